@@ -1,0 +1,1 @@
+"""The job files and the demo data that ship with the package."""

@@ -1,0 +1,27 @@
+"""F-optimal classification from few labels and an unlabeled pool."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fbetacut.core.estimator import FScoreClassifier
+    from fbetacut.core.threshold import optimal_threshold
+
+__version__ = "0.1.0"
+__all__ = ["FScoreClassifier", "optimal_threshold"]
+
+# Imported on first use, so that `fbetacut --help` does not wait for scikit-learn.
+_MODULES = {
+    "FScoreClassifier": "fbetacut.core.estimator",
+    "optimal_threshold": "fbetacut.core.threshold",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'fbetacut' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *__all__])

@@ -1,0 +1,218 @@
+"""The whole procedure as a scikit-learn classifier."""
+
+import warnings
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from fbetacut.core import values
+from fbetacut.core.arrays import Flags, Floats, Indices, check_beta, check_weights
+from fbetacut.core.blend import BlendLearner
+from fbetacut.core.custom import CustomLearner
+from fbetacut.core.cut import solve_cut
+from fbetacut.core.eta import fit_eta
+from fbetacut.core.findings import quoted
+from fbetacut.core.inference import infer_contract
+from fbetacut.core.metrics import measure
+from fbetacut.core.rule import DecisionRule
+from fbetacut.core.sample import Features, Pool, Sample
+from fbetacut.errors import InputError
+
+_FEW_ROWS_OF_A_CLASS = 10
+
+
+class FScoreClassifier(ClassifierMixin, BaseEstimator):
+    """Calibrated probabilities, cut where the F-score on an unlabeled pool is highest.
+
+    Parameters
+    ----------
+    estimator : classifier with ``predict_proba``, default=None
+        The model under η̂; None is the LightGBM blend. Either is calibrated out of fold.
+    beta : float, default=1.0
+        How many times more recall matters than precision.
+    pos_label : default=None
+        The class to flag; None is ``classes_[1]``.
+    top_up : bool, default=True
+        Fill a pool that is smaller than the labeled set with out-of-fold scores.
+    n_jobs : int, default=None
+        LightGBM's threads; None uses one for small tables and every core for large ones.
+    random_state : int, RandomState or None, default=None
+
+    Attributes
+    ----------
+    threshold_ : float
+        θ̂. A row is flagged when its probability is above it.
+    expected_fscore_ : float
+        The F-score to expect on the pool, (1 + β²) θ̂.
+    expected_fscore_interval_ : tuple of float
+        Its 90% interval.
+    n_pool_, n_top_up_ : int
+        The pool rows and the labeled rows that θ̂ was solved on.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        beta: float = 1.0,
+        pos_label: Any = None,
+        top_up: bool = True,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.beta = beta
+        self.pos_label = pos_label
+        self.top_up = top_up
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        X_unlabeled: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+    ) -> Self:
+        """Fit η̂ on (X, y) and solve θ̂ on `X_unlabeled`.
+
+        Calibration holds out whole `groups`, and runs forward in `times`, where they are given.
+        """
+        beta = check_beta(self.beta)
+        frame = self._as_frame(X, reset=True)
+        labels = self._learn_classes(y)
+        check_consistent_length(frame, labels, groups, times)
+        contract, left_out = infer_contract(frame)
+        if self.estimator is None:
+            for finding in left_out:
+                warnings.warn(finding.message, stacklevel=2)
+        if not contract.features and self.estimator is None:
+            raise InputError("No column of X can serve as a feature.")
+        weights = check_weights(sample_weight, len(labels))
+        if not (weights[labels].any() and weights[~labels].any()):
+            raise InputError("Only one class has weight above zero; both classes are needed.")
+        sample = Sample(Features(frame, contract), labels, weights, _codes(groups), _times(times))
+
+        has_pool = X_unlabeled is not None and np.shape(X_unlabeled)[:1] != (0,)
+        if not has_pool and not self.top_up:
+            raise InputError("With top_up=False, X_unlabeled needs at least one row.")
+        unlabeled = self._as_frame(X_unlabeled, reset=False) if has_pool else frame.iloc[:0]
+        pool = Pool(Features(unlabeled, contract), np.ones(len(unlabeled)))
+
+        seed = self._seed()
+        custom = self.estimator is not None
+        learner = CustomLearner(self.estimator) if custom else BlendLearner(self.n_jobs)
+        fitted = fit_eta(sample, learner, seed)
+        cut = solve_cut(fitted.eta, pool, beta, seed, fitted.out_of_fold if self.top_up else None)
+
+        self.rule_ = DecisionRule(fitted.eta, cut.threshold, beta)
+        self.threshold_ = cut.threshold
+        self.expected_fscore_ = cut.expected_fscore
+        self.expected_fscore_interval_ = cut.forecast.fscore_interval
+        self.n_pool_, self.n_top_up_ = cut.pool_rows, cut.top_up_rows
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Calibrated probabilities, one column for each of ``classes_``."""
+        scores = self._decide(X)["score"].to_numpy()
+        columns = [1 - scores, scores] if self._positive == 1 else [scores, 1 - scores]
+        return np.column_stack(columns)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        flags = self._decide(X)["flag"].to_numpy()
+        return self.classes_[np.where(flags, self._positive, 1 - self._positive)]
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The F-score rather than accuracy, so that a search optimises what the cut does."""
+        flags = self._decide(X)["flag"].to_numpy(dtype=bool)
+        labels = column_or_1d(y) == self.classes_[self._positive]
+        weights = check_weights(sample_weight, len(labels))
+        return measure(flags, labels, weights, self.rule_.beta).fscore or 0.0
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+    def _decide(self, X: ArrayLike) -> pd.DataFrame:
+        check_is_fitted(self, "rule_")
+        return self.rule_.decide(self._as_frame(X, reset=False))
+
+    def _as_frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        """Columns are matched by name where both sides have names, and else by position."""
+        if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):
+            X = X.to_pandas()
+        if isinstance(X, pd.DataFrame) and (reset or hasattr(self, "feature_names_in_")):
+            frame = X.rename(columns=str)
+            if frame.columns.has_duplicates:
+                twice = frame.columns[frame.columns.duplicated()].unique()
+                raise InputError(f"Column names must be unique, but {quoted(twice)} repeat.")
+            return validate_data(self, frame, skip_check_array=True) if reset else frame
+        array = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(array.shape[1])])
+        return pd.DataFrame(array, columns=names).infer_objects()
+
+    def _learn_classes(self, y: ArrayLike) -> Flags:
+        if y is None:
+            raise InputError("fit requires y to be passed, but the target y is None.")
+        y = column_or_1d(y, warn=True)
+        if pd.isna(y).any():
+            raise InputError("y contains NaN or None. Pass unlabeled rows as X_unlabeled.")
+        check_classification_targets(y)
+        self.classes_, counts = np.unique(y, return_counts=True)
+        if len(self.classes_) > 2:
+            raise InputError(
+                f"Only binary classification is supported, but y holds {quoted(self.classes_)}."
+            )
+        if len(self.classes_) < 2:
+            raise InputError(f"y holds only one class ({quoted(self.classes_)}); two are needed.")
+
+        classes = self.classes_.tolist()
+        if self.pos_label is not None and self.pos_label not in classes:
+            raise InputError(f"pos_label={self.pos_label!r} is not among the labels {classes}.")
+        self._positive = 1 if self.pos_label is None else classes.index(self.pos_label)
+        if self.pos_label is None and isinstance(classes[1], str) and counts[1] > counts[0]:
+            warnings.warn(
+                f"The positive class is {classes[1]!r}, the commoner one. "
+                f"To flag {classes[0]!r}, set pos_label={classes[0]!r}.",
+                stacklevel=3,
+            )
+        if counts.min() < _FEW_ROWS_OF_A_CLASS:
+            warnings.warn(
+                f"Class {classes[counts.argmin()]!r} has {counts.min()} rows; at least "
+                f"{_FEW_ROWS_OF_A_CLASS} are needed for a threshold that can be trusted.",
+                stacklevel=3,
+            )
+        return y == self.classes_[self._positive]
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+
+def _codes(groups: ArrayLike | None) -> Indices | None:
+    if groups is None:
+        return None
+    return pd.factorize(pd.Series(np.asarray(groups)), use_na_sentinel=False)[0]
+
+
+def _times(times: ArrayLike | None) -> Floats | None:
+    if times is None:
+        return None
+    ordered = values.as_times(pd.Series(np.asarray(times)))
+    if np.isnan(ordered).any():
+        row = int(np.argmax(np.isnan(ordered)))
+        raise InputError(f"times must hold dates or numbers, but times[{row}] is neither.")
+    return ordered

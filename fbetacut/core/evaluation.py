@@ -1,0 +1,104 @@
+"""Measure the rule, and its baselines, on labeled rows that had no say in it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fbetacut.core.arrays import Flags, Floats, Indices
+from fbetacut.core.cut import Cut
+from fbetacut.core.eta import FittedEta, OutOfFold
+from fbetacut.core.folds import has_both_classes
+from fbetacut.core.metrics import Performance, measure
+from fbetacut.core.sample import Sample
+from fbetacut.core.threshold import optimal_threshold, tuned_threshold
+from fbetacut.errors import InputError
+
+Method = Literal["test", "out_of_fold", "forward_in_time", "whole_groups"]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Predictions for `rows` of `sample`, by a model, calibrator and cut that did not see them."""
+
+    sample: Sample
+    rows: Indices
+    scores: Floats
+    flags: Flags
+    tuned_flags: Flags
+
+    @property
+    def labels(self) -> Flags:
+        return self.sample.labels[self.rows]
+
+    @property
+    def weights(self) -> Floats:
+        return self.sample.weights[self.rows]
+
+    @property
+    def groups(self) -> Indices | None:
+        return None if self.sample.groups is None else self.sample.groups[self.rows]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    method: Method
+    held_out: HeldOut
+    measured: Performance
+    baselines: dict[str, Performance]
+
+
+def evaluate(fitted: FittedEta, cut: Cut, test: Sample | None) -> Evaluation:
+    sample = fitted.out_of_fold.sample
+    method: Method
+    if test is not None:
+        method, held_out = "test", _predict_test(fitted, cut, test)
+    else:
+        method = "out_of_fold" if sample.groups is None else "whole_groups"
+        method = method if sample.times is None else "forward_in_time"
+        held_out = predict_out_of_fold(fitted.out_of_fold, cut.beta)
+        if not has_both_classes(held_out.labels):
+            raise InputError(
+                "Too few periods or groups hold both classes to measure the model out of fold. "
+                "Add labels, pass --test, or leave out --time or --group."
+            )
+
+    def performance(flags: Flags) -> Performance:
+        return measure(flags, held_out.labels, held_out.weights, cut.beta)
+
+    baselines = {
+        "cut_at_half": performance(held_out.scores > 0.5),
+        "tuned_cut": performance(held_out.tuned_flags),
+        "flag_everyone": performance(np.ones_like(held_out.flags)),
+    }
+    return Evaluation(method, held_out, performance(held_out.flags), baselines)
+
+
+def predict_out_of_fold(out_of_fold: OutOfFold, beta: float) -> HeldOut:
+    """Each fold takes its calibrator and cuts from the rows that its model trained on.
+
+    Forward in time those are earlier rows, so the first fold has none and is not reported.
+    """
+    sample, log_odds = out_of_fold.sample, out_of_fold.log_odds
+    scores, cuts, tuned_cuts = np.full((3, len(sample)), np.nan)
+    for fold in out_of_fold.folds:
+        others = np.intersect1d(fold.train, out_of_fold.rows)
+        labels, weights = sample.labels[others], sample.weights[others]
+        if not has_both_classes(labels[weights > 0]):
+            continue
+        calibrator = out_of_fold.calibrate(others)
+        other_scores = calibrator(log_odds[others])
+        scores[fold.test] = calibrator(log_odds[fold.test])
+        cuts[fold.test] = optimal_threshold(other_scores, beta, weights)
+        tuned_cuts[fold.test] = tuned_threshold(other_scores, labels, weights, beta)
+    rows = np.flatnonzero(~np.isnan(scores))
+    return HeldOut(sample, rows, scores[rows], (scores > cuts)[rows], (scores > tuned_cuts)[rows])
+
+
+def _predict_test(fitted: FittedEta, cut: Cut, test: Sample) -> HeldOut:
+    out_of_fold = fitted.out_of_fold
+    sample, rows = out_of_fold.sample, out_of_fold.rows
+    training_scores = fitted.eta.calibrator(out_of_fold.log_odds[rows])
+    tuned = tuned_threshold(training_scores, sample.labels[rows], sample.weights[rows], cut.beta)
+    scores = fitted.eta.predict(test.features)
+    return HeldOut(test, np.arange(len(test)), scores, scores > cut.threshold, scores > tuned)

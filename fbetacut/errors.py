@@ -1,0 +1,13 @@
+"""Errors whose message is the whole story: the commands print them without a traceback."""
+
+
+class FbetacutError(Exception):
+    """Root of every error that fbetacut raises on purpose."""
+
+
+class InputError(FbetacutError, ValueError):
+    """Data, settings or arguments that the user has to mend."""
+
+
+class ServiceError(FbetacutError):
+    """A server or a store that cannot be reached, started or written."""

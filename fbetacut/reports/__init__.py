@@ -1,0 +1,1 @@
+"""Results as plots, HTML, Markdown and terminal tables."""

@@ -1,0 +1,1 @@
+"""What valid data and settings look like."""
