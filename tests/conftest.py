@@ -1,4 +1,91 @@
+"""Real stores for the tests: one Prefect server and one MLflow database for each pytest process."""
+
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+import pytest
 from hypothesis import settings
+
+from fbetacut.cli.main import QUIET_ENVIRONMENT
+from fbetacut.stores.home import Home
+from fbetacut.stores.prefect_server import temporary_server
+
+ROOT = Path(__file__).parents[1]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Before Prefect or MLflow is imported, so that no test can reach a developer's own stores."""
+    scratch = TemporaryDirectory(ignore_cleanup_errors=True)
+    config.add_cleanup(scratch.cleanup)
+    for name in list(os.environ):
+        if name.startswith(("PREFECT_", "MLFLOW_", "FBETACUT_HOME", "FBETACUT_WEBHOOK")):
+            del os.environ[name]
+    os.environ |= QUIET_ENVIRONMENT | {
+        "FBETACUT_HOME": f"{scratch.name}/home",
+        "PREFECT_HOME": f"{scratch.name}/prefect",
+        "PYTHONPATH": str(ROOT),
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    }
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "prefect_server" in item.fixturenames:
+            item.add_marker(pytest.mark.servers)
+
+
+@pytest.fixture(scope="session")
+def prefect_server():
+    """Flows called in this process, and commands that it starts, record to this server."""
+    from prefect import settings as prefect
+
+    with ExitStack() as server:
+        wait = server.enter_context(temporary_server(Home.find().create()))
+        chosen = {
+            prefect.PREFECT_API_URL: os.environ["PREFECT_API_URL"],
+            prefect.PREFECT_UI_URL: os.environ["PREFECT_UI_URL"],
+        }
+        with prefect.temporary_settings(chosen):
+            wait()
+            yield
+            server.close()  # while Prefect still knows its address
+
+
+@pytest.fixture
+def model():
+    """A name of its own keeps each test apart in the shared stores."""
+    return f"m{uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def environment(tmp_path):
+    """A new user's: an empty home, and no server."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("PREFECT_")}
+    return inherited | {
+        "FBETACUT_HOME": str(tmp_path / "my home"),
+        "PREFECT_HOME": str(tmp_path / "users-prefect"),
+    }
+
+
+@pytest.fixture
+def fbetacut(tmp_path):
+    """Run the command in a real process, from a folder outside the checkout."""
+
+    def run(*arguments, env=None, status=0):
+        command = [sys.executable, "-m", "fbetacut", *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=600
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

@@ -32,3 +32,9 @@ def customers(rows, seed=0, intercept=-2.4, first_id=0, signal=1.0):
 def features_and_labels(rows, seed=0, **options):
     frame = customers(rows, seed, **options)
     return frame.drop(columns=["id", "churn"]), frame["churn"]
+
+
+def save(frame, path):
+    """Write CSV or Parquet by the suffix, and give the path as the flows take it."""
+    (frame.to_parquet if path.suffix == ".parquet" else frame.to_csv)(path, index=False)
+    return str(path)

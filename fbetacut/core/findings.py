@@ -33,8 +33,12 @@ class InvalidDataError(InputError):
         return "\n".join([f"{len(errors)} problems were found:", *(f"- {e}" for e in errors)])
 
 
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
+
+
 def raise_on_errors(findings: Sequence[Finding]) -> None:
-    if any(finding.severity == "error" for finding in findings):
+    if has_errors(findings):
         raise InvalidDataError(findings)
 
 

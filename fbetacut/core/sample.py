@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fbetacut.core.arrays import Flags, Floats, Indices
 from fbetacut.core.contract import FeatureContract
@@ -19,6 +21,14 @@ class Features:
     @cached_property
     def matrix(self) -> Floats:
         return self.contract.encode(self.frame)
+
+    @cached_property
+    def hashes(self) -> NDArray[np.uint64]:
+        """Equal for rows that the model cannot tell apart."""
+        # Single precision forgives a last digit lost in a text file. NaN has many bit patterns.
+        with np.errstate(over="ignore"):
+            cells = np.where(np.isnan(self.matrix), np.nan, self.matrix + 0.0).astype(np.float32)
+        return pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).to_numpy()
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -1,0 +1,3 @@
+from fbetacut.cli.main import main
+
+main()

@@ -1,0 +1,60 @@
+"""The `fbetacut` command."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from fbetacut import __version__
+from fbetacut.cli import score, train, validate
+from fbetacut.cli.output import fail
+
+# Set before any library is imported, and inherited by every server that we start.
+QUIET_ENVIRONMENT = {
+    "DO_NOT_TRACK": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_UV_AUTO_DETECT": "false",
+}
+
+app = typer.Typer(
+    help="Flag rare things at the threshold with the best F-score. Start with: fbetacut demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (train.demo, validate.validate, train.train, score.score):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    for name, value in QUIET_ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as on Ctrl-C
+    try:
+        app(prog_name="fbetacut")
+    except Exception as error:
+        if os.environ.get("FBETACUT_DEBUG"):
+            raise
+        sys.exit(fail(error, as_json="--json" in sys.argv))

@@ -1,0 +1,66 @@
+"""Results go to standard output; progress, warnings and errors to standard error."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import TypeVar
+
+from pydantic import BaseModel
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from fbetacut.errors import FbetacutError, InputError
+from fbetacut.reports.terminal import console
+from fbetacut.stores.redaction import redact
+
+R = TypeVar("R", bound=BaseModel)
+
+
+def emit(result: R, show: Callable[[R], None], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.model_dump(mode="json")))
+    else:
+        show(result)
+
+
+def note(message: str) -> None:
+    console(stderr=True).print(redact(message), style="dim")
+
+
+def warn(message: str) -> None:
+    console(stderr=True).print(f"Warning: {redact(message)}", style="yellow")
+
+
+def fail(error: Exception, *, as_json: bool) -> int:
+    """Say what went wrong, and return the exit status."""
+    message = redact(str(error))
+    if not isinstance(error, FbetacutError):
+        message = f"{type(error).__name__}: {message}\nSet FBETACUT_DEBUG=1 for the traceback."
+    console(stderr=True).print(f"Error: {message}", style="red")
+    if as_json:
+        print(json.dumps({"error": message}))
+    return 2 if isinstance(error, InputError) else 1
+
+
+class _RunLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if getattr(record, "from_fbetacut", False):
+            (warn if record.levelno >= logging.WARNING else note)(record.getMessage())
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """A clock that runs on a terminal, and a standard output that no library can write to."""
+    errors = console(stderr=True)
+    columns = SpinnerColumn(), TextColumn("Working"), TimeElapsedColumn()
+    clock = Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal)
+    with redirect_stdout(sys.stderr), clock:
+        clock.add_task("", total=None)
+        yield
+
+
+def show_run_log() -> None:
+    """Print our own lines of a flow's log, and none of Prefect's."""
+    logger = logging.getLogger("prefect")
+    logger.handlers, logger.propagate = [_RunLog()], False

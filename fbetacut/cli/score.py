@@ -1,0 +1,25 @@
+"""The command that scores."""
+
+from typing import Annotated
+
+from fbetacut.cli import options
+from fbetacut.cli.output import emit
+from fbetacut.cli.session import run_flow
+from fbetacut.reports.terminal import show_score
+from fbetacut.schemas.settings import ScoreSettings
+from fbetacut.stores.job_file import read_job
+
+
+def score(
+    file: Annotated[str | None, options.path_argument("file", ScoreSettings)] = None,
+    out: Annotated[str | None, options.path_flag("out", ScoreSettings)] = None,
+    version: Annotated[int | None, options.flag("version", "N", ScoreSettings)] = None,
+    id: Annotated[str | None, options.flag("id", "COL", ScoreSettings)] = None,
+    date: options.Date = None,
+    model: options.Model = None,
+    config: options.Config = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score a table with the champion, and flag the rows above its threshold."""
+    settings = read_job(config).settings(ScoreSettings, **locals())
+    emit(run_flow("score", settings), show_score, as_json)

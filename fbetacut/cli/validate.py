@@ -1,0 +1,37 @@
+"""The command that checks a table without training."""
+
+import sys
+
+from fbetacut.cli import options
+from fbetacut.cli.output import emit, warn, working
+from fbetacut.reports.terminal import show_validation
+from fbetacut.schemas.settings import TrainSettings
+from fbetacut.stores.job_file import read_job
+
+
+def validate(
+    labeled: options.Labeled = None,
+    target: options.Target = None,
+    positive: options.Positive = None,
+    pool: options.Pool = None,
+    test: options.Test = None,
+    id: options.Id = None,
+    time: options.Time = None,
+    group: options.Group = None,
+    weight: options.Weight = None,
+    drop: options.Drop = None,
+    date: options.Date = None,
+    model: options.Model = None,
+    config: options.Config = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Run training's checks on the tables, and show how each column is read."""
+    settings = read_job(config).settings(TrainSettings, **locals())
+    with working():
+        from fbetacut.schemas.training import describe_inputs
+        from fbetacut.stores.inputs import read_inputs
+
+        result = describe_inputs(read_inputs(settings, settings.run_time().date()), settings)
+    for warning in result.warnings:
+        warn(warning)
+    emit(result, lambda found: show_validation(found, sys.argv[2:]), as_json)

@@ -1,0 +1,38 @@
+"""One look for every plot."""
+
+import io
+import warnings
+from dataclasses import dataclass
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREY = "#1f63b5", "#d9660b", "#6b7280"
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    title: str
+    caption: str
+    png: bytes
+
+
+def new_axes(x_label: str, y_label: str, *, left: float = 0.13) -> Axes:
+    # Fixed margins: an automatic layout draws every figure twice.
+    figure = Figure(figsize=(5.6, 3.7), dpi=130)
+    axes = figure.add_axes((left, 0.14, 0.97 - left, 0.82), xlabel=x_label, ylabel=y_label)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e5e7eb", linewidth=0.7)
+    axes.set_axisbelow(True)
+    return axes
+
+
+def to_png(axes: Axes) -> bytes:
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(fontsize=9, edgecolor="none")
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a column's name may be in any script
+        axes.figure.savefig(buffer, format="png", metadata={"Software": None})  # type: ignore[union-attr]
+    return buffer.getvalue()

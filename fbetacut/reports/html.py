@@ -1,0 +1,38 @@
+"""Self-contained HTML reports."""
+
+from base64 import b64encode
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fbetacut.core.account import Account
+from fbetacut.core.labels import Classes
+from fbetacut.reports import wording
+from fbetacut.reports.canvas import Plot
+
+
+def render(template: str, **context: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("fbetacut.reports"), autoescape=True, undefined=StrictUndefined
+    )
+    environment.filters |= {
+        "decimal": wording.decimal,
+        "percent": wording.percent,
+        "base64": lambda content: b64encode(content).decode(),
+    }
+    return environment.get_template(template).render(wording=wording, **context)
+
+
+def run_report(
+    account: Account, plots: list[Plot], title: str, target: str, classes: Classes, verdict: str
+) -> str:
+    return render(
+        "run.html",
+        title=title,
+        account=account,
+        metrics=account.metrics(),
+        plots=plots,
+        target=target,
+        classes=classes,
+        verdict=verdict,
+    )

@@ -1,0 +1,47 @@
+"""Summaries for the Prefect UI, and the validation report."""
+
+import re
+from collections.abc import Iterable
+
+from fbetacut.core.findings import Finding
+from fbetacut.reports import wording
+from fbetacut.schemas.results import RunResult, ScoreResult
+
+
+def escape(text: object) -> str:
+    """As character references, users' text can become neither Markdown nor HTML."""
+    return re.sub(r"[\\`*_\[\]<>|&~#!\n]", lambda sign: f"&#{ord(sign[0])};", str(text))
+
+
+def run_summary(result: RunResult) -> str:
+    metrics = result.metrics
+    parts = [
+        f"## {escape(result.model)}, version {result.version}",
+        escape(result.reason),
+        wording.threshold_sentence(metrics),
+        wording.forecast_sentence(metrics),
+    ]
+    if result.evaluation:
+        header, *rows = wording.comparison(metrics)
+        lines = [header, [":--", *["--:"] * (len(header) - 1)], *rows]
+        parts.append(f"### {wording.comparison_title(metrics, result.evaluation)}")
+        parts.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
+    parts.append(_bullets(result.warnings))
+    parts.append(f"In MLflow: [this run]({result.run_url}), [all runs]({result.runs_url})")
+    return "\n\n".join(filter(None, parts))
+
+
+def score_summary(result: ScoreResult) -> str:
+    return (
+        f"Version {result.version} of {escape(result.model)} flagged {result.flagged:,} of "
+        f"{result.rows:,} rows, written to {escape(result.out)}.\n\n{_bullets(result.warnings)}"
+    )
+
+
+def validation_report(findings: Iterable[Finding]) -> str:
+    found = _bullets(f"{finding.severity.capitalize()}: {finding}" for finding in findings)
+    return f"# Validation\n\n{found or 'Every check passed.'}\n"
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {escape(line)}" for line in lines)

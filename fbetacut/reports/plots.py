@@ -1,0 +1,93 @@
+"""The plots of a run."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from fbetacut.core import curves
+from fbetacut.core.account import Account
+from fbetacut.core.arrays import Floats
+from fbetacut.core.cut import Cut
+from fbetacut.core.evaluation import Evaluation
+from fbetacut.reports.canvas import BLUE, GREY, ORANGE, Plot, new_axes, to_png
+from fbetacut.reports.wording import decimal, f_name
+
+_SHOWN_FEATURES = 12
+
+
+def draw_plots(account: Account) -> list[Plot]:
+    plots = [_fscore(account.cut, account.evaluation), _pool_scores(account.cut)]
+    if account.evaluation is not None:
+        plots += [_precision_recall(account.evaluation), _reliability(account.evaluation)]
+    if importances := getattr(account.eta.scorer, "importances", None):
+        plots.append(_importance(account.eta.contract.names, importances()))
+    return plots
+
+
+def _fscore(cut: Cut, evaluation: Evaluation | None) -> Plot:
+    axes = new_axes("Threshold", f_name(cut.beta))
+    expected = curves.fscore_by_threshold(cut.scores, cut.scores, cut.weights, cut.beta)
+    axes.plot(expected.x, expected.y, color=BLUE, label="Expected on the pool, without labels")
+    caption = "The threshold sits at the peak of the expected curve, which uses no labels."
+    if evaluation is not None:
+        rows = evaluation.held_out
+        measured = curves.fscore_by_threshold(rows.scores, rows.labels, rows.weights, cut.beta)
+        axes.plot(measured.x, measured.y, color=ORANGE, label="Measured on held-out labels")
+        caption += " The measured curve's own peak is known only in hindsight."
+    _mark_threshold(axes, cut)
+    axes.set(xlim=(0, None), ylim=(0, 1))
+    return Plot("fscore_by_threshold", "F-score at each threshold", caption, to_png(axes))
+
+
+def _pool_scores(cut: Cut) -> Plot:
+    axes = new_axes("Score", "Rows (log scale)")
+    counts, edges = np.histogram(cut.scores, 50, (0, cut.scores.max()), weights=cut.weights)
+    axes.stairs(counts, edges, fill=True, color=BLUE, alpha=0.75)
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter("{x:,g}")
+    axes.minorticks_off()
+    _mark_threshold(axes, cut)
+    caption = "Rows to the right of the line are flagged."
+    if cut.top_up_rows:
+        caption += f" {cut.top_up_rows:,} labeled rows top the pool up."
+    return Plot("pool_scores", "Scores in the pool", caption, to_png(axes))
+
+
+def _precision_recall(evaluation: Evaluation) -> Plot:
+    axes = new_axes("Recall: share of positives found", "Precision: share of flags that are right")
+    curve, measured = curves.precision_by_recall(evaluation.held_out), evaluation.measured
+    axes.plot(curve.x, curve.y, color=ORANGE)
+    if measured.precision is not None and measured.recall is not None:
+        axes.plot(measured.recall, measured.precision, "o", color=BLUE, label="At the threshold")
+    axes.set(xlim=(0, 1), ylim=(0, 1.02))
+    caption = "A lower threshold finds more positives and raises more false alarms."
+    return Plot("precision_recall", "Precision against recall", caption, to_png(axes))
+
+
+def _reliability(evaluation: Evaluation) -> Plot:
+    axes = new_axes("Score", "Share that was positive")
+    curve = curves.reliability(evaluation.held_out)
+    top = min(1.0, 1.1 * max(curve.x.max(), curve.y.max()))
+    axes.plot([0, top], [0, top], "--", color=GREY, label="Perfect")
+    axes.plot(curve.x, curve.y, "o-", color=ORANGE, label="Held-out rows")
+    caption = "Near the diagonal, a score of 0.3 means that 3 in 10 such rows are positive."
+    return Plot("reliability", "Can the scores be taken at their word?", caption, to_png(axes))
+
+
+def _importance(names: list[str], importances: Floats) -> Plot:
+    axes = new_axes("Share of what the trees learned", "", left=0.33)
+    top = np.argsort(importances)[-_SHOWN_FEATURES:]
+    labels = [name if len(name) <= 22 else f"{name[:21]}…" for name in (names[i] for i in top)]
+    axes.barh(range(len(top)), importances[top], color=BLUE)
+    axes.set_yticks(range(len(top)), labels, parse_math=False, fontsize=9)
+    axes.xaxis.set_major_formatter("{x:.0%}")
+    axes.grid(axis="y", visible=False)
+    caption = (
+        "A column that towers over the rest may hold the answer; check that it is known in time."
+    )
+    return Plot("feature_importance", "Columns that the model leans on", caption, to_png(axes))
+
+
+def _mark_threshold(axes: Axes, cut: Cut) -> None:
+    axes.axvline(
+        cut.threshold, color=GREY, linestyle="--", label=f"Threshold {decimal(cut.threshold)}"
+    )

@@ -1,0 +1,62 @@
+"""Results for the terminal. Users' text is printed as it is, never read as markup."""
+
+import shlex
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fbetacut.reports import wording
+from fbetacut.schemas.results import RunResult, ScoreResult, ValidationResult
+
+
+def console(*, stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def table(rows: list[list[str]], *, numbers_from: int | None = None) -> Table:
+    grid = Table(box=box.SIMPLE_HEAD)
+    for position, header in enumerate(rows[0]):
+        is_number = numbers_from is not None and position >= numbers_from
+        grid.add_column(Text(header), justify="right" if is_number else "left", overflow="fold")
+    for row in rows[1:]:
+        grid.add_row(*map(Text, row))
+    return grid
+
+
+def show_run(result: RunResult, file: str | None = None) -> None:
+    out, metrics = console(), result.metrics
+    out.print(f"\nModel {result.model}, version {result.version}", style="bold")
+    out.print(wording.threshold_sentence(metrics))
+    out.print(wording.forecast_sentence(metrics))
+    if result.evaluation:
+        out.print(f"\n{wording.comparison_title(metrics, result.evaluation)}:")
+        out.print(table(wording.comparison(metrics), numbers_from=1), soft_wrap=False)
+    out.print(result.reason, style="green" if result.promoted else "yellow")
+    out.print(f"\nReport: {result.report}")
+    out.print(f"Runs:   {result.runs_url}")
+    if result.promoted:
+        file = shlex.quote(file or "FILE")
+        out.print(f"Next:   fbetacut score {file} --out scored.csv --model {result.model}")
+
+
+def show_score(result: ScoreResult) -> None:
+    out = console()
+    out.print(
+        f"\nFlagged {result.flagged:,} of {result.rows:,} rows with version {result.version} of "
+        f"{result.model} (score above {wording.decimal(result.threshold)}).",
+        style="bold",
+    )
+    out.print(f"Next: work through the rows with flag 1 in {result.out}")
+
+
+def show_validation(result: ValidationResult, train_arguments: list[str]) -> None:
+    out = console()
+    out.print(table([["Column", "Read as"], *map(list, result.columns.items())]), soft_wrap=False)
+    out.print(
+        f"{result.rows:,} rows: {result.positives:,} positive ({result.positive!r}), "
+        f"{result.unlabeled:,} unlabeled. Ready to train.",
+        style="bold",
+    )
+    out.print(f"Next: {shlex.join(['fbetacut', 'train', *train_arguments])}")

@@ -1,0 +1,92 @@
+"""The folder that holds the embedded stores, and the servers that run on them."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from fbetacut.errors import InputError
+from fbetacut.stores.atomic import replacing
+
+PREFECT_PORT = 4200
+MLFLOW_PORT = 5000
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def find(cls) -> Self:
+        """FBETACUT_HOME, else the nearest .fbetacut from here upwards, else a new one here."""
+        if chosen := os.environ.get("FBETACUT_HOME"):
+            return cls(Path(chosen).expanduser().absolute())
+        candidates = [folder / ".fbetacut" for folder in (Path.cwd(), *Path.cwd().parents)]
+        return cls(next((path for path in candidates if path.is_dir()), candidates[0]))
+
+    def create(self) -> Self:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            # The user may have named a folder of their own, whose files git should go on seeing.
+            if not any(self.path.iterdir()):
+                (self.path / ".gitignore").write_text("*\n")
+            for folder in (self.prefect, self.logs):
+                folder.mkdir(exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"The folder {self.path} cannot be written: {error.strerror}. "
+                "Set FBETACUT_HOME to one that can."
+            ) from None
+        return self
+
+    @property
+    def mlflow_database(self) -> str:
+        return f"sqlite:///{self.path / 'mlflow.db'}"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.path / "artifacts"
+
+    @property
+    def prefect(self) -> Path:
+        return self.path / "prefect"
+
+    @property
+    def logs(self) -> Path:
+        return self.path / "logs"
+
+    def lock(self, name: str) -> FileLock:
+        """Held through the operating system, so it cannot outlive its process."""
+        return FileLock(self.path / f"{name}.lock")
+
+    def announce(self, servers: dict[str, str]) -> None:
+        with replacing(self.path / "servers.json") as draft:
+            draft.write_text(json.dumps(servers))
+
+    def running_server(self, name: str) -> str | None:
+        """The address of a server that `fbetacut up` is running on this home."""
+        if (address := self._announced().get(name)) is None:
+            return None
+        try:
+            with self.lock("serving").acquire(timeout=0.2):
+                return None
+        except Timeout:
+            return address
+
+    def ui_address(self, name: str) -> str:
+        """Where `fbetacut up` shows this store, or will: links are written while it is down."""
+        port = PREFECT_PORT if name == "prefect" else MLFLOW_PORT
+        return self._announced().get(name, f"http://127.0.0.1:{port}")
+
+    def tracking_uri(self) -> str:
+        chosen = os.environ.get("MLFLOW_TRACKING_URI")
+        return chosen or self.running_server("mlflow") or self.mlflow_database
+
+    def _announced(self) -> dict[str, str]:
+        try:
+            return json.loads((self.path / "servers.json").read_text())
+        except OSError:
+            return {}

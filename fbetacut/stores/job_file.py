@@ -1,0 +1,58 @@
+"""Read a job file."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fbetacut.errors import InputError
+from fbetacut.schemas.job import SECTIONS, Job
+from fbetacut.schemas.settings import PATH_SETTINGS
+from fbetacut.stores.paths import anchor
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves every value as text, for the settings model to type.
+
+    YAML's own guesses would turn the label `no` into False and the code `010` into 8.
+    """
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping: dict[Any, Any] = {}
+        seen = set()
+        for key, value in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"{key.value!r} is set twice", problem_mark=key.start_mark
+                )
+            seen.add(str(key.value))
+            if not (
+                isinstance(value, yaml.ScalarNode)
+                and not value.style
+                and value.value in ("", "~", "null")
+            ):
+                mapping[str(key.value)] = self.construct_object(value, deep=True)
+        return mapping
+
+
+def read_job(path: Path | None) -> Job:
+    """Paths in the file are relative to it. No file is an empty job."""
+    if path is None:
+        return Job()
+    try:
+        with path.open("rb") as stream:
+            values = yaml.load(stream, _TextLoader) or {}
+    except OSError as error:
+        raise InputError(f"The job file {path} cannot be read: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        raise InputError(
+            f"The job file {path} is not valid YAML: {error}\n"
+            "Put quotes around a value that begins with a sign such as * > { or @."
+        ) from None
+    if not isinstance(values, dict):
+        raise InputError(f"The job file {path} must hold settings, such as 'target: churn'.")
+    for section in (values, *(values.get(name) for name in SECTIONS)):
+        for key in PATH_SETTINGS:
+            if isinstance(section, dict) and isinstance(section.get(key), str):
+                section[key] = anchor(section[key], path.parent)
+    return Job(values, str(path))

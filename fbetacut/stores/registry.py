@@ -1,0 +1,104 @@
+"""One registered model's versions, and which of them is live."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from mlflow import MlflowClient
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
+from mlflow.exceptions import MlflowException
+
+from fbetacut.core.findings import quoted
+from fbetacut.errors import InputError
+from fbetacut.stores.connection import connect, is_missing, is_taken
+from fbetacut.stores.pyfunc import read_model
+from fbetacut.stores.runs import Run
+from fbetacut.stores.saved_model import SavedModel
+
+CHAMPION = "champion"
+
+
+@dataclass(frozen=True)
+class Version:
+    model: str
+    number: int
+    run_id: str
+    created_ms: int
+    tags: Mapping[str, str]
+
+    def __str__(self) -> str:
+        return f"version {self.number} of {self.model!r}"
+
+    @property
+    def uri(self) -> str:
+        return f"models:/{self.model}/{self.number}"
+
+    def load(self) -> SavedModel:
+        return read_model(Run.open(self.run_id), str(self))
+
+
+@dataclass(frozen=True)
+class Registry:
+    model: str
+    client: MlflowClient = field(default_factory=connect)
+
+    def create(self) -> None:
+        try:
+            if self.read() is None:
+                self.client.create_registered_model(self.model)
+        except MlflowException as error:
+            if not is_taken(error):
+                raise
+
+    def read(self) -> RegisteredModel | None:
+        try:
+            return self.client.get_registered_model(self.model)
+        except MlflowException as error:
+            if is_missing(error):
+                return None
+            raise
+
+    def register(self, run: Run, tags: Mapping[str, str]) -> Version:
+        self.create()
+        source = f"{run.artifact_uri}/model"
+        return _version(self.client.create_model_version(self.model, source, run.id, dict(tags)))
+
+    def champion(self) -> Version | None:
+        registered = self.read()
+        number = registered.aliases.get(CHAMPION) if registered else None
+        return None if number is None else self.version(int(number))
+
+    def set_champion(self, number: int) -> None:
+        self.client.set_registered_model_alias(self.model, CHAMPION, str(number))
+
+    def version(self, number: int) -> Version:
+        try:
+            return _version(self.client.get_model_version(self.model, str(number)))
+        except MlflowException as error:
+            if not is_missing(error):
+                raise
+        raise InputError(f"Model {self.model!r} has no version {number}. {self._hint()}")
+
+    def resolve(self, number: int | None = None) -> Version:
+        """That version, or for None the champion."""
+        version = self.champion() if number is None else self.version(number)
+        if version is None:
+            raise InputError(f"Model {self.model!r} has no champion. {self._hint()}")
+        return version
+
+    def _hint(self) -> str:
+        if self.read() is not None:
+            return f"`fbetacut status --model {self.model}` lists its versions."
+        others = [model.name for model in self.client.search_registered_models(max_results=7)]
+        return "Train it first" + (
+            f", or pass --model with one of {quoted(others)}." if others else "."
+        )
+
+
+def _version(stored: ModelVersion) -> Version:
+    return Version(
+        stored.name,
+        int(stored.version),
+        stored.run_id or "",
+        stored.creation_timestamp,
+        stored.tags,
+    )

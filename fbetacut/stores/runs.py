@@ -1,0 +1,120 @@
+"""MLflow runs."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
+
+from fbetacut.errors import InputError
+from fbetacut.stores.connection import connect, is_taken, ui_address
+from fbetacut.stores.home import Home
+from fbetacut.stores.redaction import redact
+
+_MAX_TAG_LENGTH = 5000
+
+
+@dataclass(frozen=True)
+class Run:
+    client: MlflowClient
+    id: str
+    experiment_id: str
+    artifact_uri: str
+
+    @classmethod
+    def start(cls, experiment: str, name: str, settings: Mapping[str, Any]) -> Self:
+        client = connect()
+        info = client.create_run(_experiment_id(client, experiment), run_name=name).info
+        params = [Param(key, redact(str(value))) for key, value in _flatten(settings).items()]
+        client.log_batch(info.run_id, params=params)
+        return cls(client, info.run_id, info.experiment_id, info.artifact_uri)
+
+    @classmethod
+    def open(cls, run_id: str) -> Self:
+        info = (client := connect()).get_run(run_id).info
+        return cls(client, run_id, info.experiment_id, info.artifact_uri)
+
+    @property
+    def url(self) -> str:
+        return f"{ui_address()}/#/experiments/{self.experiment_id}/runs/{self.id}"
+
+    @property
+    def table_url(self) -> str:
+        """Without the query, the UI opens its view for language models."""
+        table = f"{ui_address()}/#/experiments/{self.experiment_id}/runs"
+        return f"{table}?workflowType=machine_learning"
+
+    def locate(self, artifact: str) -> str:
+        """A path where the artifact is on this machine, else its page in the UI."""
+        parsed = urlparse(self.artifact_uri)
+        if parsed.scheme in ("", "file"):
+            return str(Path(url2pathname(parsed.path)) / artifact)
+        return f"{self.url}/artifacts/{artifact}"
+
+    def tag(self, tags: Mapping[str, object]) -> None:
+        entries = [RunTag(key, redact(str(value))[:_MAX_TAG_LENGTH]) for key, value in tags.items()]
+        self.client.log_batch(self.id, tags=entries)
+
+    def rename(self, name: str) -> None:
+        self.client.update_run(self.id, name=name)
+
+    def log_metrics(self, metrics: Mapping[str, float]) -> None:
+        now = int(time.time() * 1000)
+        self.client.log_batch(self.id, [Metric(k, value, now, 0) for k, value in metrics.items()])
+
+    def log_files(self, files: Mapping[str, str | bytes]) -> None:
+        with TemporaryDirectory() as folder:
+            for name, content in files.items():
+                (path := Path(folder, name)).parent.mkdir(exist_ok=True)
+                path.write_bytes(content.encode() if isinstance(content, str) else content)
+            self.client.log_artifacts(self.id, folder)
+
+    def read_file(self, name: str) -> bytes:
+        with TemporaryDirectory() as folder:
+            return Path(self.client.download_artifacts(self.id, name, folder)).read_bytes()
+
+    def read(self) -> tuple[dict[str, float], dict[str, str]]:
+        """The run's metrics and tags."""
+        data = self.client.get_run(self.id).data
+        return data.metrics, data.tags
+
+    def end(self, status: str = "FINISHED") -> None:
+        self.client.set_terminated(self.id, status)
+
+
+def _experiment_id(client: MlflowClient, name: str) -> str:
+    if (experiment := client.get_experiment_by_name(name)) is None:
+        home = Home.find()
+        # A plain folder, which both a direct client and a server on this home can write to.
+        embedded = client.tracking_uri == home.mlflow_database
+        location = (home.artifacts / name).as_uri() if embedded else None
+        try:
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            return client.create_experiment(name, location, tags)
+        except MlflowException as error:
+            if not is_taken(error):
+                raise
+            return _experiment_id(client, name)
+    if experiment.lifecycle_stage != "active":
+        raise InputError(
+            f"The MLflow experiment {name!r} was deleted. Restore it with `mlflow experiments "
+            f"restore -x {experiment.experiment_id}`, or choose another --model."
+        )
+    return experiment.experiment_id
+
+
+def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            flat |= _flatten(value, f"{prefix}{key}.")
+        elif value is not None:
+            flat[prefix + key] = value
+    return flat

@@ -1,0 +1,63 @@
+"""The stored model: contract, trees, calibrator, θ̂ and β in one JSON document, without pickle."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from fbetacut import __version__
+from fbetacut.core.blend import Blend
+from fbetacut.core.calibration import Sigmoid
+from fbetacut.core.contract import FeatureContract
+from fbetacut.core.eta import Eta
+from fbetacut.core.labels import Classes
+from fbetacut.core.rule import DecisionRule
+from fbetacut.errors import InputError
+
+MODEL_FORMAT = 1
+_SCORERS: dict[str, Any] = {"blend": Blend}
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """`roles` names the columns that were target, id, time, group and weight in training."""
+
+    rule: DecisionRule
+    classes: Classes
+    roles: dict[str, str]
+
+    def to_json(self) -> str:
+        eta = self.rule.eta
+        kind = next(name for name, cls in _SCORERS.items() if isinstance(eta.scorer, cls))
+        document = {
+            "format": MODEL_FORMAT,
+            "written_by": __version__,
+            "threshold": self.rule.threshold,
+            "beta": self.rule.beta,
+            "classes": asdict(self.classes),
+            "roles": self.roles,
+            "contract": eta.contract.to_dict(),
+            "calibrator": eta.calibrator.to_dict(),
+            "scorer": {"kind": kind, **_SCORERS[kind].to_dict(eta.scorer)},
+        }
+        return json.dumps(document, indent=1)
+
+    @classmethod
+    def from_json(cls, text: bytes, source: str) -> Self:
+        try:
+            document = json.loads(text)
+            if document["format"] > MODEL_FORMAT:
+                raise InputError(
+                    f"{source} was written by fbetacut {document['written_by']} in format "
+                    f"{document['format']}, and this one reads {MODEL_FORMAT}. Upgrade fbetacut."
+                )
+            eta = Eta(
+                FeatureContract.from_dict(document["contract"]),
+                _SCORERS[document["scorer"].pop("kind")].from_dict(document["scorer"]),
+                Sigmoid.from_dict(document["calibrator"]),
+            )
+            rule = DecisionRule(eta, document["threshold"], document["beta"])
+            return cls(rule, Classes(**document["classes"]), document["roles"])
+        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{source} is damaged ({error!r}). Restore it, roll back, or train again."
+            ) from None

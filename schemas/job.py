@@ -1,0 +1,79 @@
+"""A job: the settings of one model's flows, as a job file holds them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from fbetacut.errors import InputError
+from fbetacut.schemas.section import Section
+from fbetacut.schemas.settings import ScoreSettings, TrainSettings
+
+JOB_FORMAT = 1
+# Training's settings stand at the top level; these flows may add to them under their own key.
+SECTIONS: dict[str, type[Section]] = {"score": ScoreSettings}
+
+S = TypeVar("S", bound=Section)
+
+
+@dataclass(frozen=True)
+class Job:
+    values: Mapping[str, Any] = field(default_factory=dict)
+    source: str = ""
+
+    def __post_init__(self) -> None:
+        if str(self.values.get("format", JOB_FORMAT)) != str(JOB_FORMAT):
+            raise InputError(
+                f"{self.source} has format {self.values['format']!r}, and this fbetacut reads "
+                f"format {JOB_FORMAT}. Upgrade fbetacut."
+            )
+        self._refuse_unknown(self.values, [*TrainSettings.model_fields, *SECTIONS, "format"], "")
+        for name, kind in SECTIONS.items():
+            if not isinstance(section := self.values.get(name, {}), Mapping):
+                raise InputError(f"{self.source}: {name} must hold settings, not {section!r}.")
+            self._refuse_unknown(section, [*kind.model_fields], f"{name}.")
+
+    def given(self, kind: type[Section]) -> dict[str, Any]:
+        """What the job says about this kind of settings, complete or not."""
+        merged = dict(self.values)
+        for name, section_kind in SECTIONS.items():
+            if section_kind is kind:
+                merged |= self.values.get(name, {})
+        return {key: value for key, value in merged.items() if key in kind.model_fields}
+
+    def settings(self, kind: type[S], **flags: Any) -> S:
+        """Flags win over the file. Those that are None, or no setting, are passed over."""
+        given = {key: flags[key] for key in kind.model_fields if flags.get(key) is not None}
+        return parse_settings(kind, self.given(kind) | given, self.source)
+
+    def _refuse_unknown(self, given: Mapping[str, Any], known: list[str], prefix: str) -> None:
+        for key in given:
+            if key not in known:
+                close = get_close_matches(str(key), known, n=1)
+                hint = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(known)}."
+                raise InputError(f"{self.source}: there is no setting '{prefix}{key}'. {hint}")
+
+
+def parse_settings(kind: type[S], given: Mapping[str, Any], source: str = "") -> S:
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        problems = [_explain(kind, problem) for problem in error.errors()]
+        where = f" (from the flags and {source})" if source else ""
+        raise InputError("\n- ".join([f"The settings{where} need mending:", *problems])) from None
+
+
+def _explain(kind: type[Section], problem: Mapping[str, Any]) -> str:
+    name = ".".join(map(str, problem["loc"]))
+    meaning = kind.model_fields[name].description if name in kind.model_fields else None
+    if problem["type"] == "missing":
+        cause = "it is missing; give it on the command line or in the job file"
+    elif problem["type"] == "value_error":
+        cause = str(problem["ctx"]["error"])
+    elif problem["type"] == "extra_forbidden":
+        cause = "there is no such setting"
+    else:
+        cause = f"{problem['msg']}, not {problem['input']!r}"
+    return f"{name}: {cause}. {meaning or ''}".removeprefix(": ").strip()

@@ -1,0 +1,167 @@
+"""Check a labeled table, and turn it into a sample to learn from or to measure on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pandera.pandas as pa
+
+from fbetacut.core import values
+from fbetacut.core.arrays import check_weights
+from fbetacut.core.contract import FeatureContract
+from fbetacut.core.findings import Finding, InvalidDataError, counted, has_errors
+from fbetacut.core.inference import infer_contract
+from fbetacut.core.labels import Classes
+from fbetacut.core.leaks import find_leaks
+from fbetacut.core.sample import Features, Sample
+from fbetacut.core.table import Table
+from fbetacut.schemas import checks
+from fbetacut.schemas.features import check_features, feature_schema, weight_column
+from fbetacut.schemas.labels import CheckedLabels, check_labels
+from fbetacut.schemas.settings import TrainSettings
+
+_FEW_POSITIVES = 30
+
+
+@dataclass(frozen=True)
+class CheckedLabeled:
+    """`sample` is None where the findings hold an error."""
+
+    contract: FeatureContract
+    classes: Classes | None
+    sample: Sample | None
+    unlabeled: pd.DataFrame
+    findings: list[Finding]
+
+
+def check_labeled(table: Table, settings: TrainSettings) -> CheckedLabeled:
+    """Fixes the feature contract that every later table is held to."""
+    if settings.target not in table.frame:
+        message = checks.missing_column(settings.target, "the label", table)
+        raise InvalidDataError([Finding("error", message, table.name)])
+    labels = check_labels(table, settings)
+    is_labeled = ~np.isnan(labels.labels)
+
+    not_features = [*settings.roles.values(), *settings.drop]
+    candidates = table.frame.drop(columns=not_features, errors="ignore")
+    contract, findings = infer_contract(candidates[is_labeled] if is_labeled.any() else candidates)
+    if not contract.features:
+        findings.append(Finding("error", "No column is left to learn from. Add features."))
+    dropped = {name: checks.column(purpose="named by --drop") for name in settings.drop}
+    findings += [
+        *table.findings,
+        *labels.findings,
+        *checks.run(feature_schema(contract).add_columns(dropped), table),
+        *checks.run(_role_schema(settings, training=True), table, is_labeled),
+    ]
+
+    sample = None
+    if not has_errors(findings):
+        sample = _sample(table, contract, labels, settings)
+        findings += [*find_leaks(sample), *_remarks(sample, len(table.frame))]
+    findings = [replace(finding, source=table.name) for finding in findings]
+    return CheckedLabeled(contract, labels.classes, sample, table.frame[~is_labeled], findings)
+
+
+def check_test(
+    table: Table, labeled: CheckedLabeled, settings: TrainSettings
+) -> tuple[Sample | None, list[Finding]]:
+    findings = check_features(table, labeled.contract)
+    if settings.target not in table.frame:
+        message = checks.missing_column(settings.target, "the label", table)
+        return None, [*findings, Finding("error", message, table.name)]
+    if labeled.classes is None:
+        return None, findings
+    labels = check_labels(table, settings, labeled.classes)
+    schema = _role_schema(settings, training=False)
+    findings += [*labels.findings, *checks.run(schema, table, ~np.isnan(labels.labels))]
+    if has_errors(findings) or labeled.sample is None:
+        return None, findings
+    sample = _sample(table, labeled.contract, labels, settings)
+    return sample, [*findings, *_overlap(sample, labeled.sample, settings, table.name)]
+
+
+def _role_schema(settings: TrainSettings, *, training: bool) -> pa.DataFrameSchema:
+    filled = checks.cells(
+        lambda c: ~values.is_blank(c), "has blanks", "Every labeled row needs one."
+    )
+    unique = checks.cells(
+        lambda c: (values.as_text(c).isna() | ~values.as_text(c).duplicated(keep=False)).to_numpy(),
+        "repeats ids",
+        "Remove the duplicates or, if these rows belong together, pass the column as --group.",
+    )
+    ordered = checks.cells(
+        lambda c: np.isfinite(values.as_times(c)),
+        "must hold dates or ordered numbers",
+        "Write dates like 2025-01-31, in every labeled row.",
+    )
+    columns = {
+        settings.group: checks.column(filled, purpose="the group", required=training),
+        settings.id: checks.column(filled, unique, purpose="the id", required=training),
+        settings.time: checks.column(ordered, purpose="the time", required=training),
+        settings.weight: weight_column(required=training),
+    }
+    return pa.DataFrameSchema({name: c for name, c in columns.items() if name is not None})
+
+
+def _sample(
+    table: Table, contract: FeatureContract, labels: CheckedLabels, settings: TrainSettings
+) -> Sample:
+    is_labeled = ~np.isnan(labels.labels)
+    frame = table.frame[is_labeled]
+    weights, groups, times = (
+        frame.get(name) for name in (settings.weight, settings.group, settings.time)
+    )
+    return Sample(
+        Features(frame, contract),
+        labels.labels[is_labeled] == 1,
+        check_weights(None if weights is None else values.as_numbers(weights), len(frame)),
+        None if groups is None else pd.factorize(values.as_text(groups))[0],
+        None if times is None else values.as_times(times),
+    )
+
+
+def _remarks(sample: Sample, rows: int) -> list[Finding]:
+    remarks, positives = [], int(sample.labels.sum())
+    if not (sample.weights[sample.labels].any() and sample.weights[~sample.labels].any()):
+        remarks.append(
+            Finding("error", "Every row of one class has a weight of 0. Both must count.")
+        )
+    if positives < _FEW_POSITIVES:
+        message = f"With {positives} positives every figure is rough; aim for {_FEW_POSITIVES}."
+        remarks.append(Finding("warning", message))
+    if rows > len(sample):
+        message = f"The pool takes in {counted(rows - len(sample), 'row')} without a label."
+        remarks.append(Finding("note", message))
+    return remarks
+
+
+def _overlap(test: Sample, training: Sample, settings: TrainSettings, source: str) -> list[Finding]:
+    """A test row that the model has trained on would flatter it."""
+
+    def shared(name: str | None) -> int:
+        if name is None or name not in test.features.frame:
+            return 0
+        ours, theirs = (values.as_text(s.features.frame[name]) for s in (test, training))
+        return int(ours.isin(theirs).sum())
+
+    if rows := shared(settings.id):
+        message = (
+            f"The labeled table holds the id of {counted(rows, 'test row')}. Remove them from one."
+        )
+        return [Finding("error", message, source)]
+    if rows := shared(settings.group):
+        message = (
+            f"The labeled table holds the group of {counted(rows, 'test row')}, which flatters F."
+        )
+        return [Finding("warning", message, source)]
+    # Rows of few columns coincide by chance, so without ids only a wholesale copy is remarked on.
+    copies = np.isin(test.features.hashes, training.features.hashes)
+    repeats = pd.Series(training.features.hashes).duplicated(keep=False).mean()
+    if settings.id is None and copies.mean() > 2 * repeats + 0.05:
+        message = (
+            f"The labeled table holds a copy of {counted(int(copies.sum()), 'test row')}, which "
+            "would flatter F. Remove them from one or, if they are different rows, pass --id."
+        )
+        return [Finding("error" if copies.mean() > 0.5 else "warning", message, source)]
+    return []

@@ -1,0 +1,117 @@
+"""What each flow can be told. Flags, job files and Prefect's run forms all come from here."""
+
+import datetime as dt
+from typing import Annotated, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from fbetacut.schemas.learning import Learning
+from fbetacut.schemas.reading import Reading
+from fbetacut.schemas.section import Section
+
+DEFAULT_MODEL = "default"
+PATH_SETTINGS = ("labeled", "pool", "test", "file", "out")
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"{name!r} is no time zone; use a name such as Europe/Berlin") from None
+    return name
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _as_word(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+class ModelSettings(Section):
+    model: str = Field(
+        DEFAULT_MODEL,
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$",
+        max_length=100,
+        description="The registered model's name: letters, digits, dots, dashes and underscores.",
+    )
+    webhook_env: str = Field(
+        "FBETACUT_WEBHOOK_URL",
+        pattern=r"^[A-Z0-9_]*WEBHOOK[A-Z0-9_]*$",
+        description="The environment variable that holds the address for notifications.",
+    )
+
+
+class DataSettings(ModelSettings):
+    """What every flow that reads a table has."""
+
+    date: dt.date | None = Field(
+        None, description="The day that {date} in a path stands for. Empty: the day of the run."
+    )
+    timezone: Annotated[str, AfterValidator(_known_zone)] = Field(
+        "UTC", description="The time zone of schedules and of the run's date."
+    )
+    read: Reading = Reading()
+
+    def run_time(self, due: dt.datetime | None = None) -> dt.datetime:
+        """When a run is due (by default now), in the job's zone and on `date` if that is set."""
+        zone = ZoneInfo(self.timezone)
+        local = dt.datetime.fromtimestamp((due or dt.datetime.now()).timestamp(), zone)
+        return dt.datetime.combine(self.date or local.date(), local.timetz())
+
+
+class TrainSettings(DataSettings):
+    labeled: str = Field(min_length=1, description="The table with labels.")
+    target: str = Field(min_length=1, description="The label column. A blank means unlabeled.")
+    positive: Annotated[str | None, BeforeValidator(_as_word)] = Field(
+        None, description="The label to flag. Needed unless it is 1, true or yes."
+    )
+    beta: float = Field(
+        1.0, gt=0, le=100, description="How many times more recall matters than precision."
+    )
+    pool: str | None = Field(None, description="Unlabeled rows like those that will be scored.")
+    test: str | None = Field(
+        None, description="Labeled rows only to measure on. Empty: measure out of fold."
+    )
+    id: str | None = Field(None, description="The column that names each row.")
+    time: str | None = Field(
+        None, description="A column of dates or ordered numbers: measure forward in time."
+    )
+    group: str | None = Field(
+        None, description="A column whose rows belong together: hold out whole groups."
+    )
+    weight: str | None = Field(None, description="A column that says how much each row counts.")
+    drop: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+        [], description="Columns that must not be features."
+    )
+    seed: int = Field(
+        0, ge=0, le=10**9, description="The same inputs and seed give the same model."
+    )
+    min_class_rows: int = Field(
+        10, ge=5, description="Refuse to train on fewer positives, or negatives, than this."
+    )
+    learning: Learning = Learning()
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The columns that have a job other than being a feature."""
+        names = ("target", "id", "time", "group", "weight")
+        return {role: column for role in names if (column := getattr(self, role)) is not None}
+
+    @model_validator(mode="after")
+    def _label_has_one_role(self) -> Self:
+        for role, column in self.roles.items():
+            if role != "target" and column == self.target:
+                raise ValueError(f"column {column!r} is the target, so it cannot be the {role} too")
+        return self
+
+
+class ScoreSettings(DataSettings):
+    file: str = Field(min_length=1, description="The table to score.")
+    out: str = Field(min_length=1, description="Where to write the scores: .csv or .parquet.")
+    version: int | None = Field(None, ge=1, description="The version to use. Empty: the champion.")
+    id: str | None = Field(
+        None, description="The column to copy into the output. Empty: the id of training."
+    )

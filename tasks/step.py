@@ -1,0 +1,57 @@
+"""How every task is declared, and how it speaks."""
+
+import logging
+from collections.abc import Callable, Iterable
+from typing import Any, ParamSpec, TypeVar
+
+from prefect import Task, task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State, TaskRun
+from prefect.exceptions import MissingContextError
+from prefect.logging import get_logger, get_run_logger
+
+from fbetacut.core.findings import Finding
+from fbetacut.stores.prefect_server import started_task_runs
+from fbetacut.stores.redaction import redact
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def step(function: Callable[P, R], **options: Any) -> Task[P, R]:
+    """Never cached or persisted: hashing a table is slow, and a path may hold new contents."""
+    declare = task(
+        name=function.__name__.replace("_", " "),
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        on_running=[_note_start],
+        **options,
+    )
+    return declare(function)
+
+
+def io_step(function: Callable[P, R]) -> Task[P, R]:
+    """For a step that is safe to repeat, and whose faults may pass."""
+    return step(function, retries=2, retry_delay_seconds=[1, 4], retry_condition_fn=_may_pass)
+
+
+def say(message: str, level: int = logging.INFO) -> None:
+    """A line for the run's log in Prefect, which the commands show too."""
+    try:
+        logger = get_run_logger()
+    except MissingContextError:
+        logger = get_logger("task_runs")
+    logger.log(level, "%s", redact(message), extra={"from_fbetacut": True})
+
+
+def say_findings(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        say(str(finding), logging.INFO if finding.severity == "note" else logging.WARNING)
+
+
+def _note_start(_: Task[..., Any], run: TaskRun, __: State[Any]) -> None:
+    started_task_runs.append(run.id)
+
+
+def _may_pass(_: Task[..., Any], __: TaskRun, state: State[Any]) -> bool:
+    return not isinstance(state.data, ValueError | TypeError | LookupError)

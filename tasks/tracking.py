@@ -1,0 +1,50 @@
+"""Give each flow run its MLflow run, whether it succeeds or not."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from prefect.artifacts import create_link_artifact
+from prefect.runtime import flow_run
+
+from fbetacut import __version__
+from fbetacut.core.findings import InvalidDataError
+from fbetacut.core.table import Table
+from fbetacut.reports.markdown import validation_report
+from fbetacut.schemas.settings import ModelSettings
+from fbetacut.stores.runs import Run
+
+
+@contextmanager
+def tracked_run(settings: ModelSettings, experiment: str | None = None) -> Iterator[Run]:
+    """The two runs link to each other."""
+    flow = flow_run.flow_name
+    run = Run.start(experiment or settings.model, flow, settings.model_dump(mode="json"))
+    try:
+        run.tag(
+            {
+                "flow": flow,
+                "fbetacut_version": __version__,
+                "prefect_flow_run_id": flow_run.id,
+                "prefect_url": flow_run.ui_url,
+                "mlflow.note.content": f"[Open this run in Prefect]({flow_run.ui_url})",
+            }
+        )
+        create_link_artifact(run.url, "Open this run in MLflow", key="mlflow-run")
+        yield run
+    except BaseException as error:
+        with suppress(Exception):  # if MLflow is what failed, the first error says so
+            _record_failure(run, flow, error)
+        raise
+    run.end()
+
+
+def tag_inputs(run: Run, tables: Mapping[str, Table]) -> None:
+    run.tag({f"fingerprint.{role}": table.fingerprint for role, table in tables.items()})
+
+
+def _record_failure(run: Run, flow: str, error: BaseException) -> None:
+    run.rename(f"{flow} failed")
+    run.tag({"error": str(error) or type(error).__name__})
+    if isinstance(error, InvalidDataError):
+        run.log_files({"validation.md": validation_report(error.findings)})
+    run.end("FAILED" if isinstance(error, Exception) else "KILLED")
