@@ -1,62 +1,106 @@
-"""The default model: the mean log-odds of two small LightGBM models that err differently."""
+"""The default model: small LightGBM models and a linear one that err differently, blended."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-import lightgbm as lgb
 import numpy as np
 
 from fbetacut.core.arrays import Floats
 from fbetacut.core.folds import Fold
+from fbetacut.core.linear import Linear, fit_linear
 from fbetacut.core.sample import Features, Sample
+from fbetacut.core.scaling import Scaling, fit_scaling
+from fbetacut.core.stacking import stack
+from fbetacut.core.trees import Trees, fit_trees
 
-_SHARED = {
+_SHARED: dict[str, Any] = {
     "objective": "binary",
-    "num_leaves": 15,
-    "min_data_in_leaf": 10,
+    "num_leaves": 16,
     "max_bin": 63,
     "feature_fraction": 0.6,
     "bagging_fraction": 0.8,
     "bagging_freq": 1,
-    "lambda_l2": 1.0,
+    # LightGBM's own limits on categories forbid most of their splits in a few hundred rows.
+    "min_data_per_group": 10,
+    "cat_l2": 5.0,
     "deterministic": True,
     "force_col_wise": True,
     "verbosity": -1,
 }
-_MEMBERS: tuple[dict[str, Any], ...] = (
-    {"learning_rate": 0.07},
-    {"learning_rate": 0.1, "extra_trees": True},
-)
-_MAX_TREES = 2000
-_PATIENCE = 30
+# Finds sharp steps in single columns.
+_GREEDY = _SHARED | {
+    "learning_rate": 0.05,
+    "min_data_in_leaf": 10,
+    "lambda_l2": 0.5,
+    "max_bin": 255,
+    "feature_fraction": 0.7,
+}
+# Cuts at random points, also across columns, which adds up to smooth boundaries.
+_RANDOM = _SHARED | {
+    "learning_rate": 0.06,
+    "min_data_in_leaf": 5,
+    "lambda_l2": 0.3,
+    "max_delta_step": 2.0,
+    "extra_trees": True,
+}
+# Squared error spends no effort on the tails, far from any cut. That pays only with few labels.
+_LEAST_SQUARES = _SHARED | {
+    "objective": "regression",
+    "learning_rate": 0.04,
+    "min_data_in_leaf": 3,
+    "lambda_l2": 1.0,
+    "bagging_fraction": 0.7,
+    "extra_trees": True,
+}
+_FEW_LABELS = 2000
+_MANY_LABELS = 4000
+_MAX_PACE = 4.0
 # Below this many cells, threads spend longer waiting for each other than working.
 _CELLS_WORTH_THREADS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Blend:
-    boosters: tuple[lgb.Booster, ...]
+    """A weighted mean of log-odds. `shares` follows `trees`, and ends with the linear member's."""
+
+    scaling: Scaling
+    trees: tuple[Trees, ...]
+    linear: Linear
+    shares: tuple[float, ...]
 
     def log_odds(self, features: Features) -> Floats:
-        threads = _threads(features.matrix, None)
-        margins = [
-            np.asarray(booster.predict(features.matrix, raw_score=True, num_threads=threads))
-            for booster in self.boosters
-        ]
-        return np.mean(margins, axis=0)
+        matrix = features.matrix
+        normal_scores = self.scaling.normal_scores(matrix)
+        wide = self.scaling.with_components(matrix, normal_scores)
+        members = [trees.log_odds(wide, _threads(matrix, None)) for trees in self.trees]
+        members.append(self.linear.log_odds(matrix, normal_scores))
+        weighted = zip(self.shares, members, strict=True)
+        return sum((share * member for share, member in weighted), np.zeros(len(matrix)))
 
     def importances(self) -> Floats:
-        """Each feature's share of the gain of all splits."""
-        gains = np.sum([booster.feature_importance("gain") for booster in self.boosters], axis=0)
-        return gains / (gains.sum() or 1.0)
+        """Each feature's share of the gain of all splits, by the members' shares."""
+        greedy, *random = (trees.booster.feature_importance("gain") for trees in self.trees)
+        gains = [greedy, *map(self.scaling.credit_columns, random)]
+        total = np.array(self.shares[:-1]) @ [gain / (gain.sum() or 1.0) for gain in gains]
+        return total / (total.sum() or 1.0)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"boosters": [booster.model_to_string() for booster in self.boosters]}
+        return {
+            "scaling": asdict(self.scaling),
+            "trees": [trees.to_dict() for trees in self.trees],
+            "linear": asdict(self.linear),
+            "shares": self.shares,
+        }
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        return cls(tuple(lgb.Booster(model_str=text) for text in stored["boosters"]))
+        return cls(
+            Scaling(**stored["scaling"]),
+            tuple(map(Trees.from_dict, stored["trees"])),
+            Linear.from_dict(stored["linear"]),
+            tuple(stored["shares"]),
+        )
 
 
 @dataclass(frozen=True)
@@ -65,46 +109,29 @@ class BlendLearner:
 
     def fit(self, sample: Sample, folds: Sequence[Fold], seed: int) -> tuple[Blend, Floats]:
         matrix = sample.features.matrix
-        shared = _SHARED | {"num_threads": _threads(matrix, self.n_jobs)}
-        members = [
-            _fit_member(shared | member | {"seed": seed + position}, sample, folds)
-            for position, member in enumerate(_MEMBERS)
-        ]
-        boosters, held_out = zip(*members, strict=True)
-        return Blend(boosters), np.mean(held_out, axis=0)
+        scaling = fit_scaling(sample.features)
+        normal_scores = scaling.normal_scores(matrix)
+        wide = scaling.with_components(matrix, normal_scores)
+        recipe = [(_GREEDY, matrix), (_RANDOM, wide)]
+        if len(sample) < _FEW_LABELS:
+            recipe.append((_LEAST_SQUARES, wide))
 
+        # More rows bear longer steps, which keeps the number of trees from growing with them.
+        pace = float(np.clip(np.sqrt(len(sample) / _MANY_LABELS), 1, _MAX_PACE))
+        fitted = []
+        for position, (params, columns) in enumerate(recipe):
+            run = {
+                "learning_rate": params["learning_rate"] * pace,
+                "lambda_l2": params["lambda_l2"] * pace**2,
+                "num_threads": _threads(matrix, self.n_jobs),
+                "seed": seed + position,
+            }
+            fitted.append(fit_trees(params | run, columns, sample, folds))
+        trees, held_out = zip(*fitted, strict=True)
+        linear, linear_held_out = fit_linear(sample, normal_scores, folds)
 
-def _fit_member(
-    params: dict[str, Any], sample: Sample, folds: Sequence[Fold]
-) -> tuple[lgb.Booster, Floats]:
-    """The folds agree on one number of trees, which the refit on all rows then uses."""
-    matrix = sample.features.matrix
-    data = lgb.Dataset(
-        matrix,
-        sample.labels,
-        weight=sample.weights,
-        categorical_feature=sample.features.contract.categorical,
-        params=params,
-        free_raw_data=False,
-    )
-    result: dict[str, Any] = lgb.cv(
-        params,
-        data,
-        _MAX_TREES,
-        folds=folds,
-        callbacks=[lgb.early_stopping(_PATIENCE, verbose=False)],
-        return_cvbooster=True,
-    )
-    trees = result["cvbooster"].best_iteration
-    held_out = np.full(len(sample), np.nan)
-    for fold, booster in zip(folds, result["cvbooster"].boosters, strict=True):
-        held_out[fold.test] = booster.predict(
-            matrix[fold.test],
-            raw_score=True,
-            num_iteration=trees,
-            num_threads=params["num_threads"],
-        )
-    return lgb.train(params, data, trees), held_out
+        shares, log_odds = stack(np.column_stack([*held_out, linear_held_out]), sample, folds)
+        return Blend(scaling, trees, linear, tuple(shares.tolist())), log_odds
 
 
 def _threads(matrix: Floats, n_jobs: int | None) -> int:

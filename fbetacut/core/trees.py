@@ -1,0 +1,86 @@
+"""One LightGBM member of the blend: how it is fitted, and how its output becomes log-odds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import lightgbm as lgb
+import numpy as np
+
+from fbetacut.core.arrays import Floats
+from fbetacut.core.folds import Fold
+from fbetacut.core.sample import Sample
+
+_MAX_TREES = 600
+_PATIENCE = 20
+# In standard deviations of the label.
+_SOFTNESS = 0.15
+
+
+@dataclass(frozen=True)
+class Trees:
+    """`softness` is None for trees that sum to log-odds; the others sum to a rough probability."""
+
+    booster: lgb.Booster
+    softness: float | None
+
+    def log_odds(self, matrix: Floats, threads: int) -> Floats:
+        """Trees that were fitted without the principal components ignore those last columns."""
+        columns = matrix[:, : self.booster.num_feature()]
+        return self.link(
+            np.asarray(self.booster.predict(columns, raw_score=True, num_threads=threads))
+        )
+
+    def link(self, sums: Floats) -> Floats:
+        """Least squares can leave [0, 1], so both ends are bent in, keeping the rows' order."""
+        if self.softness is None:
+            return sums
+        scaled = np.clip(np.array([sums, 1 - sums]) / self.softness, -30, None)
+        positive, negative = np.log(np.logaddexp(0, scaled))
+        return positive - negative
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"booster": self.booster.model_to_string(), "softness": self.softness}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        return cls(lgb.Booster(model_str=stored["booster"]), stored["softness"])
+
+
+def fit_trees(
+    params: dict[str, Any], matrix: Floats, sample: Sample, folds: Sequence[Fold]
+) -> tuple[Trees, Floats]:
+    """The folds agree on one number of trees, which the refit on all rows then uses."""
+    data = lgb.Dataset(
+        matrix,
+        sample.labels,
+        weight=sample.weights,
+        categorical_feature=sample.features.contract.categorical,
+        params=params,
+        free_raw_data=False,
+    )
+    result: dict[str, Any] = lgb.cv(
+        params,
+        data,
+        _MAX_TREES,
+        folds=folds,
+        callbacks=[lgb.early_stopping(_PATIENCE, verbose=False)],
+        return_cvbooster=True,
+    )
+    count = result["cvbooster"].best_iteration
+    rate = np.average(sample.labels, weights=sample.weights)
+    softness = _SOFTNESS * float(np.sqrt(rate * (1 - rate)))
+    trees = Trees(
+        lgb.train(params, data, count), None if params["objective"] == "binary" else softness
+    )
+
+    held_out = np.full(len(sample), np.nan)
+    for fold, booster in zip(folds, result["cvbooster"].boosters, strict=True):
+        sums = booster.predict(
+            matrix[fold.test],
+            raw_score=True,
+            num_iteration=count,
+            num_threads=params["num_threads"],
+        )
+        held_out[fold.test] = trees.link(sums)
+    return trees, held_out

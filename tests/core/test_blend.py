@@ -1,0 +1,106 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from fbetacut.core.blend import Blend, BlendLearner
+from fbetacut.core.folds import make_folds
+from fbetacut.core.linear import fit_linear
+from fbetacut.core.sample import Features
+from fbetacut.core.scaling import fit_scaling
+from fbetacut.core.stacking import stack
+from tests.core.samples import sample_of
+from tests.tables import features_and_labels
+
+SAMPLE = sample_of(*features_and_labels(400))
+POOL = Features(features_and_labels(600, seed=1)[0], SAMPLE.features.contract)
+
+
+def fit(sample):
+    return BlendLearner(1).fit(sample, make_folds(sample, 0), 0)
+
+
+@pytest.fixture(scope="module")
+def blend():
+    return fit(SAMPLE)[0]
+
+
+def test_the_blend_comes_back_from_json_unchanged(blend):
+    stored = Blend.from_dict(json.loads(json.dumps(blend.to_dict(), allow_nan=False)))
+    assert (stored.log_odds(POOL) == blend.log_odds(POOL)).all()
+
+
+@pytest.mark.parametrize("rows", [1, 7])
+def test_a_score_does_not_depend_on_the_batch(blend, rows):
+    batches = [POOL.frame[start : start + rows] for start in range(0, 10 * rows, rows)]
+    scores = [blend.log_odds(Features(batch, POOL.contract)) for batch in batches]
+    assert (np.concatenate(scores) == blend.log_odds(POOL)[: 10 * rows]).all()
+
+
+def test_extreme_and_missing_values_get_finite_scores(blend):
+    odd = POOL.frame[:4].assign(usage=[np.inf, -np.inf, 1e308, np.nan], plan=[None, "?", "", "pro"])
+    assert np.isfinite(blend.log_odds(Features(odd, POOL.contract))).all()
+
+
+def test_importance_goes_to_the_column_that_carries_the_signal(blend):
+    importances = pd.Series(blend.importances(), POOL.contract.names)
+    assert importances.idxmax() == "usage"
+    assert importances.sum() == pytest.approx(1)
+
+
+def test_a_table_of_text_alone_is_learned():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.choice(list("abcdef"), (300, 2)), columns=["first", "second"])
+    labels = random.random(300) < np.where(frame["first"] < "c", 0.8, 0.1)
+    assert roc_auc_score(labels, fit(sample_of(frame, labels))[1]) > 0.8
+
+
+def test_normal_scores_ignore_units_and_skew():
+    def scores(frame):
+        features = Features(frame, POOL.contract)
+        return fit_scaling(features).normal_scores(features.matrix)
+
+    stretched = POOL.frame.assign(amount=1e9 * POOL.frame["amount"] ** 3)
+    assert scores(stretched) == pytest.approx(scores(POOL.frame), abs=0.05)
+
+
+def test_the_linear_member_finds_slopes_categories_and_telling_gaps():
+    random = np.random.default_rng(0)
+    size, blank = random.normal(size=4000), random.random(4000) < 0.3
+    colour = random.choice(["red", "green", "blue"], 4000)
+    truth = np.where(blank, 1.5, size) - (colour == "red") - 1
+    frame = pd.DataFrame({"size": np.where(blank, np.nan, size), "colour": colour})
+    sample = sample_of(frame, random.random(4000) < expit(truth))
+    matrix = sample.features.matrix
+    normal_scores = fit_scaling(sample.features).normal_scores(matrix)
+    linear, _ = fit_linear(sample, normal_scores, [])
+    assert np.abs(linear.log_odds(matrix, normal_scores) - truth).mean() < 0.12
+
+
+def two_members(rows):
+    """The first knows the truth, and the second is noise."""
+    random = np.random.default_rng(0)
+    members = random.normal(0, 2, (rows, 2))
+    sample = sample_of(
+        pd.DataFrame({"x": members[:, 0]}), random.random(rows) < expit(members[:, 0])
+    )
+    return members, sample, make_folds(sample, 0)
+
+
+def test_shares_leave_equality_only_on_evidence():
+    few, many = (stack(*two_members(rows))[0][0] for rows in (20, 5000))
+    assert 0.5 < few < 0.8
+    assert many > 0.93
+
+
+def test_a_folds_labels_have_no_say_in_its_shares():
+    members, sample, folds = two_members(500)
+    tested = np.isin(np.arange(500), folds[0].test)
+    before = stack(members, sample, folds)[1]
+    after = stack(members, replace(sample, labels=sample.labels ^ tested), folds)[1]
+    assert (after[tested] == before[tested]).all()
+    assert (after[~tested] != before[~tested]).all()
