@@ -1,7 +1,10 @@
 """Settings that decide how η̂ is learned."""
 
-from pydantic import Field
+from typing import Self
 
+from pydantic import Field, model_validator
+
+from fbetacut.core.shift import CalibrateOn, Shift
 from fbetacut.schemas.section import Section
 
 
@@ -11,3 +14,31 @@ class Learning(Section):
     threads: int | None = Field(
         None, ge=1, description="LightGBM's threads. Empty: one for small tables, else every core."
     )
+    calibrate: bool = Field(
+        True, description="Calibrate the scores out of fold. Without it the forecast is not safe."
+    )
+    calibrate_on: CalibrateOn = Field(
+        Shift.calibrate_on, description="With a time column: which labels calibrate the scores."
+    )
+    class_rate: float | None = Field(
+        None,
+        gt=0,
+        lt=1,
+        description="The pool's share of positives, if the labels were thinned to another.",
+    )
+    prior_correction: bool = Field(
+        False,
+        description="Estimate that share from the pool by EM. Harmful if anything else changed.",
+    )
+    curve: bool = Field(
+        False, description="Report the F-score by number of labels. Costs about ten more fits."
+    )
+
+    @property
+    def shift(self) -> Shift:
+        return Shift(self.calibrate_on, self.class_rate, self.prior_correction)
+
+    @model_validator(mode="after")
+    def _one_source_of_the_class_rate(self) -> Self:
+        _ = self.shift
+        return self

@@ -1,10 +1,11 @@
 """The steps of the method."""
 
-from fbetacut.core import cut, eta, evaluation
+from fbetacut.core import cut, eta, evaluation, learning_curve
 from fbetacut.core.blend import BlendLearner
 from fbetacut.core.cut import Cut
 from fbetacut.core.eta import Eta, FittedEta, OutOfFold
 from fbetacut.core.evaluation import Evaluation
+from fbetacut.core.learning_curve import LearningCurve
 from fbetacut.core.sample import Pool, Sample
 from fbetacut.reports.wording import METHODS
 from fbetacut.schemas.settings import TrainSettings
@@ -14,7 +15,12 @@ from fbetacut.tasks.step import say, step
 @step
 def fit_eta(sample: Sample, settings: TrainSettings) -> FittedEta:
     say(f"Fitting on {len(sample):,} labeled rows, {sample.labels.sum():,} of them positive")
-    return eta.fit_eta(sample, BlendLearner(settings.learning.threads), settings.seed)
+    return _fit(sample, settings)
+
+
+@step
+def correct_shift(fitted: FittedEta, pool: Pool, settings: TrainSettings) -> FittedEta:
+    return eta.correct_shift(fitted, settings.learning.shift, pool)
 
 
 @step
@@ -30,3 +36,21 @@ def evaluate(fitted: FittedEta, solved: Cut, test: Sample | None) -> Evaluation:
     result = evaluation.evaluate(fitted, solved, test)
     say(f"Measured {METHODS[result.method]}")
     return result
+
+
+@step
+def trace_learning_curve(fitted: FittedEta, settings: TrainSettings) -> LearningCurve | None:
+    if not settings.learning.curve:
+        return None
+    say("Fitting again on fewer labels, for the learning curve")
+    curve = learning_curve.trace_learning_curve(
+        fitted, lambda part: _fit(part, settings), settings.beta, settings.seed
+    )
+    if curve is None:
+        say("No learning curve: half of the labels are too few to learn from")
+    return curve
+
+
+def _fit(sample: Sample, settings: TrainSettings) -> FittedEta:
+    learning = settings.learning
+    return eta.fit_eta(sample, BlendLearner(learning.threads), settings.seed, learning.calibrate)

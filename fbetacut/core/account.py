@@ -6,6 +6,8 @@ from fbetacut.core.cut import Cut
 from fbetacut.core.eta import Eta
 from fbetacut.core.evaluation import Evaluation
 from fbetacut.core.findings import Finding
+from fbetacut.core.intervals import Interval
+from fbetacut.core.learning_curve import LearningCurve
 from fbetacut.core.rule import DecisionRule
 from fbetacut.core.sample import Sample
 
@@ -19,6 +21,7 @@ class Account:
     findings: list[Finding]
     sample: Sample | None = None
     evaluation: Evaluation | None = None
+    learning_curve: LearningCurve | None = None
 
     @property
     def rule(self) -> DecisionRule:
@@ -32,17 +35,34 @@ class Account:
             "threshold": cut.threshold,
             "beta": cut.beta,
             "expected_fscore": cut.expected_fscore,
-            "expected_fscore_low": forecast.fscore_interval[0],
-            "expected_fscore_high": forecast.fscore_interval[1],
             "pool_rows": cut.pool_rows,
             "pool_flagged": (cut.pool_scores > cut.threshold).sum(),
             "top_up_rows": cut.top_up_rows,
         }
+        metrics |= _bounds(
+            threshold=forecast.threshold_interval,
+            expected_fscore=forecast.fscore_interval,
+            expected_precision=forecast.precision_interval,
+            expected_recall=forecast.recall_interval,
+        )
+        calibrator = self.eta.calibrator
+        metrics |= {f"calibrated_on_{calibrator.basis}": 1, "class_rate": calibrator.class_rate}
+        if curve := self.learning_curve:
+            metrics |= {"doubling_gain": curve.gain} | _bounds(doubling_gain=curve.gain_interval)
         if self.sample is not None:
             metrics |= {"labeled_rows": len(self.sample), "positives": self.sample.labels.sum()}
         if self.evaluation is not None:
-            metrics |= asdict(self.evaluation.measured)
+            metrics |= asdict(self.evaluation.measured) | _bounds(**self.evaluation.intervals)
             metrics["evaluated_rows"] = len(self.evaluation.held_out.rows)
             for baseline, performance in self.evaluation.baselines.items():
                 metrics |= {f"{name}_{baseline}": v for name, v in asdict(performance).items()}
         return {name: float(value) for name, value in metrics.items() if value is not None}
+
+
+def _bounds(**intervals: Interval | None) -> dict[str, float]:
+    return {
+        f"{name}_{end}": bound
+        for name, interval in intervals.items()
+        if interval is not None
+        for end, bound in zip(("low", "high"), interval, strict=True)
+    }

@@ -1,28 +1,39 @@
 """Turn log-odds into probabilities that can be taken at their word."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from fbetacut.core.arrays import Flags, Floats
+from fbetacut.core.arrays import Flags, Floats, Indices
+
+Basis = Literal["nothing", "all_labels", "recent_labels", "known_rate", "estimated_rate"]
 
 # A weak pull towards a slope of 1 keeps the fit finite when the classes separate perfectly.
-_SLOPE_PRIOR = 0.25
+_SLOPE_PRIOR = 2.0
 
 
 @dataclass(frozen=True)
 class Sigmoid:
-    """`covariance` is the uncertainty of (slope, intercept) that the labels leave."""
+    """`covariance` is the uncertainty of (slope, intercept) that the labels leave.
+
+    `basis` and `class_rate` record what it rests on, so that a stored model can still say so.
+    """
 
     slope: float
     intercept: float
     covariance: list[list[float]]
+    basis: Basis = "all_labels"
+    class_rate: float | None = None
 
     def __call__(self, log_odds: Floats) -> Floats:
         return expit(self.slope * log_odds + self.intercept)
+
+    def shifted(self, change: float) -> Self:
+        """The same evidence under other prior odds: `change` is the log of their ratio."""
+        return replace(self, intercept=self.intercept + change)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -32,7 +43,12 @@ class Sigmoid:
         return cls(**stored)
 
 
-def fit_sigmoid(log_odds: Floats, labels: Flags, weights: Floats) -> Sigmoid:
+IDENTITY = Sigmoid(1.0, 0.0, [[0.0, 0.0], [0.0, 0.0]], basis="nothing")
+
+
+def fit_sigmoid(
+    log_odds: Floats, labels: Flags, weights: Floats, groups: Indices | None = None
+) -> Sigmoid:
     """Platt scaling. The slope stays at or above 0, so noise is flattened and never reversed."""
     centre = float(np.average(log_odds, weights=weights))
     design = np.column_stack([log_odds - centre, np.ones_like(log_odds)])
@@ -48,11 +64,21 @@ def fit_sigmoid(log_odds: Floats, labels: Flags, weights: Floats) -> Sigmoid:
         loss, [0, logit(rate)], jac=True, bounds=[(0, None), (None, None)], options={"ftol": 1e-14}
     ).x
 
-    fitted = expit(design @ best)
-    curvature = (design.T * weights * fitted * (1 - fitted)) @ design + np.diag(
-        [_SLOPE_PRIOR, 1e-9]
-    )
     uncentre = np.array([[1, 0], [-centre, 1]])
     slope, intercept = uncentre @ best
-    covariance = uncentre @ np.linalg.inv(curvature) @ uncentre.T
-    return Sigmoid(float(slope), float(intercept), covariance.tolist())
+    covariance = _covariance(design, expit(design @ best), labels, weights, groups)
+    return Sigmoid(float(slope), float(intercept), (uncentre @ covariance @ uncentre.T).tolist())
+
+
+def _covariance(
+    design: Floats, fitted: Floats, labels: Flags, weights: Floats, groups: Indices | None
+) -> Floats:
+    """Inverse curvature, or the sandwich where weights or groups make rows unequal evidence."""
+    prior = np.diag([_SLOPE_PRIOR, 1e-9])
+    inverse = np.linalg.inv((design.T * weights * fitted * (1 - fitted)) @ design + prior)
+    if groups is None and np.ptp(weights) == 0:
+        return inverse.astype(np.float64)
+    pulls = design.T * weights * (labels - fitted)
+    if groups is not None:
+        pulls = np.array([np.bincount(groups, pull) for pull in pulls])
+    return inverse @ (pulls @ pulls.T + prior) @ inverse

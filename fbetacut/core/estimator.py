@@ -17,12 +17,13 @@ from fbetacut.core.arrays import Flags, Floats, Indices, check_beta, check_weigh
 from fbetacut.core.blend import BlendLearner
 from fbetacut.core.custom import CustomLearner
 from fbetacut.core.cut import solve_cut
-from fbetacut.core.eta import fit_eta
+from fbetacut.core.eta import correct_shift, fit_eta
 from fbetacut.core.findings import quoted
 from fbetacut.core.inference import infer_contract
 from fbetacut.core.metrics import measure
 from fbetacut.core.rule import DecisionRule
 from fbetacut.core.sample import Features, Pool, Sample
+from fbetacut.core.shift import CalibrateOn, Shift
 from fbetacut.errors import InputError
 
 _FEW_ROWS_OF_A_CLASS = 10
@@ -41,6 +42,14 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         The class to flag; None is ``classes_[1]``.
     top_up : bool, default=True
         Fill a pool that is smaller than the labeled set with out-of-fold scores.
+    calibrate : bool, default=True
+        False takes the model's own probabilities at their word, as the paper does.
+    calibrate_on : {"all", "recent"}, default="all"
+        Which labels calibrate the model when `fit` is given `times`.
+    class_rate : float, default=None
+        The pool's share of positives, where it is known and the labels have another.
+    prior_correction : bool, default=False
+        Estimate that share from the pool. Right only if nothing but the share has changed.
     n_jobs : int, default=None
         LightGBM's threads; None uses one for small tables and every core for large ones.
     random_state : int, RandomState or None, default=None
@@ -53,6 +62,8 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         The F-score to expect on the pool, (1 + β²) θ̂.
     expected_fscore_interval_ : tuple of float
         Its 90% interval.
+    forecast_ : Forecast
+        The expected precision and recall too, with 90% intervals for them and for θ̂.
     n_pool_, n_top_up_ : int
         The pool rows and the labeled rows that θ̂ was solved on.
     """
@@ -64,6 +75,10 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         beta: float = 1.0,
         pos_label: Any = None,
         top_up: bool = True,
+        calibrate: bool = True,
+        calibrate_on: CalibrateOn = "all",
+        class_rate: float | None = None,
+        prior_correction: bool = False,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -71,6 +86,10 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         self.beta = beta
         self.pos_label = pos_label
         self.top_up = top_up
+        self.calibrate = calibrate
+        self.calibrate_on = calibrate_on
+        self.class_rate = class_rate
+        self.prior_correction = prior_correction
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -88,6 +107,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         Calibration holds out whole `groups`, and runs forward in `times`, where they are given.
         """
         beta = check_beta(self.beta)
+        shift = Shift(self.calibrate_on, self.class_rate, self.prior_correction)
         frame = self._as_frame(X, reset=True)
         labels = self._learn_classes(y)
         check_consistent_length(frame, labels, groups, times)
@@ -111,13 +131,14 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         seed = self._seed()
         custom = self.estimator is not None
         learner = CustomLearner(self.estimator) if custom else BlendLearner(self.n_jobs)
-        fitted = fit_eta(sample, learner, seed)
+        fitted = correct_shift(fit_eta(sample, learner, seed, self.calibrate), shift, pool)
         cut = solve_cut(fitted.eta, pool, beta, seed, fitted.out_of_fold if self.top_up else None)
 
         self.rule_ = DecisionRule(fitted.eta, cut.threshold, beta)
         self.threshold_ = cut.threshold
         self.expected_fscore_ = cut.expected_fscore
         self.expected_fscore_interval_ = cut.forecast.fscore_interval
+        self.forecast_ = cut.forecast
         self.n_pool_, self.n_top_up_ = cut.pool_rows, cut.top_up_rows
         return self
 

@@ -1,15 +1,18 @@
 """Step one of the procedure: estimate η(x) = P(Y = 1 | x) from the labeled rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import logit
 
 from fbetacut.core.arrays import Floats, Indices
-from fbetacut.core.calibration import Sigmoid, fit_sigmoid
+from fbetacut.core.calibration import IDENTITY, Basis, Sigmoid, fit_sigmoid
 from fbetacut.core.contract import FeatureContract
+from fbetacut.core.corrections import estimate_class_rate, recent_rows
 from fbetacut.core.folds import Fold, make_folds
 from fbetacut.core.learner import Learner, Scorer
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Features, Pool, Sample
+from fbetacut.core.shift import Shift
 
 
 @dataclass(frozen=True)
@@ -27,18 +30,48 @@ class Eta:
 
 @dataclass(frozen=True)
 class OutOfFold:
-    """Each labeled row's uncalibrated log-odds from a model that did not see it, or NaN."""
+    """Each labeled row's uncalibrated log-odds from a model that did not see it, or NaN.
+
+    `prior_change` is the log of the factor by which the weights of `sample`'s positives were
+    scaled to reach the pool's class rate.
+    """
 
     sample: Sample
     folds: list[Fold]
     log_odds: Floats
+    calibrated: bool = True
+    recent: bool = False
+    prior_change: float = 0.0
 
     @property
     def rows(self) -> Indices:
         return np.flatnonzero(~np.isnan(self.log_odds))
 
     def calibrate(self, rows: Indices) -> Sigmoid:
-        return fit_sigmoid(self.log_odds[rows], self.sample.labels[rows], self.sample.weights[rows])
+        if not self.calibrated:
+            return IDENTITY.shifted(self.prior_change)
+        sample = self.sample
+        if self.recent:
+            rows = recent_rows(sample, rows)
+        labels, weights = sample.labels[rows], sample.weights[rows]
+        if self.prior_change:
+            # Fitting at the labels' own rate and shifting afterwards gets more out of them.
+            weights = weights * np.exp(-self.prior_change * labels)
+            weights /= weights.mean()
+        groups = None if sample.groups is None else sample.groups[rows]
+        return fit_sigmoid(self.log_odds[rows], labels, weights, groups).shifted(self.prior_change)
+
+    def class_rate(self) -> float:
+        """The share of positives among the rows that calibrate the model."""
+        rows = recent_rows(self.sample, self.rows) if self.recent else self.rows
+        return float(np.average(self.sample.labels[rows], weights=self.sample.weights[rows]))
+
+    def at_class_rate(self, rate: float) -> "OutOfFold":
+        """Reweighted, so that calibration, top-up and evaluation all speak of that rate."""
+        change = float(logit(rate) - logit(self.class_rate()))
+        weights = self.sample.weights * np.exp(change * self.sample.labels)
+        sample = replace(self.sample, weights=weights / weights.mean())
+        return replace(self, sample=sample, prior_change=self.prior_change + change)
 
 
 @dataclass(frozen=True)
@@ -47,10 +80,36 @@ class FittedEta:
     out_of_fold: OutOfFold
 
 
-def fit_eta(sample: Sample, learner: Learner, seed: int) -> FittedEta:
+def fit_eta(sample: Sample, learner: Learner, seed: int, calibrate: bool = True) -> FittedEta:
     """Fit on every row, and calibrate out of fold, since in-sample scores are overconfident."""
     folds = make_folds(sample, seed)
     scorer, log_odds = learner.fit(sample, folds, seed)
-    out_of_fold = OutOfFold(sample, folds, log_odds)
+    out_of_fold = OutOfFold(sample, folds, log_odds, calibrate)
     calibrator = out_of_fold.calibrate(out_of_fold.rows)
     return FittedEta(Eta(sample.features.contract, scorer, calibrator), out_of_fold)
+
+
+def correct_shift(fitted: FittedEta, shift: Shift, pool: Pool) -> FittedEta:
+    """Calibrate the same model again, for the way in which the pool differs from the labels."""
+    timed = fitted.out_of_fold.sample.times is not None
+    if shift.calibrate_on == "recent" and timed and fitted.out_of_fold.calibrated:
+        fitted = _recalibrate(fitted.eta, replace(fitted.out_of_fold, recent=True), "recent_labels")
+    eta, out_of_fold = fitted.eta, fitted.out_of_fold
+    if (rate := shift.class_rate) is not None:
+        return _recalibrate(eta, out_of_fold.at_class_rate(rate), "known_rate", float(rate))
+    if shift.prior_correction:
+        scores = eta.predict(pool.features)
+        rate = estimate_class_rate(scores, pool.weights, out_of_fold.class_rate())
+        return _recalibrate(eta, out_of_fold.at_class_rate(rate), "estimated_rate", rate)
+    return fitted
+
+
+def _recalibrate(
+    eta: Eta, out_of_fold: OutOfFold, basis: Basis, class_rate: float | None = None
+) -> FittedEta:
+    calibrator = replace(
+        out_of_fold.calibrate(out_of_fold.rows),
+        basis=basis if out_of_fold.calibrated else "nothing",
+        class_rate=class_rate,
+    )
+    return FittedEta(replace(eta, calibrator=calibrator), out_of_fold)

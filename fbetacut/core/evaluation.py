@@ -9,6 +9,7 @@ from fbetacut.core.arrays import Flags, Floats, Indices
 from fbetacut.core.cut import Cut
 from fbetacut.core.eta import FittedEta, OutOfFold
 from fbetacut.core.folds import has_both_classes
+from fbetacut.core.intervals import Interval, bootstrap, interval
 from fbetacut.core.metrics import Performance, measure
 from fbetacut.core.sample import Sample
 from fbetacut.core.threshold import optimal_threshold, tuned_threshold
@@ -42,10 +43,13 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """`intervals` are at 90%, for the measured fscore, precision and recall."""
+
     method: Method
     held_out: HeldOut
     measured: Performance
     baselines: dict[str, Performance]
+    intervals: dict[str, Interval | None]
 
 
 def evaluate(fitted: FittedEta, cut: Cut, test: Sample | None) -> Evaluation:
@@ -71,7 +75,11 @@ def evaluate(fitted: FittedEta, cut: Cut, test: Sample | None) -> Evaluation:
         "tuned_cut": performance(held_out.tuned_flags),
         "flag_everyone": performance(np.ones_like(held_out.flags)),
     }
-    return Evaluation(method, held_out, performance(held_out.flags), baselines)
+    [draws] = bootstrap(
+        [held_out.flags], held_out.labels, held_out.weights, held_out.groups, cut.beta
+    )
+    intervals = {name: interval(values) for name, values in draws.items()}
+    return Evaluation(method, held_out, performance(held_out.flags), baselines, intervals)
 
 
 def predict_out_of_fold(out_of_fold: OutOfFold, beta: float) -> HeldOut:

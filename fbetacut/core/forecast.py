@@ -5,37 +5,96 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from fbetacut.core.arrays import Floats
+from fbetacut.core.arrays import Flags, Floats
 from fbetacut.core.calibration import Sigmoid
+from fbetacut.core.intervals import DRAWS, Interval, interval, ratios
 from fbetacut.core.metrics import Performance, measure
 
-_DRAWS = 400
-_MAX_ROWS = 20_000
+_BINS = 128
+# The calibrator's covariance takes out-of-fold scores as independent, though their models share
+# rows, and as the final model's own. The factor was set on the benchmark's development tables.
+_VARIANCE_FACTOR = 1.5
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """Right as far as η̂ is calibrated on the pool. The interval is at 90%."""
+    """Right as far as η̂ is calibrated on the pool. The intervals are at 90%.
+
+    Three are for what the pool's labels will show. The threshold's is for the best cut of this
+    model's scores in the population that the pool was drawn from.
+    """
 
     expected: Performance
-    fscore_interval: tuple[float, float]
+    fscore_interval: Interval
+    precision_interval: Interval | None
+    recall_interval: Interval | None
+    threshold_interval: Interval
+
+
+@dataclass(frozen=True)
+class _Bins:
+    """The pool by falling score. `rows` is how many equal weights would vary as much."""
+
+    log_odds: Floats
+    weights: Floats
+    rows: Floats
+    flags: Flags
 
 
 def forecast(
     calibrator: Sigmoid, log_odds: Floats, weights: Floats, threshold: float, beta: float, seed: int
 ) -> Forecast:
+    """Draw calibrations that the labels allow, and from each of them labels for the pool."""
     scores = calibrator(log_odds)
-    expected = measure(scores > threshold, scores, weights, beta)
+    flags = scores > threshold
+    expected = measure(flags, scores, weights, beta)
+    bins = _bin(log_odds, scores, weights, flags)
 
-    # Draw a calibration that the labels allow, then labels for the pool from it.
     random = np.random.default_rng(seed)
-    rows = random.permutation(len(scores))[:_MAX_ROWS]
-    log_odds, weights, flags = log_odds[rows], weights[rows], scores[rows] > threshold
-    centre = measure(flags, scores[rows], weights, beta).fscore or 0.0
     fitted = [calibrator.slope, calibrator.intercept]
-    errors = []
-    for slope, intercept in random.multivariate_normal(fitted, calibrator.covariance, _DRAWS):
-        labels = random.random(len(rows)) < expit(slope * log_odds + intercept)
-        errors.append((measure(flags, labels, weights, beta).fscore or 0.0) - centre)
-    low, high = np.clip((expected.fscore or 0.0) + np.quantile(errors, [0.05, 0.95]), 0, 1)
-    return Forecast(expected, (float(low), float(high)))
+    covariance = _VARIANCE_FACTOR * np.array(calibrator.covariance)
+    slopes, intercepts = random.multivariate_normal(
+        fitted, covariance, DRAWS, check_valid="ignore"
+    ).T
+    chances = expit(np.outer(slopes, bins.log_odds) + intercepts[:, None])
+
+    positives = random.binomial(bins.rows.astype(np.int64), chances) / bins.rows * bins.weights
+    hits, flagged = positives @ bins.flags, np.full(DRAWS, bins.weights @ bins.flags)
+    outcomes = ratios(hits, flagged, positives.sum(axis=1), beta)
+
+    resampled = random.gamma(bins.rows, bins.weights / bins.rows, chances.shape)
+    mass = np.cumsum(chances * resampled, axis=1)
+    roots = np.max(mass / (beta**2 * mass[:, -1:] + np.cumsum(resampled, axis=1)), axis=1)
+
+    return Forecast(
+        expected,
+        fscore_interval=_around(expected.fscore, outcomes["fscore"]) or (0.0, 0.0),
+        precision_interval=_around(expected.precision, outcomes["precision"]),
+        recall_interval=_around(expected.recall, outcomes["recall"]),
+        threshold_interval=_around(threshold, roots) or (0.0, 0.0),
+    )
+
+
+def _bin(log_odds: Floats, scores: Floats, weights: Floats, flags: Flags) -> _Bins:
+    """Drawing by bin costs the same for any pool. No bin straddles the cut."""
+    # Even steps in calibrated log-odds resolve a rare class as finely as a common one.
+    with np.errstate(divide="ignore"):
+        position = np.clip(np.log1p(-scores) - np.log(scores), -12, 20)
+    steps = (position - position.min()) / (np.ptp(position) or 1.0)
+    codes = (steps * _BINS).astype(np.intp) + ~flags
+    mass = np.bincount(codes, weights).astype(np.float64)
+    used = mass > 0
+
+    def mean(values: Floats | Flags) -> Floats:
+        return np.bincount(codes, weights * values)[used] / mass[used]
+
+    rows = np.maximum(np.rint(mass[used] / mean(weights)), 1)
+    return _Bins(mean(log_odds), mass[used], rows, mean(flags) > 0.5)
+
+
+def _around(estimate: float | None, draws: Floats) -> Interval | None:
+    """In a tiny pool the outcomes are so lumpy that their interval can miss their mean."""
+    bounds = interval(draws)
+    if estimate is None or bounds is None:
+        return None
+    return min(bounds[0], estimate), max(bounds[1], estimate)

@@ -8,8 +8,9 @@ from fbetacut.core.account import Account
 from fbetacut.core.arrays import Floats
 from fbetacut.core.cut import Cut
 from fbetacut.core.evaluation import Evaluation
+from fbetacut.core.learning_curve import LearningCurve
 from fbetacut.reports.canvas import BLUE, GREY, ORANGE, Plot, new_axes, to_png
-from fbetacut.reports.wording import decimal, f_name
+from fbetacut.reports.wording import decimal, f_name, more_labels_sentence
 
 _SHOWN_FEATURES = 12
 
@@ -20,6 +21,8 @@ def draw_plots(account: Account) -> list[Plot]:
         plots += [_precision_recall(account.evaluation), _reliability(account.evaluation)]
     if importances := getattr(account.eta.scorer, "importances", None):
         plots.append(_importance(account.eta.contract.names, importances()))
+    if account.learning_curve is not None:
+        plots.append(_learning_curve(account.learning_curve, account.metrics()))
     return plots
 
 
@@ -85,6 +88,19 @@ def _importance(names: list[str], importances: Floats) -> Plot:
         "A column that towers over the rest may hold the answer; check that it is known in time."
     )
     return Plot("feature_importance", "Columns that the model leans on", caption, to_png(axes))
+
+
+def _learning_curve(curve: LearningCurve, metrics: dict[str, float]) -> Plot:
+    axes = new_axes("Labeled rows (log scale)", f_name(metrics["beta"]))
+    sizes = [point.labels for point in curve.points]
+    low, high = zip(*(point.interval for point in curve.points), strict=True)
+    axes.plot(sizes, [p.fscore for p in curve.points], "o-", color=ORANGE, label="On held-out rows")
+    axes.fill_between(sizes, low, high, color=ORANGE, alpha=0.2, linewidth=0, label="90% interval")
+    axes.set_xscale("log")
+    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.minorticks_off()
+    caption = more_labels_sentence(metrics)
+    return Plot("learning_curve", "Would more labels help?", caption, to_png(axes))
 
 
 def _mark_threshold(axes: Axes, cut: Cut) -> None:

@@ -14,6 +14,26 @@ _RULES = {
     "_tuned_cut": "Cut tuned on labels",
     "_flag_everyone": "Flag everyone",
 }
+_ASSUMPTIONS = {
+    "all_labels": "that rows which look alike go on having the outcomes that they had in the "
+    "labeled data",
+    "recent_labels": "that rows which look alike go on having the outcomes that they had in the "
+    "latest labeled data",
+    "known_rate": "that {rate} of the pool is positive, as stated, and that each class looks as "
+    "it did in the labeled data",
+    "estimated_rate": "that each class looks as it did in the labeled data and only the share of "
+    "positives has moved, to an estimated {rate}; the intervals leave out that estimate's error",
+    "nothing": "that the uncalibrated scores are true probabilities, which they seldom are",
+}
+_ESTIMATES = {
+    "threshold": "Threshold",
+    "expected_fscore": "Expected {f}",
+    "expected_precision": "Expected precision",
+    "expected_recall": "Expected recall",
+    "fscore": "Measured {f}",
+    "precision": "Measured precision",
+    "recall": "Measured recall",
+}
 
 
 def f_name(beta: float) -> str:
@@ -42,9 +62,40 @@ def threshold_sentence(metrics: Mapping[str, float]) -> str:
 
 
 def forecast_sentence(metrics: Mapping[str, float]) -> str:
-    low, high = (decimal(metrics[f"expected_fscore_{end}"]) for end in ("low", "high"))
     expected = f"{f_name(metrics['beta'])} {decimal(metrics['expected_fscore'])}"
-    return f"Expected on the pool, without labels: {expected} (90% interval {low} to {high})."
+    bounds = span(metrics, "expected_fscore")
+    sentence = f"Expected on the pool, without labels: {expected} (90% interval {bounds})."
+    return f"{sentence}\n{assumption_sentence(metrics)}"
+
+
+def assumption_sentence(metrics: Mapping[str, float]) -> str:
+    basis = next(name for name in _ASSUMPTIONS if f"calibrated_on_{name}" in metrics)
+    assumption = _ASSUMPTIONS[basis].format(rate=percent(metrics.get("class_rate")))
+    return f"The forecast assumes {assumption}."
+
+
+def span(metrics: Mapping[str, float], name: str) -> str:
+    if f"{name}_low" not in metrics:
+        return "undefined"
+    return f"{decimal(metrics[f'{name}_low'])} to {decimal(metrics[f'{name}_high'])}"
+
+
+def intervals(metrics: Mapping[str, float]) -> list[list[str]]:
+    """A header, then each estimate that the run has."""
+    return [["Figure", "Estimate", "90% interval"]] + [
+        [label.format(f=f_name(metrics["beta"])), decimal(metrics[name]), span(metrics, name)]
+        for name, label in _ESTIMATES.items()
+        if name in metrics
+    ]
+
+
+def more_labels_sentence(metrics: Mapping[str, float]) -> str:
+    gain, low, high = (metrics[f"doubling_gain{end}"] for end in ("", "_low", "_high"))
+    verdict = "More labels are likely to help." if low > 0 else "That is no clear gain."
+    return (
+        f"The last doubling of labels changed {f_name(metrics['beta'])} by {gain:+.3f} "
+        f"(90% interval {low:+.3f} to {high:+.3f}). {verdict}"
+    )
 
 
 def comparison_title(metrics: Mapping[str, float], method: str) -> str:

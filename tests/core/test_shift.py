@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from fbetacut import FScoreClassifier
+from fbetacut.core.corrections import estimate_class_rate, recent_rows
+from fbetacut.core.cut import solve_cut
+from fbetacut.core.eta import correct_shift, fit_eta
+from fbetacut.core.evaluation import evaluate
+from fbetacut.core.shift import Shift
+from fbetacut.errors import InputError
+from tests.core.samples import FirstColumn, logistic, pool_of, sample_of, two_bells
+
+THINNED = two_bells(3000, rate=0.4, seed=0)
+POOL, POOL_LABELS = two_bells(20_000, rate=0.05, seed=1)
+
+
+def classifier(**options):
+    return FScoreClassifier(LogisticRegression(), random_state=0, **options)
+
+
+def test_thinned_negatives_fool_the_default_forecast():
+    model = classifier().fit(*THINNED, POOL)
+    assert model.expected_fscore_ > model.score(POOL, POOL_LABELS) + 0.2
+
+
+@pytest.mark.parametrize("option", [{"class_rate": 0.05}, {"prior_correction": True}])
+def test_a_known_or_estimated_class_rate_mends_it(option):
+    model = classifier(**option).fit(*THINNED, POOL)
+    assert model.predict_proba(POOL)[:, 1].mean() == pytest.approx(0.05, abs=0.01)
+    assert model.expected_fscore_ == pytest.approx(model.score(POOL, POOL_LABELS), abs=0.04)
+
+
+def test_a_known_class_rate_also_governs_the_top_up_and_the_measured_figures():
+    sample = sample_of(*THINNED)
+    no_pool = pool_of(POOL[:0], sample)
+    fitted = correct_shift(fit_eta(sample, FirstColumn(), 0), Shift(class_rate=0.05), no_pool)
+    cut = solve_cut(fitted.eta, no_pool, 1.0, 0, fitted.out_of_fold)
+    on_pool = solve_cut(fitted.eta, pool_of(POOL, sample), 1.0, 0)
+    assert cut.threshold == pytest.approx(on_pool.threshold, abs=0.02)
+    evaluation = evaluate(fitted, cut, None)
+    assert evaluation.baselines["flag_everyone"].precision == pytest.approx(0.05)
+    assert evaluation.measured.fscore == pytest.approx(on_pool.expected_fscore, abs=0.05)
+
+
+def test_the_estimated_rate_is_where_em_ends():
+    scores = expit(2 * POOL["x"].to_numpy() - 2)
+    rate = 0.5
+    for _ in range(200):
+        rate = np.mean(rate * scores / (rate * scores + (1 - rate) * (1 - scores)))
+    assert estimate_class_rate(scores, np.ones(len(scores)), 0.5) == pytest.approx(rate, abs=2e-4)
+
+
+@pytest.mark.parametrize("score", [0.0, 1.0])
+def test_the_estimated_rate_never_reaches_0_or_1(score):
+    assert 0 < estimate_class_rate(np.full(200, score), np.ones(200), 0.1) < 1
+
+
+def test_recent_labels_follow_a_drift_that_all_labels_average_away():
+    times = np.arange(6000)
+    drifting = logistic(6000, 0, intercept=np.where(times < 5000, -3.0, -1.0))
+    sample = sample_of(*drifting, times=times)
+    fitted = fit_eta(sample, FirstColumn(), 0)
+    every, recent = (
+        correct_shift(fitted, Shift(labels), pool_of(POOL, sample)).eta.calibrator.intercept
+        for labels in ("all", "recent")
+    )
+    assert recent == pytest.approx(-1, abs=0.25)
+    assert every < -2
+
+
+def test_recent_rows_reach_back_for_a_rare_class_and_keep_periods_whole():
+    rows = np.arange(2000)
+    sample = sample_of(logistic(2000, 0)[0], rows % 20 == 0, times=rows // 300 * 1.0)
+    assert recent_rows(sample, rows).tolist() == list(range(900, 2000))
+
+
+def test_without_calibration_the_models_own_probabilities_stand():
+    weighted = LogisticRegression(class_weight={0: 1, 1: 20})
+    model = FScoreClassifier(weighted, calibrate=False).fit(*THINNED, POOL)
+    own = weighted.fit(*THINNED).predict_proba(POOL)
+    assert model.predict_proba(POOL) == pytest.approx(own, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"class_rate": 5}, "between 0 and 1"),
+        ({"class_rate": 0.1, "prior_correction": True}, "only one"),
+        ({"calibrate_on": "latest"}, "'all' or 'recent'"),
+        ({"prior_correction": True}, "has 10 rows"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(InputError, match=message):
+        classifier(**options).fit(*THINNED, POOL[:10])

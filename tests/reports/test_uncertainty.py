@@ -1,0 +1,55 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from fbetacut.core.account import Account
+from fbetacut.core.calibration import Sigmoid
+from fbetacut.core.cut import solve_cut
+from fbetacut.core.eta import correct_shift, fit_eta
+from fbetacut.core.evaluation import evaluate
+from fbetacut.core.labels import Classes
+from fbetacut.core.shift import Shift
+from fbetacut.reports import html, wording
+from tests.core.samples import FirstColumn, logistic, pool_of, sample_of
+
+FRAME, LABELS = logistic(600, 0)
+
+
+def account_of(shift, times=None, calibrate=True):
+    sample = sample_of(FRAME, LABELS, times=times)
+    pool = pool_of(FRAME, sample)
+    fitted = correct_shift(fit_eta(sample, FirstColumn(), 0, calibrate), shift, pool)
+    cut = solve_cut(fitted.eta, pool, 1.0, 0)
+    return Account(fitted.eta, cut, [], sample, evaluate(fitted, cut, None))
+
+
+def page_of(account):
+    return html.run_report(account, [], "Title", "churn", Classes("yes", "no"), "Verdict")
+
+
+def test_every_estimate_stands_within_its_interval_in_the_metrics_and_the_report():
+    account = account_of(Shift())
+    metrics, page = account.metrics(), page_of(account)
+    measured = ["fscore", "precision", "recall"]
+    for name in ["threshold", *measured, *(f"expected_{name}" for name in measured)]:
+        assert metrics[f"{name}_low"] < metrics[name] < metrics[f"{name}_high"]
+        assert f"<td>{metrics[f'{name}_low']:.3f} to {metrics[f'{name}_high']:.3f}</td>" in page
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"shift": Shift()}, "had in the labeled data"),
+        ({"shift": Shift("recent"), "times": FRAME.index.to_numpy()}, "latest labeled data"),
+        ({"shift": Shift(class_rate=0.02)}, "2.0% of the pool is positive"),
+        ({"shift": Shift(prior_correction=True)}, "only the share of positives has moved"),
+        ({"shift": Shift(), "calibrate": False}, "uncalibrated scores"),
+    ],
+)
+def test_a_stored_model_still_states_its_assumption(options, words):
+    trained = account_of(**options)
+    calibrator = Sigmoid.from_dict(json.loads(json.dumps(trained.eta.calibrator.to_dict())))
+    account = Account(replace(trained.eta, calibrator=calibrator), trained.cut, [])
+    assert words in wording.forecast_sentence(account.metrics())
+    assert words in page_of(account)
