@@ -1,0 +1,104 @@
+"""fbetacut's default recipe, through the same steps as FScoreClassifier."""
+
+import functools
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.accuracy.cells import BETAS, Cell, Record, cache_path, fscore
+from benchmarks.accuracy.peers import tune
+from fbetacut.core.blend import BlendLearner
+from fbetacut.core.cut import Cut, solve_cut
+from fbetacut.core.eta import Eta, FittedEta, fit_eta
+from fbetacut.core.evaluation import evaluate
+from fbetacut.core.inference import infer_contract
+from fbetacut.core.sample import Features, Pool, Sample
+from fbetacut.core.threshold import tuned_threshold
+
+
+def fit(X: pd.DataFrame, y: np.ndarray, seed: int, times: np.ndarray | None = None) -> FittedEta:
+    """Fit η̂ on one thread."""
+    features = Features(X, infer_contract(X)[0])
+    return fit_eta(Sample(features, y == 1, np.ones(len(y)), None, times), BlendLearner(1), seed)
+
+
+def as_pool(frame: pd.DataFrame, eta: Eta) -> Pool:
+    """Unlabeled rows of equal weight."""
+    return Pool(Features(frame, eta.contract), np.ones(len(frame)))
+
+
+def judge(cut: Cut, truth: np.ndarray) -> Record:
+    """The realised figures, each beside what was forecast."""
+    flags, forecast = cut.pool_scores > cut.threshold, cut.forecast
+    hits = int(np.sum(truth[flags]))
+    return {
+        "beta": cut.beta,
+        "fscore": fscore(truth, flags, cut.beta),
+        "precision": hits / max(int(flags.sum()), 1),
+        "recall": hits / int(truth.sum()),
+        "claim": cut.expected_fscore,
+        "fscore_interval": forecast.fscore_interval,
+        "precision_interval": forecast.precision_interval,
+        "recall_interval": forecast.recall_interval,
+    }
+
+
+@dataclass(frozen=True)
+class Probabilities:
+    """η̂ as the tuner wants it."""
+
+    eta: Eta
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        """Both classes' columns."""
+        scores = self.eta.predict(Features(X, self.eta.contract))
+        return np.column_stack([1 - scores, scores])
+
+
+def run_fbetacut(cell: Cell, scores_folder: Path | None = None) -> list[Record]:
+    """One fit serves every beta. Its CPU time includes scoring the pool and solving one cut."""
+    started = time.process_time()
+    fitted = fit(cell.X, cell.y, cell.split)
+    fit_seconds = time.process_time() - started
+
+    @functools.cache
+    def fit_rows(rows: tuple[int, ...]) -> Probabilities:
+        if len(rows) == len(cell.y):
+            return Probabilities(fitted.eta)
+        return Probabilities(fit(cell.X.iloc[list(rows)], cell.y[list(rows)], cell.split).eta)
+
+    records: list[Record] = []
+    for beta in BETAS:
+        started = time.process_time()
+        pool = as_pool(cell.pool, fitted.eta)
+        cut = solve_cut(fitted.eta, pool, beta, cell.split, fitted.out_of_fold)
+        seconds = fit_seconds + time.process_time() - started
+        evaluation = evaluate(fitted, cut, None)
+        records.append(
+            {"method": "fbetacut", **judge(cut, cell.truth), "cpu": seconds}
+            | {"measured": evaluation.measured.fscore}
+            | {"measured_interval": evaluation.intervals["fscore"]}
+        )
+
+        scores = cut.pool_scores
+        tuner = tune(fit_rows, cell.X, cell.y, beta)
+        best = tuned_threshold(scores, cell.truth == 1, pool.weights, beta)
+        for method, flags, claim in [
+            ("tuner_over_ours", scores >= tuner.best_threshold_, tuner.best_score_),
+            ("hindsight", scores > best, None),
+        ]:
+            realised = fscore(cell.truth, flags, beta)
+            records.append({"method": method, "beta": beta, "fscore": realised, "claim": claim})
+        if beta == 1 and scores_folder:
+            _save_scores(cache_path(scores_folder, cell).with_suffix(".npz"), fitted, cut)
+    return records
+
+
+def _save_scores(path: Path, fitted: FittedEta, cut: Cut) -> None:
+    """What another label-free forecaster needs: scored labels, the scored pool and the cut."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    reference = fitted.eta.calibrator(fitted.out_of_fold.log_odds)
+    np.savez(path, reference=reference, pool=cut.pool_scores, threshold=cut.threshold)
