@@ -56,6 +56,7 @@ _LEAST_SQUARES = _SHARED | {
 _FEW_LABELS = 2000
 _MANY_LABELS = 4000
 _MAX_PACE = 4.0
+_MAX_TREES = 600
 # Below this many cells, threads spend longer waiting for each other than working.
 _CELLS_WORTH_THREADS = 1_000_000
 
@@ -118,6 +119,7 @@ class BlendLearner:
 
         # More rows bear longer steps, which keeps the number of trees from growing with them.
         pace = float(np.clip(np.sqrt(len(sample) / _MANY_LABELS), 1, _MAX_PACE))
+        max_trees = round(_MAX_TREES / pace**0.5)
         fitted = []
         for position, (params, columns) in enumerate(recipe):
             run = {
@@ -126,7 +128,7 @@ class BlendLearner:
                 "num_threads": _threads(matrix, self.n_jobs),
                 "seed": seed + position,
             }
-            fitted.append(fit_trees(params | run, columns, sample, folds))
+            fitted.append(fit_trees(params | run, columns, sample, folds, max_trees))
         trees, held_out = zip(*fitted, strict=True)
         linear, linear_held_out = fit_linear(sample, normal_scores, folds)
 

@@ -11,7 +11,6 @@ from fbetacut.core.arrays import Floats
 from fbetacut.core.folds import Fold
 from fbetacut.core.sample import Sample
 
-_MAX_TREES = 600
 _PATIENCE = 20
 # In standard deviations of the label.
 _SOFTNESS = 0.15
@@ -48,7 +47,7 @@ class Trees:
 
 
 def fit_trees(
-    params: dict[str, Any], matrix: Floats, sample: Sample, folds: Sequence[Fold]
+    params: dict[str, Any], matrix: Floats, sample: Sample, folds: Sequence[Fold], max_trees: int
 ) -> tuple[Trees, Floats]:
     """The folds agree on one number of trees, which the refit on all rows then uses."""
     data = lgb.Dataset(
@@ -62,7 +61,7 @@ def fit_trees(
     result: dict[str, Any] = lgb.cv(
         params,
         data,
-        _MAX_TREES,
+        max_trees,
         folds=folds,
         callbacks=[lgb.early_stopping(_PATIENCE, verbose=False)],
         return_cvbooster=True,
