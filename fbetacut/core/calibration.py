@@ -79,6 +79,9 @@ def _covariance(
     if groups is None and np.ptp(weights) == 0:
         return inverse.astype(np.float64)
     pulls = design.T * weights * (labels - fitted)
+    spread = pulls @ pulls.T + prior
     if groups is not None:
-        pulls = np.array([np.bincount(groups, pull) for pull in pulls])
-    return inverse @ (pulls @ pulls.T + prior) @ inverse
+        # The pulls of a few groups cancel at the optimum, which would feign certainty.
+        pooled = np.array([np.bincount(groups, pull) for pull in pulls])
+        spread = max(spread, pooled @ pooled.T + prior, key=np.linalg.det)
+    return inverse @ spread @ inverse

@@ -67,6 +67,12 @@ def test_copies_within_a_group_do_not_make_the_calibration_surer():
     assert np.diag(grouped.covariance) == pytest.approx(np.diag(alone.covariance), rel=0.3)
 
 
+def test_two_groups_do_not_make_the_calibration_surer():
+    rows = rows_of(2000, 0)
+    grouped, alone = fit_sigmoid(*rows, np.arange(2000) % 2), fit_sigmoid(*rows)
+    assert np.linalg.det(grouped.covariance) > 0.7 * np.linalg.det(alone.covariance)
+
+
 def measured_interval(x, labels, weights, groups=None):
     [draws] = bootstrap([x > 0.6], labels, weights, groups, 1.0)
     return interval(draws["fscore"])
