@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.accuracy import summary
 from benchmarks.accuracy.cells import SIZES, Cell, Record, cached, make_cell, stored
 from benchmarks.accuracy.command import arguments, each_table
-from benchmarks.accuracy.ours import run_fbetacut
+from benchmarks.accuracy.ours import run_fbetacut, run_floor
 from benchmarks.accuracy.peers import run_lightgbm, time_tuner
 from benchmarks.accuracy.plot import draw
 
@@ -30,9 +30,11 @@ def main() -> None:
     records: list[Record] = []
     timings: list[Record] = []
     ours = partial(run_fbetacut, scores_folder=cache / "scores")
+    floor = partial(run_floor, scores_folder=cache / "scores")
     for cell in each_cell(options):
         records += cached(cache / "lightgbm", cell, run_lightgbm)
         records += cached(cache / "fbetacut", cell, ours)
+        records += cached(cache / "floor", cell, floor)
         if cell.split == 0:
             timings += cached(cache / "tuner_cpu", cell, time_tuner)
 

@@ -43,7 +43,7 @@ def run_large(cell: Cell) -> list[Record]:
 def main() -> None:
     """Run every size that a table has the rows for, and print mean F1."""
     parser = arguments(__doc__, splits=1)
-    parser.add_argument("--sizes", nargs="+", type=int, default=(100_000, 250_000))
+    parser.add_argument("--sizes", nargs="+", type=int, default=(100_000, 200_000))
     options = parser.parse_args()
     records = []
     for name, table in each_table(options.data, options.tables):

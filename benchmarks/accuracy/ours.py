@@ -102,3 +102,12 @@ def _save_scores(path: Path, fitted: FittedEta, cut: Cut) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     reference = fitted.eta.calibrator(fitted.out_of_fold.log_odds)
     np.savez(path, reference=reference, pool=cut.pool_scores, threshold=cut.threshold)
+
+
+def run_floor(cell: Cell, scores_folder: Path) -> list[Record]:
+    """The forecast's error if the scores were the true probabilities: the pool's own noise."""
+    saved = np.load(cache_path(scores_folder, cell).with_suffix(".npz"))
+    scores, threshold = saved["pool"], saved["threshold"]
+    outcomes = np.random.default_rng(0).random((100, len(scores))) < scores
+    errors = [fscore(labels, scores > threshold) - 2 * threshold for labels in outcomes]
+    return [{"method": "floor", "beta": 1.0, "error": float(np.mean(np.abs(errors)))}]

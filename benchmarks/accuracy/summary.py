@@ -82,6 +82,7 @@ def show_forecasts(records: pd.DataFrame) -> None:
     }
     if "cbpe" in claims:
         errors["NannyML's CBPE on our scores"] = claims["cbpe"] - scores["fbetacut"]
+    errors["Floor: labels drawn from our scores"] = by_method(records, "error")["floor"]
     rows = ([name, *means(error.abs())] for name, error in errors.items())
     show("Mean absolute error of the forecast", _HEADER, rows)
 
