@@ -1,75 +1,44 @@
 """The feature contract: which columns a model needs and how each is read, fixed at training."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from fbetacut.core import values
-from fbetacut.core.arrays import Flags, Floats
+from fbetacut.core.ambiguity import Readings, settle
+from fbetacut.core.arrays import Floats
+from fbetacut.core.dates import as_datetimes, part_of
+from fbetacut.core.feature import EXPECTED, Feature
 from fbetacut.core.findings import counted, quoted
+from fbetacut.core.spelling import match_names
+from fbetacut.core.table import Layout
 from fbetacut.errors import InputError
-
-Kind = Literal["number", "category", "boolean", "datetime", "ignored"]
-
-EXPECTED = {"number": "a number", "boolean": "yes or no"}
-
-
-@dataclass(frozen=True)
-class Feature:
-    name: str
-    kind: Kind
-    categories: tuple[str, ...] = ()
-
-    def encode(self, column: pd.Series) -> Floats:
-        """The column as numbers, with NaN for a blank, unreadable or unseen value."""
-        if self.kind == "category":
-            positions, distinct = pd.factorize(column)
-            codes = [self._code(value) for value in distinct]
-            return np.array([*codes, np.nan])[positions]  # a gap has position -1
-        return values.as_booleans(column) if self.kind == "boolean" else values.as_numbers(column)
-
-    def unknown(self, column: pd.Series, encoded: Floats) -> Flags:
-        """Cells that hold something, yet encode as a gap."""
-        unknown = np.isnan(encoded)
-        if unknown.any():
-            unknown[unknown] = ~values.is_blank(column[unknown])
-        return unknown
-
-    def _code(self, value: object) -> float:
-        text = values.spell(value)
-        if text in self._codes:
-            return self._codes[text]
-        if values.is_number(value):
-            # The caller's own reader may have turned the code "01234" into 1234.
-            return self._codes_by_number.get(float(text), np.nan)
-        return self._codes_by_lower_case.get(text.lower(), np.nan)
-
-    @cached_property
-    def _codes(self) -> dict[str, int]:
-        return {category: code for code, category in enumerate(self.categories)}
-
-    @cached_property
-    def _codes_by_lower_case(self) -> dict[str, int]:
-        return {category.lower(): code for category, code in self._codes.items()}
-
-    @cached_property
-    def _codes_by_number(self) -> dict[float, int]:
-        numbers = values.as_numbers(pd.Series(self.categories, dtype="str"))
-        return {float(number): code for code, number in enumerate(numbers)}
 
 
 @dataclass(frozen=True)
 class FeatureContract:
-    """`columns` is every candidate column; `features` are those that the model reads."""
+    """`columns` is every candidate column; `features` are what the model reads of them.
+
+    `layout` is what training learned about its file. `told` holds the notations that the user
+    has stated for this run, by the kind of column; it is not stored.
+    """
 
     columns: tuple[Feature, ...]
+    layout: Layout = field(default_factory=Layout)
+    told: Mapping[str, bool] = field(default_factory=dict, compare=False)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
-        return tuple(c for c in self.columns if c.kind not in ("ignored", "datetime"))
+        """One for each column of the matrix."""
+        return tuple(feature for column in self.columns for feature in column.derive())
+
+    @cached_property
+    def inputs(self) -> dict[str, Feature]:
+        """The columns that a table must have, by name."""
+        return {column.name: column for column in self.columns if column.derive()}
 
     @property
     def names(self) -> list[str]:
@@ -79,34 +48,95 @@ class FeatureContract:
     def categorical(self) -> list[int]:
         return [i for i, feature in enumerate(self.features) if feature.kind == "category"]
 
+    def stated(self, notations: Mapping[str, bool], missing: Iterable[str] = ()) -> Self:
+        """The contract for a run whose settings state notations, or more spellings of a gap."""
+        columns = tuple(
+            replace(
+                column,
+                notation=notations.get(column.kind, column.notation),
+                missing=tuple(dict.fromkeys([*column.missing, *missing])),
+            )
+            for column in self.columns
+        )
+        return replace(self, columns=columns, told=dict(notations))
+
+    def read(self, columns: Mapping[str, pd.Series]) -> dict[str, Floats]:
+        """Each of the given inputs as numbers, with NaN for a blank, unreadable or unseen value."""
+        readings = {name: self.inputs[name].read(column) for name, column in columns.items()}
+        notations = self.notations(readings)
+        return {name: column.choose(notations.get(name)) for name, column in readings.items()}
+
+    def notations(self, readings: Mapping[str, Readings]) -> dict[str, bool | None]:
+        """Training's notations, unless the cells prove that this table is written in another."""
+        settled: dict[str, bool | None] = {}
+        for kind in ("number", "datetime"):
+            known = {
+                c.name: c.notation for c in self.columns if c.kind == kind and c.name in readings
+            }
+            columns = {name: readings[name] for name in known}
+            settled |= settle(columns, known, told=kind in self.told)
+        return settled
+
+    def select(self, frame: pd.DataFrame) -> dict[str, pd.Series]:
+        """Those inputs that the frame has, under training's names."""
+        found = match_names(self.inputs, frame.columns.tolist())
+        return {name: frame[there] for name, there in found.items()}
+
+    def typed(self, frame: pd.DataFrame, read: Mapping[str, Floats] | None = None) -> pd.DataFrame:
+        """The inputs under training's names and in plain types, which need no notation any more.
+
+        `read` saves the work where the frame has been read already.
+        """
+        typed = {}
+        for name, numbers in (read or self.read(self.select(frame))).items():
+            if (feature := self.inputs[name]).kind == "category":
+                codes = np.nan_to_num(numbers, nan=-1).astype(np.int32)
+                typed[name] = pd.Categorical.from_codes(codes, feature.categories)
+            else:
+                typed[name] = as_datetimes(numbers) if feature.kind == "datetime" else numbers
+        return pd.DataFrame(typed, index=frame.index, copy=False)
+
     def encode(self, frame: pd.DataFrame) -> Floats:
         """A matrix in the contract's column order; other columns and their order do not matter."""
-        missing = [name for name in self.names if name not in frame.columns]
-        if missing:
+        columns = self.select(frame)
+        if missing := [name for name in self.inputs if name not in columns]:
             raise InputError(
                 f"The model needs {counted(len(missing), 'column')} that the data lacks: "
                 f"{quoted(missing)}. Add them, with blanks where the value is unknown."
             )
+        read = self.read(columns)
+        for name, feature in self.inputs.items():
+            if feature.kind != "category":
+                _refuse_unreadable(feature, columns[name], read[name])
         matrix = np.empty((len(frame), len(self.features)), order="F")
         for position, feature in enumerate(self.features):
-            column = frame[feature.name]
-            matrix[:, position] = encoded = feature.encode(column)
-            if (
-                feature.kind != "category"
-                and (unreadable := feature.unknown(column, encoded)).any()
-            ):
-                row = int(np.argmax(unreadable))
-                raise InputError(
-                    f"Column {feature.name!r} must hold {EXPECTED[feature.kind]}, but row "
-                    f"{row + 1} holds {column.iloc[row]!r}. Correct the value or leave it blank."
-                )
+            numbers = read[feature.column]
+            matrix[:, position] = part_of(numbers, *feature.parts) if feature.parts else numbers
         return matrix
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {"columns": [*map(asdict, self.columns)], "layout": asdict(self.layout)}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        return cls(
-            tuple(Feature(c["name"], c["kind"], tuple(c["categories"])) for c in stored["columns"])
+        columns = tuple(Feature(**_with_tuples(column)) for column in stored["columns"])
+        return cls(columns, Layout(**_with_tuples(stored["layout"])))
+
+
+def _refuse_unreadable(feature: Feature, column: pd.Series, read: Floats) -> None:
+    if (unreadable := feature.unknown(column, read)).any():
+        row = int(np.argmax(unreadable))
+        has_two = feature.read(column.iloc[[row]]).ambiguous.any()
+        raise InputError(
+            f"Column {feature.name!r} must hold {EXPECTED[feature.kind]}, but row {row + 1} holds "
+            f"{column.iloc[row]!r}"
+            + (
+                ", which can be read in two ways. Write it like 1234.5 or 2025-01-31."
+                if has_two
+                else ". Correct the value or leave it blank."
+            )
         )
+
+
+def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}

@@ -1,5 +1,6 @@
 """Read a label column without ever turning a blank or a stray value into a class."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,11 @@ import pandas as pd
 
 from fbetacut.core import values
 from fbetacut.core.arrays import Floats
+from fbetacut.core.spelling import fold, spell
 
 # As a label, "none" is more often a class (no fraud found) than a gap.
 _BLANKS = values.BLANKS - {"none"}
-_PLAIN_PAIRS = [("1", "0"), ("1", "-1"), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f")]
+_YES, _NO = values.YES | {"1"}, values.NO | {"0"}
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,15 @@ class LabelColumn:
     def find(self, value: str) -> str | None:
         """The class that the user means by `value`."""
         wanted = {_normalise(value)}
-        for synonyms in (values.YES | {"1"}, values.NO | {"0"}):
+        for synonyms in (_YES, _NO):
             if wanted <= synonyms and wanted.isdisjoint(self.spellings):
                 wanted = set(synonyms)
         return next((name for name in self.spellings if name in wanted), None)
 
     def plain_positive(self) -> str | None:
         """The positive class, where nobody could take it to be the other one."""
-        return next((yes for yes, no in _PLAIN_PAIRS if set(self.spellings) <= {yes, no}), None)
+        yes, others = _YES & set(self.spellings), set(self.spellings) - _YES
+        return min(yes) if yes and others <= _NO | {"-1"} else None
 
     def shown(self, name: str) -> str:
         return self.spellings.get(name, [name])[0]
@@ -45,10 +48,14 @@ class LabelColumn:
         return np.where(self.classes.isna(), np.nan, self.classes == positive)
 
 
-def read_labels(column: pd.Series) -> LabelColumn:
+def read_labels(column: pd.Series, missing: Iterable[str] = ()) -> LabelColumn:
     """Classes, and the spellings of each, come commonest first."""
-    text = values.as_text(column, _BLANKS)
+    text = values.as_text(column, _BLANKS | {word.lower() for word in missing})
     names = {spelling: _normalise(spelling) for spelling in text.value_counts().index}
+    if set(names.values()) <= _YES | _NO:  # two exports may have written yes and 1
+        for synonyms in (_YES, _NO):
+            alike = [spelling for spelling, name in names.items() if name in synonyms]
+            names |= dict.fromkeys(alike, names[alike[0]])
     classes = text.map(names).astype("str")
     spellings: dict[str, list[str]] = {name: [] for name in classes.value_counts().index}
     for spelling, name in names.items():
@@ -57,8 +64,8 @@ def read_labels(column: pd.Series) -> LabelColumn:
 
 
 def _normalise(spelling: str) -> str:
-    bare = spelling.strip().strip("'\"").removesuffix(".").strip().casefold()
+    bare = fold(spelling).strip("'\"").removesuffix(".").strip()
     try:
-        return values.spell(float(bare))
+        return spell(float(bare.replace(",", ".").replace("−", "-")))
     except ValueError:
         return bare

@@ -1,0 +1,127 @@
+"""Read dates as seconds since 1970. The first notation has the month first, the second the day.
+
+A time without a zone is taken to be in UTC. Parsing libraries choose between day and month cell
+by cell and in silence, so the shapes are matched here, and `datetime` judges the fields.
+"""
+
+import datetime as dt
+import re
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fbetacut.core.ambiguity import Readings
+from fbetacut.core.arrays import Floats
+
+Part = Literal["hour", "weekday", "month"]
+DAY = 86_400
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december",
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+)
+_MONTHS = {
+    spelling: number
+    for names in _MONTH_NAMES
+    for number, name in enumerate(names.split(), start=1)
+    for spelling in (name, name[:3], name[:4])
+    if spelling != "jui"
+}
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
+_ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+# Two-digit years below this are in the 2000s. Fixed, so that a model reads the same next year.
+_CENTURY_PIVOT = 38
+
+_NAME, _YEAR = r"[^\W\d_]{3,10}", r"(?P<year>\d{4}|\d\d)"
+_CLOCK = (
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r" ?(?:(?P<half>[ap])\.?m\.?)?"
+    rf" ?(?P<zone>{'|'.join(_ZONES)})?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+)
+_SHAPES = [
+    re.compile(
+        rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?{date}(?:(?:t|:|,? (?:at )?){_CLOCK})?"
+    )
+    for date in (
+        rf"(?P<year>\d{{4}})(?P<gap>[-/.])(?P<month>\d\d?|{_NAME})(?P=gap)(?P<day>\d\d?)",
+        rf"(?P<a>\d\d?)(?P<gap>[-/])(?P<b>\d\d?)(?P=gap){_YEAR}",
+        # 1.2.10 is a version, so with dots a short year needs a padded day and month.
+        rf"(?=\d\d\.\d\d\.|.*\.\d{{4}})(?P<a>\d\d?)(?P<gap>\.)(?P<b>\d\d?)\.{_YEAR}",
+        rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<month>{_NAME})\.?,?[-/ ]?{_YEAR}",
+        rf"(?P<month>{_NAME})\.?[-/ ](?P<day>\d\d?)(?:st|nd|rd|th)?,?[-/ ]{_YEAR}",
+        r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
+        rf"(?P<month>{_NAME}|\d\d?(?=/))[-/ ](?P<year>(?:19|20)\d\d)",
+    )
+] + [re.compile(_CLOCK)]
+_NO_DATE = (np.nan, np.nan, np.nan)
+_PROBE = 64
+
+
+def read_dates(text: pa.Array) -> Readings:
+    for zone in (None, "UTC"):
+        try:
+            pc.cast(text[:_PROBE], pa.timestamp("us", zone))
+            return Readings.certain(seconds(pc.cast(text, pa.timestamp("us", zone))))
+        except pa.ArrowInvalid:
+            continue
+    encoded = pc.dictionary_encode(text)
+    distinct = [*map(_read_date, encoded.dictionary.to_pylist()), _NO_DATE]
+    positions = pc.fill_null(encoded.indices, len(distinct) - 1).to_numpy()
+    month_first, day_first, customary = np.array(distinct)[positions].T
+    return Readings(month_first, customary, lambda: day_first)
+
+
+def seconds(times: pa.Array) -> Floats:
+    micros = pc.cast(times, pa.timestamp("us", getattr(times.type, "tz", None)), safe=False)
+    return pc.cast(micros, pa.int64()).to_numpy(zero_copy_only=False) / 1e6
+
+
+def as_datetimes(times: Floats) -> np.ndarray:
+    return np.round(times * 1e6).astype("datetime64[us]")
+
+
+def part_of(times: Floats, part: Part) -> Floats:
+    """In UTC, so that one moment has one value in whichever zone it is written."""
+    if part == "hour":
+        return times % DAY // 3600
+    days = times // DAY
+    if part == "weekday":
+        return (days + 3) % 7  # 1970 began on a Thursday, and Monday is 0
+    months = np.nan_to_num(days).astype("int64").astype("datetime64[D]").astype("datetime64[M]")
+    return np.where(np.isnan(days), np.nan, months.astype("int64") % 12 + 1)
+
+
+def _read_date(text: str) -> tuple[float, float, float]:
+    """With the month first, with the day first, and by custom: dots go with the day first."""
+    text = " ".join(text.lower().split())
+    match = next(filter(None, (shape.fullmatch(text) for shape in _SHAPES)), None)
+    if match is None:
+        return _NO_DATE
+    fields = match.groupdict()
+    if "a" not in fields:
+        moment = _moment(fields, fields.get("month", "1"), fields.get("day", "1"))
+        return moment, moment, moment
+    day_first = _moment(fields, fields["b"], fields["a"])
+    customary = day_first if fields["gap"] == "." else np.nan
+    return _moment(fields, fields["a"], fields["b"]), day_first, customary
+
+
+def _moment(fields: dict[str, str], month: str, day: str) -> float:
+    year = int(written := fields.get("year", "1970"))
+    if len(written) == 2:
+        year += 2000 if year < _CENTURY_PIVOT else 1900
+    hour, second = int(fields["hour"] or 0), float((fields["second"] or "0").replace(",", "."))
+    if fields["half"]:
+        hour = hour % 12 + 12 * (fields["half"] == "p")
+    offset = int(fields["hours"] or 0) * 60 + int(fields["minutes"] or 0)
+    offset = _ZONES.get(fields["zone"], 0) * 60 + (-offset if fields["sign"] == "-" else offset)
+    try:
+        number, minute = _MONTHS.get(month) or int(month), int(fields["minute"] or 0)
+        moment = dt.datetime(year, number, int(day), hour, minute, int(second), tzinfo=dt.UTC)
+    except ValueError:
+        return np.nan
+    return moment.timestamp() - offset * 60 + second % 1

@@ -1,0 +1,36 @@
+"""When two pieces of text are the same word or the same column name."""
+
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+
+def spell(value: object) -> str:
+    """One spelling for a value, so that 7, 7.0 and "7" are the same category."""
+    if isinstance(value, bool | np.bool_):
+        return str(bool(value)).lower()
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def fold(text: str) -> str:
+    """The same for text that differs only in letter case, spacing or how accents are stored."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").casefold().split())
+
+
+def match_names(wanted: Iterable[str], present: Iterable[str]) -> dict[str, str]:
+    """The column that each wanted name stands for: itself, or the only other that folds alike."""
+    wanted, present = dict.fromkeys(wanted), dict.fromkeys(present)
+    found = {name: name for name in wanted if name in present}
+    if len(found) == len(wanted):
+        return found
+    spare: dict[str, list[str]] = {}
+    for name in present:
+        if name not in found:
+            spare.setdefault(fold(str(name)), []).append(name)
+    for name in wanted:
+        if name not in found and len(spare.get(fold(name), [])) == 1:
+            found[name] = spare.pop(fold(name))[0]
+    return found
