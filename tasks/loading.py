@@ -4,6 +4,7 @@ import datetime as dt
 
 from prefect.runtime import flow_run
 
+from fbetacut.core.contract import FeatureContract
 from fbetacut.core.table import Inputs, Table
 from fbetacut.schemas.settings import DataSettings, TrainSettings
 from fbetacut.stores.inputs import read_input, read_inputs
@@ -27,6 +28,8 @@ def load_inputs(settings: TrainSettings) -> Inputs:
 
 
 @io_step
-def load_table(path: str, settings: DataSettings) -> Table:
+def load_table(path: str, settings: DataSettings, contract: FeatureContract | None = None) -> Table:
+    """With a model's contract, the table is read as that model's training table was."""
     say(f"Reading {dated(path, settings)}")
-    return read_input(path, settings, run_time(settings).date())
+    known = None if contract is None else contract.layout
+    return read_input(path, settings, run_time(settings).date(), known)

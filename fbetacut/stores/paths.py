@@ -1,13 +1,27 @@
-"""Turn a path from the settings into the files that it stands for."""
+"""What a table's location in the settings may be, and which files it stands for."""
 
 import datetime as dt
-import glob
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
-from fbetacut.errors import InputError
+SQL = "sql:"
 
 _DATE = re.compile(r"\{date(?P<days>[+-]\d{1,4})?(?::(?P<format>[^}]+))?\}")
+_TABLE = re.compile(
+    r"(?i)\.(csv|tsv|psv|tab|parquet|pq|feather|arrow|jsonl?|ndjson|xls[xmb]?|ods|zip)"
+    r"(\.(gz|bz2|xz|zst))?$"
+)
+# Hidden files, Spark's markers, Excel's locks and macOS's additions to archives.
+_BOOKKEEPING = re.compile(r"(^|/)(\.|_[^/=]*(/|$)|~\$)")
+
+
+def is_query(location: str) -> bool:
+    return location.startswith(SQL) or location.lower().endswith(".sql")
+
+
+def is_remote(location: str) -> bool:
+    return re.match(r"[A-Za-z][\w+.-]+://", location) is not None
 
 
 def fill_date(path: str, date: dt.date) -> str:
@@ -17,23 +31,33 @@ def fill_date(path: str, date: dt.date) -> str:
         day = date + dt.timedelta(days=int(match["days"] or 0))
         return day.strftime(match["format"] or "%Y-%m-%d")
 
-    return _DATE.sub(spell, path)
+    return path if path.startswith(SQL) else _DATE.sub(spell, path)
 
 
 def anchor(path: str, folder: Path) -> str:
     """An absolute path, so that it means the same in whichever process runs the flow."""
-    return path if not path or "://" in path else str(folder.absolute() / Path(path).expanduser())
+    if not path or path.startswith(SQL) or is_remote(path):
+        return path
+    return str(folder.absolute() / Path(path).expanduser())
 
 
-def matching_files(path: str) -> list[Path]:
-    """A file that exists is taken literally, whatever characters its name holds."""
-    if Path(path).is_file():
-        return [Path(path)]
-    if Path(path).is_dir():
-        raise InputError(f"{path} is a folder. Name a file, or its files with {path}/*.csv.")
-    root = next(folder for folder in Path(path).absolute().parents if folder.is_dir())
-    pattern = str(Path(path).absolute().relative_to(root))
-    found = [root / name for name in glob.glob(pattern, root_dir=root, recursive=True)]  # noqa: PTH207
-    if files := sorted(file for file in found if file.is_file()):
-        return files
-    raise InputError(f"There is no file {path}. Check the path.")
+def short_name(location: str) -> str:
+    if not location.startswith(SQL):
+        return Path(location).name
+    query = " ".join(location.split())
+    return query if len(query) <= 60 else f"{query[:57]}..."
+
+
+def table_files(names: Iterable[str]) -> list[str]:
+    """Of a folder's or an archive's files, those that hold the table, and not its README."""
+    visible = [name for name in names if not _BOOKKEEPING.search(name)]
+    return [name for name in visible if _TABLE.search(name)] or visible
+
+
+def is_bookkeeping(name: str) -> bool:
+    return _BOOKKEEPING.search(name) is not None
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """part-2 before part-10."""
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))

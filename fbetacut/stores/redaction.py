@@ -1,10 +1,20 @@
 """Keep passwords out of everything that is printed or stored."""
 
 import re
+from collections.abc import Iterable
 
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
-_QUERY_SECRET = re.compile(r"(?i)([?&;][\w-]*(?:password|pwd|secret|token|key)=)[^&;\s]+")
+# Up to the last @ of the address, since a password may hold one, or a slash.
+_CREDENTIALS = re.compile(r"(?<=://)(?:[^/\s]*|[^/\s:]+:(?!\d+/)\S*)@")
+_QUERY_SECRET = re.compile(
+    r"(?i)([?&;][\w-]*(?:password|pwd|secret|token|key|sig|signature|credential)=)[^&;\s]+"
+)
 
 
-def redact(text: str) -> str:
+def redact(text: str, secrets: Iterable[object] = ()) -> str:
+    """`secrets` are values known to be secret, which a library's message might repeat."""
+    for secret in secrets:
+        if isinstance(secret, dict):
+            text = redact(text, secret.values())
+        elif isinstance(secret, str) and secret:
+            text = text.replace(secret, "***")
     return _QUERY_SECRET.sub(r"\1***", _CREDENTIALS.sub("***@", text))

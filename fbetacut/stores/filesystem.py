@@ -1,0 +1,93 @@
+"""Find, read and write files, on this machine or in an object store."""
+
+import glob
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+from fbetacut.errors import InputError
+from fbetacut.schemas.sources import Storage
+from fbetacut.stores.object_store import ObjectStore
+from fbetacut.stores.paths import in_order, is_bookkeeping, is_remote, table_files
+
+
+@dataclass(frozen=True)
+class Part:
+    """`name` is relative to the folder that the user named."""
+
+    location: str
+    name: str
+    size: int
+    is_on_disk: bool = False
+
+
+@dataclass(frozen=True)
+class Files:
+    location: str
+    storage: Storage
+
+    def find(self) -> tuple[list[Part], str | None]:
+        """The parts in order, and the sheet or archive member that follows a #."""
+        path, _, member = self.location.rpartition("#")
+        if parts := self._parts(self.location):
+            return parts, None
+        if path and member and (parts := self._parts(path)):
+            return parts, member
+        if not is_remote(self.location) and os.path.isdir(self.location):  # noqa: PTH112
+            raise InputError(f"The folder {self.location} holds no files. Check the export.")
+        raise InputError(f"There is no file {self.location}. Check the path.")
+
+    @contextmanager
+    def open(self, part: Part) -> Iterator[IO[bytes]]:
+        if is_remote(part.location):
+            with self._store.open(part.location) as remote:
+                yield io.BufferedReader(remote)
+            return
+        try:
+            stream = Path(part.location).open("rb")  # noqa: SIM115
+        except OSError as error:
+            raise InputError(f"{part.location} cannot be opened: {error.strerror}.") from None
+        with stream:
+            yield stream
+
+    @cached_property
+    def _store(self) -> ObjectStore:
+        return ObjectStore(self.location, self.storage)
+
+    def _parts(self, location: str) -> list[Part]:
+        if is_remote(location):
+            root, sizes, is_folder = self._store.listing(location)
+        else:
+            try:
+                root, sizes, is_folder = _local_listing(Path(location).absolute())
+            except OSError as error:
+                raise InputError(f"{location} cannot be opened: {error.strerror}.") from None
+        names = table_files(sizes) if is_folder else list(sizes)
+        if len(names) > 1:
+            names = [name for name in names if not is_bookkeeping(name)] or names
+        return [
+            Part(f"{root}/{name}", name, sizes[name], not is_remote(root) and sizes[name] > 0)
+            for name in in_order(names)
+        ]
+
+
+def _local_listing(path: Path) -> tuple[str, dict[str, int], bool]:
+    """A file that exists is taken literally, whatever characters its name holds. So is a pipe."""
+    if path.is_dir():
+        root, pattern = path, "**"
+    elif path.exists():
+        size = path.stat().st_size if path.is_file() else 0
+        return str(path.parent).rstrip("/"), {path.name: size}, False
+    else:
+        root = next(folder for folder in path.parents if folder.is_dir())
+        pattern = str(path.relative_to(root))
+    found = [root / name for name in glob.glob(pattern, root_dir=root, recursive=True)]  # noqa: PTH207
+    sizes = {
+        file.relative_to(root).as_posix(): file.stat().st_size for file in found if file.is_file()
+    }
+    return str(root).rstrip("/"), sizes, root == path

@@ -1,0 +1,46 @@
+"""Fetch passwords at the moment of use, so that no setting ever holds one."""
+
+import json
+import os
+import sys
+from typing import Any
+
+from fbetacut.errors import InputError
+from fbetacut.schemas.sources import Database, Storage
+
+
+def database_password(database: Database) -> str | None:
+    """The environment goes first. With neither, the driver's own ways remain, such as .pgpass."""
+    if password := os.environ.get(database.password_env):
+        return password
+    if database.password_secret is None:
+        return None
+    return str(_load(database.password_secret, f"Put the password into {database.password_env}"))
+
+
+def storage_secrets(storage: Storage) -> dict[str, Any]:
+    if storage.secret is None or "prefect" not in sys.modules:
+        return {}  # outside a flow, the client looks in the environment
+    options = _load(storage.secret, "")
+    try:
+        return dict(json.loads(options) if isinstance(options, str) else options)
+    except (ValueError, TypeError):
+        raise InputError(
+            f"The Prefect secret {storage.secret!r} must hold a JSON object of fsspec options, "
+            'such as {"key": "...", "secret": "..."}.'
+        ) from None
+
+
+def _load(name: str, otherwise: str) -> Any:
+    if "prefect" not in sys.modules:
+        raise InputError(
+            f"This command runs without Prefect, which holds the secret {name!r}. {otherwise}."
+        )
+    from prefect.blocks.system import Secret
+
+    try:
+        return Secret.load(name, _sync=True).get()  # type: ignore[call-arg, union-attr]
+    except ValueError:
+        raise InputError(
+            f"Prefect has no secret {name!r}. Create a Secret block of that name in its UI."
+        ) from None

@@ -1,0 +1,151 @@
+"""Read CSV and its kin as text. The feature contract gives each column its type later.
+
+Arrow parses blocks of lines side by side. It cannot say which line a row began on, and lets an
+open quote swallow what follows, so a block whose rows are not its lines goes to `records`.
+"""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from fbetacut.core.findings import counted
+from fbetacut.core.table import BadRow
+from fbetacut.stores.formulas import restore_formulas, restore_text
+from fbetacut.stores.tables import limits
+from fbetacut.stores.tables.clutter import without_clutter
+from fbetacut.stores.tables.dialect import detect_dialect, hinted_separator
+from fbetacut.stores.tables.header import SAMPLE_ROWS, find_header
+from fbetacut.stores.tables.records import Dialect, Record, lines_of, split_records
+from fbetacut.stores.tables.scan import Batch, Scan
+
+_CONTROL = re.compile(rb"[\x00\x02-\x08\x0e-\x19]")
+_SAMPLE_BYTES = 2**18
+_MOST_THREADS = 8
+
+
+def read_delimited(blocks: Iterator[bytes], scan: Scan) -> Iterator[Batch]:
+    first = next(blocks, b"")
+    if len(_CONTROL.findall(first[:4096])) > max(4, len(first[:4096]) / 25):
+        raise scan.refusal("it is no table in a known format. Save it as CSV, Excel or Parquet.")
+    raw_lines = first.splitlines(keepends=True)
+    lengths = np.cumsum([len(line) for line in raw_lines[: 5 * SAMPLE_ROWS]])
+    enough = max(10, scan.reading.header or 0, int(np.searchsorted(lengths, _SAMPLE_BYTES)))
+    lines = [line.decode() for line in raw_lines[:enough]]
+    for separator in ",;\t|":
+        limits.check_columns(min((line.count(separator) for line in lines), default=0), scan)
+    if hint := hinted_separator(lines[0]) if lines else None:
+        lines[0] = "\n"
+    dialect = detect_dialect(lines[:SAMPLE_ROWS], hint, scan)
+    records = split_records(lines, dialect, is_all=len(lines) == len(raw_lines))
+    sample = list(islice(records, SAMPLE_ROWS + (scan.reading.header or 0)))
+    if (header := find_header(sample, "line", scan)) is None:
+        return
+    parser = _Parser(dialect, [restore_text(name) for name in header.names], scan)
+    body = chain(filter(None, [b"".join(raw_lines[header.start - 1 :])]), blocks)
+    yield from without_clutter(parser.batches(body, header.start), header, scan)
+
+
+@dataclass(frozen=True)
+class _Parser:
+    dialect: Dialect
+    names: list[str]
+    scan: Scan
+
+    def batches(self, blocks: Iterator[bytes], number: int) -> Iterator[Batch]:
+        """A block that ends inside a quoted field hands that record on to the next block."""
+        unfinished: list[str] = []
+        for block, rows in self._parsed_ahead(blocks):
+            if rows is not None and not unfinished:
+                yield Batch(rows, "line", range(number, number + len(rows)))
+                number += len(rows)
+                continue
+            lines = unfinished + lines_of(block)
+            records = list(split_records(lines, self.dialect, number, is_all=False))
+            done = records.pop().number - number if records[-1].is_cut else len(lines)
+            unfinished, number = lines[done:], number + done
+            yield self._batch(records)
+        if unfinished:
+            yield self._batch(list(split_records(unfinished, self.dialect, number)))
+
+    def _parsed_ahead(self, blocks: Iterator[bytes]) -> Iterator[tuple[bytes, pa.Table | None]]:
+        threads = min(pa.cpu_count(), _MOST_THREADS)
+        waiting: deque[tuple[bytes, Future[pa.Table | None]]] = deque()
+        with ThreadPoolExecutor(threads) as pool:
+            for block in blocks:
+                waiting.append((block, pool.submit(self._parse_regular, block)))
+                if len(waiting) > 2 * threads:
+                    block, parsing = waiting.popleft()
+                    yield block, parsing.result()
+            yield from ((block, parsing.result()) for block, parsing in waiting)
+
+    def _parse_regular(self, block: bytes) -> pa.Table | None:
+        """The block's rows if each line is one row of the right width, else None."""
+        separator, quote = self.dialect.separator, self.dialect.quote
+        has_quotes = quote is not None and quote.encode() in block
+        if separator == " " or len(self.names) == 1 or (has_quotes and self._pads_quotes(block)):
+            return None
+        try:
+            rows = pyarrow.csv.read_csv(
+                pa.py_buffer(block),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(block) + 1, column_names=self.names
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=separator,
+                    quote_char=quote or False,
+                    escape_char=self.dialect.escape or False,
+                    ignore_empty_lines=False,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False, column_types=dict.fromkeys(self.names, pa.large_string())
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if has_quotes or self.dialect.escape:
+            last_cell = rows.column(rows.num_columns - 1)[-1].as_py()
+            if len(rows) != _count_lines(block) or last_cell.endswith(("\n", "\r")):
+                return None
+        if self.dialect.is_padded:
+            rows = pa.table([pc.ascii_ltrim(column, " ") for column in rows.columns], self.names)
+        return restore_formulas(rows) if b"'" in block else rows
+
+    def _pads_quotes(self, block: bytes) -> bool:
+        """After a space, Arrow takes a quote for part of the text."""
+        text = np.frombuffer(block, np.uint8)
+        before = np.flatnonzero(text[1:] == ord(self.dialect.quote or "\0"))
+        spaces = before[text[before] == ord(" ")]
+        return bool(np.isin(text[spaces - 1], list(f"{self.dialect.separator} \n".encode())).any())
+
+    def _batch(self, records: list[Record]) -> Batch:
+        width, skip = len(self.names), self.scan.skip
+        good: list[Record] = []
+        bad_rows = []
+        for record in records:
+            if len(record.cells) == width and not record.fault:
+                good.append(record)
+            elif record.filled and record.filled[0].lower() not in skip:
+                reason = record.fault or f"has {counted(len(record.cells), 'field')}, not {width}"
+                text = self.dialect.separator.join(record.cells).rstrip()
+                bad_rows.append(BadRow(len(good), f"line {record.number}", reason, text))
+        columns = list(zip(*(record.cells for record in good), strict=True)) or [()] * width
+        rows = pa.table([pa.array(column, pa.large_string()) for column in columns], self.names)
+        numbers = np.array([record.number for record in good], dtype=np.intp)
+        return Batch(restore_formulas(rows), "line", numbers, tuple(bad_rows))
+
+
+def _count_lines(block: bytes) -> int:
+    text = np.frombuffer(block, np.uint8)
+    feeds = text == ord("\n")
+    if b"\r" not in block:
+        return int(np.count_nonzero(feeds))
+    returns = text == ord("\r")
+    return int(np.count_nonzero(feeds | returns) - np.count_nonzero(returns[:-1] & feeds[1:]))

@@ -1,0 +1,42 @@
+"""Give every column one name of its own."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from fbetacut.core.spelling import fold
+from fbetacut.stores.tables import limits
+from fbetacut.stores.tables.scan import Scan
+
+UNNAMED = "Unnamed: "
+
+
+def tidy_names(written: Sequence[str], scan: Scan) -> list[str]:
+    limits.check_columns(len(written), scan)
+    names, uses, wanted = [], Counter[str](), scan.wanted
+    for position, text in enumerate(written):
+        words = unicodedata.normalize("NFC", text).replace("\ufeff", "")
+        name = " ".join(words.strip().splitlines()) or f"{UNNAMED}{position}"
+        uses[name] += 1
+        if uses[name] > 1:
+            numbered = f"{name} ({uses[name]})"
+            if numbered in written or (fold(name) in wanted and fold(numbered) not in wanted):
+                raise scan.refusal(f"two columns are called {name!r}. Rename or remove one.")
+            scan.note(f"A further column called {name!r} is read as {numbered!r}.", "warning")
+            name = numbered
+        names.append(name)
+    return names
+
+
+def positional_names(width: int, scan: Scan) -> list[str]:
+    """Without the label's column the later ones move up, yet keep the numbers of training."""
+    known = scan.known
+    if known.has_header or not known.columns or width == len(known.columns):
+        return [str(position) for position in range(width)]
+    if width == len(known.columns) - 1:
+        scan.note(f"With one column fewer than in training, column {known.target} must be absent.")
+        return [name for name in known.columns if name != known.target]
+    raise scan.refusal(
+        f"it has no header and {width} columns, but training had {len(known.columns)}. Give the "
+        "same columns in the same order, with or without the label."
+    )

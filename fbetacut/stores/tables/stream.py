@@ -1,0 +1,132 @@
+"""A table as a stream of batches, and the gathering of batches into one table."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from fbetacut.core.findings import Finding, counted, listed
+from fbetacut.core.table import BadRow, Stretch, Table, describe_bad_rows
+from fbetacut.errors import InputError
+from fbetacut.stores.tables import limits
+from fbetacut.stores.tables.cells import text_of
+from fbetacut.stores.tables.names import UNNAMED
+from fbetacut.stores.tables.scan import Batch, Scan
+
+# Nullable integers keep long ids exact, where floats would round them.
+_DTYPES = {
+    pa.int64(): pd.Int64Dtype(),
+    pa.uint64(): pd.UInt64Dtype(),
+    pa.bool_(): pd.BooleanDtype(),
+}
+
+
+@dataclass(frozen=True)
+class TableStream:
+    """Can be read once, and holds only a few batches at a time.
+
+    `scan.overall_progress` follows the reading. Notes and fingerprint are complete at its end.
+    """
+
+    name: str
+    batches: Iterator[Batch]
+    scan: Scan
+
+    def chunks(self, rows: int) -> Iterator[Table]:
+        """Tables of at least this many rows, but for the last. Each knows its rows' lines."""
+        held: list[Batch] = []
+        for batch in self.batches:
+            held.append(batch)
+            if sum(len(each.rows) + len(each.bad_rows) for each in held) >= rows:
+                yield self._table(held)
+                held = []
+        if held:
+            yield self._table(held)
+
+    def gather(self) -> Table:
+        held, size, bad, budget = [], 0, 0, limits.memory_budget()
+        for batch in self.batches:
+            held.append(batch)
+            size, bad = size + batch.rows.get_total_buffer_size(), bad + len(batch.bad_rows)
+            limits.check_memory(
+                size, self.scan.overall_progress if len(held) > 20 else 1, budget, self.name
+            )
+            if bad > limits.MAX_BAD_ROWS:
+                first = next(each.bad_rows[0] for each in held if each.bad_rows)
+                raise self.scan.refusal(
+                    f"over {limits.MAX_BAD_ROWS:,} rows cannot be read; {first.place} "
+                    f"{first.reason}. Check read.separator and read.header, or mend the export."
+                )
+        table = self._table(held)
+        if table.frame.empty:
+            remedy = "Check the export that wrote it."
+            cause = describe_bad_rows(table.bad_rows, remedy) if table.bad_rows else remedy
+            raise InputError(f"{self.scan.file} has no rows. {cause}")
+        return table
+
+    def _table(self, batches: list[Batch]) -> Table:
+        stretches, bad_rows, start = [], list[BadRow](), 0
+        for batch in batches:
+            stretches.append(Stretch(start, batch.unit, batch.numbers))
+            bad_rows += [replace(row, before=start + row.before) for row in batch.bad_rows]
+            start += len(batch.rows)
+        notes = list(self.scan.notes.values())
+        if bad_rows and self.scan.reading.bad_lines == "skip" and start:
+            notes.append(_skipped(bad_rows))
+            bad_rows = []
+        rows = _concatenate([batch.rows for batch in batches if len(batch.rows)])
+        skip = tuple(self.scan.reading.skip)
+        return Table(
+            rows.to_pandas(types_mapper=_DTYPES.get, date_as_object=False, use_threads=False),
+            self.name,
+            self.scan.digest.hexdigest(),
+            tuple(replace(note, source=self.name) for note in notes),
+            tuple(bad_rows),
+            tuple(stretches),
+            replace(self.scan.found, columns=tuple(rows.column_names), skip=skip),
+        )
+
+
+def _skipped(rows: list[BadRow]) -> Finding:
+    places = listed((row.place for row in rows), 5)
+    return Finding("warning", f"Left out as unreadable: {counted(len(rows), 'row')} ({places}).")
+
+
+def _concatenate(tables: list[pa.Table]) -> pa.Table:
+    columns = {}
+    for name in dict.fromkeys(name for table in tables for name in table.column_names):
+        parts = [
+            table[name] if table.schema.get_field_index(name) >= 0 else pa.nulls(len(table))
+            for table in tables
+        ]
+        column = _one_column(parts, {part.type for part in parts} - {pa.null()})
+        if not (name.startswith(UNNAMED) and _is_empty(column)):
+            columns[name] = column
+    return pa.table(columns)
+
+
+def _one_column(parts: list[pa.ChunkedArray], kinds: set[pa.DataType]) -> pa.ChunkedArray:
+    """In one type if that loses nothing, else as text."""
+    if len(kinds) > 1 and all(types.is_integer(k) or types.is_floating(k) for k in kinds):
+        kinds = {pa.float64()}
+    if len(kinds) <= 1:
+        kind = kinds.pop() if kinds else pa.large_string()
+        try:
+            return _chained(part if part.type == kind else part.cast(kind) for part in parts)
+        except pa.ArrowInvalid:
+            pass
+    text = pa.large_string()
+    return _chained(part if part.type == text else text_of(part.to_pylist()) for part in parts)
+
+
+def _chained(parts: Iterable[pa.Array | pa.ChunkedArray]) -> pa.ChunkedArray:
+    return pa.chunked_array([chunk for part in parts for chunk in getattr(part, "chunks", [part])])
+
+
+def _is_empty(column: pa.ChunkedArray) -> bool:
+    if column.type != pa.large_string():
+        return bool(column.null_count == len(column))
+    return not pc.max(pc.binary_length(pc.utf8_trim_whitespace(column))).as_py()

@@ -1,0 +1,78 @@
+"""Settings for databases and object stores. They name where a secret is, and never hold one."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, ConfigDict, Field
+
+from fbetacut.schemas.section import Section
+
+URL_ENV = "FBETACUT_DATABASE_URL"
+
+_SECRET_WORD = r"pass(?:word|wd|phrase)|pwd|secret|token|key|sig|signature|credentials?"
+_SECRET_IN_ADDRESS = re.compile(
+    rf"(?i)^[\w+.-]+://(?:[^/\s:]*:(?!\d+/)\S+@|.*(?:[?&;]|%3B)[\w-]*(?:{_SECRET_WORD})(?:=|%3D))"
+)
+_SECRET_OPTION = re.compile(rf"(?i)(?:{_SECRET_WORD}|key_id|connection_string|authorization)$")
+
+
+def without_secret(address: str) -> str:
+    """Settings are recorded by Prefect and MLflow, for anybody who can open their pages."""
+    if _SECRET_IN_ADDRESS.match(address.replace("sslkey=", "")):
+        raise ValueError(
+            "the address holds a password or a token, which would be recorded with the run. "
+            "Leave it out, and put it into the environment or a Prefect secret"
+        )
+    return address
+
+
+def _without_secret_options(options: dict[str, Any]) -> dict[str, Any]:
+    for name, value in options.items():
+        if _SECRET_OPTION.search(name):
+            raise ValueError(
+                f"{name!r} would be recorded with the run. Put it into the environment, or into "
+                "the Prefect secret that storage.secret names"
+            )
+        if isinstance(value, dict):
+            _without_secret_options(value)
+        elif isinstance(value, str):
+            without_secret(value)
+    return options
+
+
+class Database(Section):
+    """The database that queries read and that sql: outputs go to."""
+
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    url: Annotated[str, AfterValidator(without_secret)] | None = Field(
+        None, description=f"A SQLAlchemy address without the password. Empty: {URL_ENV}."
+    )
+    # Whoever may start a run must not be able to send just any variable to a server of theirs.
+    password_env: str = Field(
+        "FBETACUT_DATABASE_PASSWORD",
+        pattern=r"^[A-Z0-9_]*PASS[A-Z0-9_]*$",
+        description="The environment variable that holds the password. Its name contains PASS.",
+    )
+    password_secret: str | None = Field(
+        None, description="The Prefect secret that holds the password, if that variable is not set."
+    )
+
+
+class Storage(Section):
+    """How object stores are reached. Without a secret, each client looks in the environment."""
+
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    options: Annotated[dict[str, Any], AfterValidator(_without_secret_options)] = Field(
+        {}, description="Options for fsspec, such as endpoint_url or anon."
+    )
+    secret: str | None = Field(
+        None, description="A Prefect secret that holds more options, such as key and secret."
+    )
+
+    @property
+    def typed_options(self) -> dict[str, Any]:
+        """A job file's values are all text."""
+        words = {"true": True, "false": False}
+        return {k: words.get(v, v) if isinstance(v, str) else v for k, v in self.options.items()}
