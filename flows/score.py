@@ -3,6 +3,7 @@ from fbetacut.schemas.results import ScoreResult
 from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.tasks.loading import load_table
 from fbetacut.tasks.scoring import (
+    check_destination,
     load_model,
     record_scoring,
     score_rows,
@@ -17,9 +18,10 @@ def score(settings: ScoreSettings) -> ScoreResult:
     """Score a table with the champion, and flag the rows above its threshold."""
     with tracked_run(settings, experiment=f"{settings.model} scoring") as run:
         version, model = load_model(settings.model, settings.version)
-        table = load_table(settings.file, settings)
+        destination = check_destination(settings)
+        table = load_table(settings.file, settings, model.rule.eta.contract)
         tag_inputs(run, {"file": table})
-        findings = validate_batch(table, model, settings)
-        scored = score_rows(table, model, version, settings)
-        out = write_scores(scored, settings)
-        return record_scoring(run, table, model, version, scored, out, findings)
+        screened = validate_batch(table, model, settings)
+        scored = score_rows(screened, model, version, destination)
+        write_scores(scored, screened, destination)
+        return record_scoring(run, table, model, version, screened, scored, destination)

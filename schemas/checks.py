@@ -24,6 +24,11 @@ def cells(is_valid: Callable[[pd.Series], Flags], fault: str, remedy: str) -> pa
     return pa.Check(check, title=fault, description=remedy, ignore_na=False)
 
 
+def flagged(is_bad: Flags, fault: str, remedy: str) -> pa.Check:
+    """A check of cells that have been read already."""
+    return cells(lambda _: ~is_bad, fault, remedy)
+
+
 def whole(is_valid: Callable[[pd.Series], bool], fault: str, remedy: str) -> pa.Check:
     """A check of the column as a whole."""
     return pa.Check(lambda c: bool(is_valid(c)), title=fault, description=remedy, ignore_na=False)

@@ -1,33 +1,101 @@
 """Hold a pool, a test set or a table to score to the feature contract of training."""
 
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
 from fbetacut.core import values
-from fbetacut.core.arrays import Flags
-from fbetacut.core.contract import EXPECTED, Feature, FeatureContract
+from fbetacut.core.arrays import Flags, Floats
+from fbetacut.core.contract import FeatureContract
+from fbetacut.core.feature import EXPECTED, Feature
 from fbetacut.core.findings import Finding, counted, quoted
+from fbetacut.core.measures import are_fractions
 from fbetacut.core.table import Table
 from fbetacut.schemas import checks
 
 _RARE_SHARE = 0.01
+_MOST_MISSING_ONE_BY_ONE = 5
+_SETTING = {"number": "read.decimal to '.' or ','", "datetime": "read.day_first"}
 
 
-def feature_schema(contract: FeatureContract) -> pa.DataFrameSchema:
-    return pa.DataFrameSchema({feature.name: _column(feature) for feature in contract.features})
+@dataclass(frozen=True)
+class Fault:
+    """Cells of one column that cannot be read. `fault` continues "Column 'x' ..."."""
+
+    column: str
+    rows: Flags
+    fault: str
+    remedy: str
 
 
-def weight_column(*, required: bool) -> pa.Column:
+@dataclass(frozen=True)
+class CheckedFeatures:
+    """One pass of the contract over a table, whose columns have training's names."""
+
+    table: Table
+    contract: FeatureContract
+    read: dict[str, Floats]
+    faults: list[Fault]
+    unseen: dict[str, pd.Series]
+    remarks: list[Finding]
+
+    def typed(self) -> pd.DataFrame:
+        return self.contract.typed(self.table.frame, self.read)
+
+    def findings(self, *, with_faults: bool = True, with_unseen: bool = True) -> list[Finding]:
+        table, inputs = self.table, self.contract.inputs
+        missing = [name for name in inputs if name not in table.frame]
+        if len(missing) > _MOST_MISSING_ONE_BY_ONE:
+            message = (
+                f"The model needs {len(missing)} columns that are not there: {quoted(missing)}. "
+                f"It has {quoted(table.frame.columns)}. Check the file and its header."
+            )
+            return [Finding("error", message, table.name)]
+        rules: dict[str, list[pa.Check]] = {name: [] for name in inputs}
+        for fault in self.faults if with_faults else []:
+            rules[fault.column].append(checks.flagged(fault.rows, fault.fault, fault.remedy))
+        columns = {n: checks.column(*rules[n], purpose="a feature of the model") for n in inputs}
+        unseen = [_unseen_remark(name, cells, table) for name, cells in self.unseen.items()]
+        errors = checks.run(pa.DataFrameSchema(columns), table)
+        return [*errors, *self.remarks, *(unseen if with_unseen else [])]
+
+
+def read_features(table: Table, contract: FeatureContract) -> CheckedFeatures:
+    table = table.calling(contract.inputs)
+    columns = contract.select(table.frame)
+    faults, unseen, remarks = list[Fault](), {}, []
+    all_read = contract.read(columns)
+    for name, read in all_read.items():
+        feature, column = contract.inputs[name], columns[name]
+        unknown = feature.unknown(column, read)
+        if feature.kind == "number":
+            remarks += _percent_remark(feature, column, read, table.name)
+        if not unknown.any():
+            continue
+        if feature.kind == "category":
+            unseen[name] = column[unknown]
+        else:
+            faults += _faults(feature, column, unknown)
+    return CheckedFeatures(table, contract, all_read, faults, unseen, remarks)
+
+
+def check_features(table: Table, contract: FeatureContract) -> list[Finding]:
+    return [*table.findings, *read_features(table, contract).findings()]
+
+
+def weight_column(*, required: bool, decimal_comma: bool | None = None) -> pa.Column:
     def is_weight(column: pd.Series) -> Flags:
-        weights = values.as_numbers(column)
+        weights = values.as_numbers(column, decimal_comma)
         return np.isfinite(weights) & (weights >= 0)
 
     return checks.column(
         checks.cells(
-            is_weight, "holds weights that are blank, negative or no number", "Mend them."
+            is_weight,
+            "holds weights that are blank, negative or no number",
+            "Mend them or, for one like 1,234, set read.decimal.",
         ),
         checks.whole(
             lambda column: column.empty or (values.as_numbers(column) != 0).any(),
@@ -39,37 +107,36 @@ def weight_column(*, required: bool) -> pa.Column:
     )
 
 
-def check_features(table: Table, contract: FeatureContract) -> list[Finding]:
-    findings = [*table.findings, *checks.run(feature_schema(contract), table)]
-    for name, unseen in unseen_categories(table.frame, contract).items():
-        message = (
-            f"Column {name!r} has {counted(len(unseen), 'row')} with a category that training "
-            f"never saw ({quoted(unseen.unique(), 3)}); these count as blank."
+def _faults(feature: Feature, column: pd.Series, unknown: Flags) -> Iterator[Fault]:
+    ambiguous = unknown.copy()
+    ambiguous[unknown] = feature.read(column[unknown]).ambiguous
+    if ambiguous.any():
+        remedy = f"Set {_SETTING[feature.kind]} in the job file."
+        yield Fault(feature.name, ambiguous, "can be read in two ways", remedy)
+    if (unknown & ~ambiguous).any():
+        remedy = "Correct these values, leave them blank, or list them under read.missing."
+        yield Fault(
+            feature.name, unknown & ~ambiguous, f"must hold {EXPECTED[feature.kind]}", remedy
         )
-        is_rare = len(unseen) < _RARE_SHARE * len(table.frame)
-        findings.append(Finding("note" if is_rare else "warning", message, table.name))
-    return findings
 
 
-def unseen_categories(frame: pd.DataFrame, contract: FeatureContract) -> dict[str, pd.Series]:
-    unseen = {}
-    for feature in contract.features:
-        if feature.kind == "category" and feature.name in frame:
-            column = frame[feature.name]
-            unseen[feature.name] = column[feature.unknown(column, feature.encode(column))]
-    return {name: cells for name, cells in unseen.items() if len(cells)}
-
-
-def _column(feature: Feature) -> pa.Column:
-    if feature.kind == "category":
-        return checks.column(purpose="a feature of the model")
-    readable = checks.cells(
-        partial(_is_readable, feature),
-        f"must hold {EXPECTED[feature.kind]}",
-        "Correct these values or leave them blank.",
+def _unseen_remark(name: str, unseen: pd.Series, table: Table) -> Finding:
+    message = (
+        f"Column {name!r} has {counted(len(unseen), 'row')} with a category that training "
+        f"never saw ({quoted(unseen.unique(), 3)}); these count as blank."
     )
-    return checks.column(readable, purpose="a feature of the model")
+    is_rare = len(unseen) < _RARE_SHARE * len(table.frame)
+    return Finding("note" if is_rare else "warning", message, table.name)
 
 
-def _is_readable(feature: Feature, column: pd.Series) -> Flags:
-    return ~feature.unknown(column, feature.encode(column))
+def _percent_remark(feature: Feature, column: pd.Series, read: Floats, name: str) -> list[Finding]:
+    """Only the writer knows whether a bare 0.5 is half or half a percent."""
+    has_signs = not values.is_numeric(column) and "%" in "".join(map(str, column.iloc[:100]))
+    if feature.percent == "signs" and not has_signs and are_fractions(read):
+        message = "had percent signs in training, so 0.5 is read as 0.5%. Write 50% or 50 for half"
+    elif feature.percent != "signs" and has_signs:
+        half = "0.5" if feature.percent == "fractions" else "50"
+        message = f"has percent signs, unlike training's; to match its scale, 50% is read as {half}"
+    else:
+        return []
+    return [Finding("warning", f"Column {feature.name!r} {message}.", name)]

@@ -10,13 +10,13 @@ from fbetacut.core import values
 from fbetacut.core.arrays import check_weights
 from fbetacut.core.contract import FeatureContract
 from fbetacut.core.findings import Finding, InvalidDataError, counted, has_errors
-from fbetacut.core.inference import infer_contract
+from fbetacut.core.inference import Stated, infer_contract
 from fbetacut.core.labels import Classes
 from fbetacut.core.leaks import find_leaks
 from fbetacut.core.sample import Features, Sample
 from fbetacut.core.table import Table
 from fbetacut.schemas import checks
-from fbetacut.schemas.features import check_features, feature_schema, weight_column
+from fbetacut.schemas.features import check_features, read_features, weight_column
 from fbetacut.schemas.labels import CheckedLabels, check_labels
 from fbetacut.schemas.settings import TrainSettings
 
@@ -36,22 +36,32 @@ class CheckedLabeled:
 
 def check_labeled(table: Table, settings: TrainSettings) -> CheckedLabeled:
     """Fixes the feature contract that every later table is held to."""
+    read = settings.read
+    table = table.calling([*settings.roles.values(), *settings.drop, *read.columns])
     if settings.target not in table.frame:
         message = checks.missing_column(settings.target, "the label", table)
-        raise InvalidDataError([Finding("error", message, table.name)])
+        raise InvalidDataError([*table.findings, Finding("error", message, table.name)])
     labels = check_labels(table, settings)
     is_labeled = ~np.isnan(labels.labels)
 
     not_features = [*settings.roles.values(), *settings.drop]
     candidates = table.frame.drop(columns=not_features, errors="ignore")
-    contract, findings = infer_contract(candidates[is_labeled] if is_labeled.any() else candidates)
+    if is_labeled.any() and not is_labeled.all():
+        candidates = candidates[is_labeled]
+    stated = Stated(read.columns, read.notations, tuple(read.missing))
+    contract, findings = infer_contract(candidates, stated)
+    layout = replace(table.layout, columns=tuple(table.frame.columns), target=settings.target)
+    contract = replace(contract, layout=layout)
     if not contract.features:
         findings.append(Finding("error", "No column is left to learn from. Add features."))
-    dropped = {name: checks.column(purpose="named by --drop") for name in settings.drop}
-    findings += [
+    named = {name: checks.column(purpose="named by --drop") for name in settings.drop}
+    named |= {name: checks.column(purpose="named in read.columns") for name in read.columns}
+    findings = [
         *table.findings,
+        *findings,
         *labels.findings,
-        *checks.run(feature_schema(contract).add_columns(dropped), table),
+        *read_features(table, contract).findings(with_unseen=False),
+        *checks.run(pa.DataFrameSchema(named), table),
         *checks.run(_role_schema(settings, training=True), table, is_labeled),
     ]
 
@@ -66,6 +76,7 @@ def check_labeled(table: Table, settings: TrainSettings) -> CheckedLabeled:
 def check_test(
     table: Table, labeled: CheckedLabeled, settings: TrainSettings
 ) -> tuple[Sample | None, list[Finding]]:
+    table = table.calling(settings.roles.values())
     findings = check_features(table, labeled.contract)
     if settings.target not in table.frame:
         message = checks.missing_column(settings.target, "the label", table)
@@ -91,15 +102,17 @@ def _role_schema(settings: TrainSettings, *, training: bool) -> pa.DataFrameSche
         "Remove the duplicates or, if these rows belong together, pass the column as --group.",
     )
     ordered = checks.cells(
-        lambda c: np.isfinite(values.as_times(c)),
+        lambda c: np.isfinite(values.as_times(c, settings.read.day_first)),
         "must hold dates or ordered numbers",
-        "Write dates like 2025-01-31, in every labeled row.",
+        "Give every labeled row a date like 2025-01-31 or, for 01/02/2025, set read.day_first.",
     )
     columns = {
         settings.group: checks.column(filled, purpose="the group", required=training),
         settings.id: checks.column(filled, unique, purpose="the id", required=training),
         settings.time: checks.column(ordered, purpose="the time", required=training),
-        settings.weight: weight_column(required=training),
+        settings.weight: weight_column(
+            required=training, decimal_comma=settings.read.decimal_comma
+        ),
     }
     return pa.DataFrameSchema({name: c for name, c in columns.items() if name is not None})
 
@@ -112,12 +125,14 @@ def _sample(
     weights, groups, times = (
         frame.get(name) for name in (settings.weight, settings.group, settings.time)
     )
+    if weights is not None:
+        weights = values.as_numbers(weights, settings.read.decimal_comma)
     return Sample(
         Features(frame, contract),
         labels.labels[is_labeled] == 1,
-        check_weights(None if weights is None else values.as_numbers(weights), len(frame)),
+        check_weights(weights, len(frame)),
         None if groups is None else pd.factorize(values.as_text(groups))[0],
-        None if times is None else values.as_times(times),
+        None if times is None else values.as_times(times, settings.read.day_first),
     )
 
 

@@ -26,7 +26,7 @@ def check_labels(
     table: Table, settings: TrainSettings, known: Classes | None = None
 ) -> CheckedLabels:
     """A test set is held to the classes that are `known` from training."""
-    labels = read_labels(table.frame[settings.target])
+    labels = read_labels(table.frame[settings.target], settings.read.missing)
     wanted = known.positive if known else settings.positive
     positive = labels.plain_positive() if wanted is None else labels.find(wanted)
     others = [name for name in labels.spellings if name != positive]

@@ -3,18 +3,17 @@
 import pandas as pd
 from prefect.artifacts import create_markdown_artifact
 
-from fbetacut.core.findings import Finding, raise_on_errors
+from fbetacut.core.findings import raise_on_errors
 from fbetacut.core.table import Table
 from fbetacut.reports.markdown import score_summary
-from fbetacut.schemas.features import check_features, unseen_categories
 from fbetacut.schemas.results import ScoreResult
-from fbetacut.schemas.scores import check_id, scored_table
+from fbetacut.schemas.scores import Screened, scored_table, screen_rows
 from fbetacut.schemas.settings import ScoreSettings
-from fbetacut.stores.output import check_destination, write_table
+from fbetacut.stores.output import Destination
 from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
 from fbetacut.stores.saved_model import SavedModel
-from fbetacut.tasks.loading import dated
+from fbetacut.tasks.loading import run_time
 from fbetacut.tasks.step import io_step, say, say_findings, step
 
 
@@ -26,29 +25,35 @@ def load_model(name: str, number: int | None = None) -> tuple[Version, SavedMode
     return version, version.load()
 
 
+@io_step
+def check_destination(settings: ScoreSettings) -> Destination:
+    destination = Destination(settings, run_time(settings).date())
+    destination.check()
+    return destination
+
+
 @step
-def validate_batch(table: Table, model: SavedModel, settings: ScoreSettings) -> list[Finding]:
-    check_destination(dated(settings.out, settings), dated(settings.file, settings))
-    findings = check_features(table, model.rule.eta.contract)
-    findings += check_id(table, settings.id or model.roles.get("id"))
-    raise_on_errors(findings)
-    say_findings(findings)
-    return findings
+def validate_batch(table: Table, model: SavedModel, settings: ScoreSettings) -> Screened:
+    contract = model.rule.eta.contract.stated(settings.read.notations, settings.read.missing)
+    id_column = settings.id or model.roles.get("id")
+    screened = screen_rows(table, contract, id_column, settings.rejected_share)
+    raise_on_errors(screened.findings)
+    say_findings(screened.findings)
+    return screened
 
 
 @step
 def score_rows(
-    table: Table, model: SavedModel, version: Version, settings: ScoreSettings
+    screened: Screened, model: SavedModel, version: Version, destination: Destination
 ) -> pd.DataFrame:
-    say(f"Scoring {len(table.frame):,} rows")
-    decisions = model.rule.decide(table.frame)
-    return scored_table(table, decisions, version.number, settings.id or model.roles.get("id"))
+    say(f"Scoring {len(screened.frame):,} rows")
+    decisions = model.rule.decide(screened.frame)
+    return scored_table(screened, decisions, version.number, with_rows=not destination.keeps_order)
 
 
 @io_step
-def write_scores(scored: pd.DataFrame, settings: ScoreSettings) -> str:
-    write_table(scored, out := dated(settings.out, settings))
-    return out
+def write_scores(scored: pd.DataFrame, screened: Screened, destination: Destination) -> None:
+    destination.write(scored, screened.rejects)
 
 
 @io_step
@@ -57,21 +62,21 @@ def record_scoring(
     table: Table,
     model: SavedModel,
     version: Version,
+    screened: Screened,
     scored: pd.DataFrame,
-    out: str,
-    findings: list[Finding],
+    destination: Destination,
 ) -> ScoreResult:
-    unseen = unseen_categories(table.frame, model.rule.eta.contract)
     result = ScoreResult(
         model=version.model,
         version=version.number,
         threshold=model.rule.threshold,
-        rows=len(table.frame),
+        rows=screened.rows_in,
         flagged=int(scored["flag"].sum()),
-        rejected=len(table.frame) - len(scored),
-        unseen={name: len(cells) for name, cells in unseen.items()},
-        out=out,
-        warnings=[str(finding) for finding in findings],
+        rejected=len(screened.rejects),
+        unseen=screened.unseen,
+        out=destination.out,
+        rejects=destination.rejects,
+        warnings=[str(finding) for finding in screened.findings],
     )
     run.rename(f"v{version.number} scores {table.name}")
     run.log_metrics(

@@ -15,6 +15,10 @@ def score(
     out: Annotated[str | None, options.path_flag("out", ScoreSettings)] = None,
     version: Annotated[int | None, options.flag("version", "N", ScoreSettings)] = None,
     id: Annotated[str | None, options.flag("id", "COL", ScoreSettings)] = None,
+    max_rejected: Annotated[
+        float | None, options.flag("max_rejected", "SHARE", ScoreSettings)
+    ] = None,
+    rejects: Annotated[str | None, options.path_flag("rejects", ScoreSettings)] = None,
     date: options.Date = None,
     model: options.Model = None,
     config: options.Config = None,

@@ -1,46 +1,133 @@
-"""Write scored rows as CSV or Parquet."""
+"""Write scored rows as CSV or Parquet, here or in an object store, or into a database table."""
 
+import datetime as dt
+import os
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
 from fbetacut.errors import InputError
+from fbetacut.schemas.settings import ScoreSettings
+from fbetacut.stores import sql_output
 from fbetacut.stores.atomic import replacing
-from fbetacut.stores.paths import matching_files
-
-# What a spreadsheet would run. A signed number is no formula.
-_FORMULA = r"^\s*[=@]|^[\t\r]|^\s*[+-]"
-_SIGNED_NUMBER = r"^[+-]\d+\.?\d*$"
-
-
-def check_destination(out: str, source: str) -> None:
-    """Fail before the work rather than after it."""
-    path = Path(out)
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"{out} has no known format. End its name in .csv or .parquet.")
-    if path.is_dir():
-        raise InputError(f"{out} is a folder. Name a file to write.")
-    if path.exists() and any(path.samefile(file) for file in matching_files(source)):
-        raise InputError(f"{out} is also the input, which would be lost. Choose another name.")
+from fbetacut.stores.filesystem import Files
+from fbetacut.stores.formulas import escape_formulas
+from fbetacut.stores.object_store import ObjectStore
+from fbetacut.stores.paths import SQL, fill_date, is_query, is_remote
 
 
-def write_table(frame: pd.DataFrame, out: str) -> None:
-    try:
-        with replacing(Path(out)) as draft:
-            if out.lower().endswith(".parquet"):
-                frame.to_parquet(draft, index=False)
+@dataclass(frozen=True)
+class Destination:
+    """Where one run of `score` writes."""
+
+    settings: ScoreSettings
+    date: dt.date
+
+    @property
+    def out(self) -> str:
+        return fill_date(self.settings.out, self.date)
+
+    @property
+    def rejects(self) -> str | None:
+        """None where no row may be rejected."""
+        if self.settings.rejects:
+            return fill_date(self.settings.rejects, self.date)
+        if not self.settings.rejected_share:
+            return None
+        if self.out.startswith(SQL):
+            return f"{self.out}_rejects"
+        return f"{self.out.rpartition('.')[0]}.rejects.csv"
+
+    @property
+    def keeps_order(self) -> bool:
+        """Whether the nth row of the output is sure to be that of the nth row of the input."""
+        return self.rejects is None and not self.out.startswith(SQL)
+
+    def check(self) -> None:
+        """Fail before the work rather than after it."""
+        if self.out == self.rejects:
+            raise InputError(f"{self.out} cannot hold the scores and the rejects. Name another.")
+        for location in filter(None, (self.out, self.rejects)):
+            if location.startswith(SQL):
+                sql_output.check_table(location, self.settings.database)
             else:
-                header = _defuse(pd.Series(frame.columns)).tolist()
-                frame.apply(_defuse).to_csv(draft, index=False, header=header)
-    except OSError as error:
-        raise InputError(
-            f"{out} cannot be written: {error.strerror}. Choose another place."
-        ) from None
+                self._check_file(location)
+
+    def write(self, scored: pd.DataFrame, rejects: pd.DataFrame) -> None:
+        """The rejects are written even if there are none, so that no earlier run's remain."""
+        if self.rejects is not None:
+            self._write(rejects, self.rejects)
+        self._write(scored, self.out)
+
+    @property
+    def _source(self) -> str:
+        return fill_date(self.settings.file, self.date)
+
+    def _check_file(self, location: str) -> None:
+        if not location.lower().endswith((".csv", ".parquet")):
+            raise InputError(
+                f"{location} has no known format. End its name in .csv or .parquet, or name a "
+                "database table like sql:scores."
+            )
+        if is_remote(location):
+            is_there = ObjectStore(location, self.settings.storage).exists(location)
+        else:
+            is_there = _check_local(Path(location))
+        if is_there and not is_query(self._source):
+            parts, _ = Files(self._source, self.settings.storage).find()
+            if any(_is_same(location, part.location) for part in parts):
+                raise InputError(
+                    f"{location} is also the input, which would be lost. Choose another name."
+                )
+
+    def _write(self, frame: pd.DataFrame, location: str) -> None:
+        if location.startswith(SQL):
+            run = {"model": self.settings.model, "run_date": self.date, "source": self._source}
+            sql_output.replace_rows(frame, location, self.settings.database, run)
+            return
+        try:
+            if is_remote(location):
+                with TemporaryDirectory() as folder:
+                    _save(frame, draft := Path(folder, "draft"), location)
+                    ObjectStore(location, self.settings.storage).upload(draft, location)
+            else:
+                with replacing(Path(location)) as draft:
+                    _save(frame, draft, location)
+        except OSError as error:
+            raise InputError(
+                f"{location} cannot be written: {error.strerror or error}. Choose another place."
+            ) from None
 
 
-def _defuse(column: pd.Series) -> pd.Series:
+def _check_local(path: Path) -> bool:
+    """Whether the file is there already."""
+    if os.path.isdir(path):  # noqa: PTH112 (Path's raises where it may not look)
+        raise InputError(f"{path} is a folder. Name a file to write.")
+    folder = next(filter(os.path.exists, path.absolute().parents))
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        raise InputError(f"{path} cannot be written under {folder}. Choose another place.")
+    return path.exists()
+
+
+def _is_same(one: str, other: str) -> bool:
+    return one == other if is_remote(one) or is_remote(other) else Path(one).samefile(other)
+
+
+def _save(frame: pd.DataFrame, draft: Path, location: str) -> None:
+    if location.lower().endswith(".parquet"):
+        frame.to_parquet(draft, index=False)
+        return
+    header = _escaped(frame.columns.to_series()).tolist()
+    cells = pd.DataFrame({name: _escaped(column) for name, column in frame.items()})
+    cells.to_csv(draft, index=False, header=header)
+
+
+def _escaped(column: pd.Series) -> pd.Series:
     if types.is_numeric_dtype(column):
         return column
-    text = column.astype("str")
-    return text.mask(text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER), "'" + text)
+    text = escape_formulas(pa.array(column.astype("str"), pa.large_string()))
+    return pd.Series(pd.array(text, dtype="str"), index=column.index)
