@@ -33,6 +33,7 @@ class ScoreResult(BaseModel):
     rejected: int
     unseen: dict[str, int]
     out: str
+    rejects: str | None
     warnings: list[str]
 
 

@@ -4,14 +4,15 @@ import datetime as dt
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from fbetacut.schemas.learning import Learning
 from fbetacut.schemas.reading import Reading
 from fbetacut.schemas.section import Section
+from fbetacut.schemas.sources import Database, Storage, without_secret
 
 DEFAULT_MODEL = "default"
-PATH_SETTINGS = ("labeled", "pool", "test", "file", "out")
+PATH_SETTINGS = ("labeled", "pool", "test", "file", "out", "rejects")
 
 
 def _known_zone(name: str) -> str:
@@ -54,6 +55,13 @@ class DataSettings(ModelSettings):
         "UTC", description="The time zone of schedules and of the run's date."
     )
     read: Reading = Reading()
+    database: Database = Database()
+    storage: Storage = Storage()
+
+    @field_validator(*PATH_SETTINGS, check_fields=False)
+    @classmethod
+    def _holds_no_secret(cls, location: str | None) -> str | None:
+        return location and without_secret(location)
 
     def run_time(self, due: dt.datetime | None = None) -> dt.datetime:
         """When a run is due (by default now), in the job's zone and on `date` if that is set."""
@@ -110,8 +118,23 @@ class TrainSettings(DataSettings):
 
 class ScoreSettings(DataSettings):
     file: str = Field(min_length=1, description="The table to score.")
-    out: str = Field(min_length=1, description="Where to write the scores: .csv or .parquet.")
+    out: str = Field(
+        min_length=1, description="Where to write the scores: .csv, .parquet or sql:TABLE."
+    )
     version: int | None = Field(None, ge=1, description="The version to use. Empty: the champion.")
     id: str | None = Field(
         None, description="The column to copy into the output. Empty: the id of training."
     )
+    max_rejected: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="The share of unreadable rows to set aside. Empty: none, or 0.01 with rejects.",
+    )
+    rejects: str | None = Field(
+        None, description="Where to write those rows, with reasons. Empty: beside the scores."
+    )
+
+    @property
+    def rejected_share(self) -> float:
+        return (0.01 if self.rejects else 0) if self.max_rejected is None else self.max_rejected

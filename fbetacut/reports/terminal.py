@@ -48,6 +48,8 @@ def show_score(result: ScoreResult) -> None:
         f"{result.model} (score above {wording.decimal(result.threshold)}).",
         style="bold",
     )
+    if result.rejected:
+        out.print(f"Rejected: {result.rejected:,}, with the reasons in {result.rejects}")
     out.print(f"Next: work through the rows with flag 1 in {result.out}")
 
 

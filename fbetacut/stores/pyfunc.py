@@ -26,7 +26,7 @@ _LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 def log_model(run: Run, model: SavedModel) -> None:
     contract = model.rule.eta.contract
     # Typed columns would make MLflow refuse integers, categories and gaps that we can read.
-    inputs = Schema([ColSpec(AnyType(), name) for name in contract.names])
+    inputs = Schema([ColSpec(AnyType(), name) for name in contract.inputs])
     outputs = Schema([ColSpec("double", "score"), ColSpec("long", "flag")])
     pins = [f"fbetacut=={__version__}", *(f"{name}=={version(name)}" for name in _LIBRARIES)]
     with TemporaryDirectory() as folder:
@@ -78,10 +78,10 @@ def _pandas_types(schema: Schema, original: Any = Schema.pandas_types) -> list[n
 
 def _example(contract: FeatureContract) -> pd.DataFrame:
     """Made up from the contract, so that no user's row travels with the model."""
-    plain = {"boolean": True, "number": 0.0}
+    plain = {"boolean": True, "number": 0.0, "datetime": "2025-01-31"}
     return pd.DataFrame(
         {
             f.name: [f.categories[0] if f.categories else plain.get(f.kind)]
-            for f in contract.features
+            for f in contract.inputs.values()
         }
     )
