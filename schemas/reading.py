@@ -69,7 +69,7 @@ class Reading(Section):
         {}, description="The kind of each column that should not be detected, by its name."
     )
     max_unpacked_mb: int | None = Field(
-        None, ge=1, description="What a packed file may unpack to. Empty: 300 times its size."
+        None, ge=1, description="What a packed file may unpack to. Empty: 200 times its size."
     )
 
     @property

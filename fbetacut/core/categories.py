@@ -8,7 +8,7 @@ import pandas as pd
 from fbetacut.core import values
 from fbetacut.core.feature import Feature
 from fbetacut.core.findings import Finding, quoted
-from fbetacut.core.spelling import fold
+from fbetacut.core.spelling import fold_word
 
 # Text with this many distinct values, on most of its rows or in whole sentences, is no category.
 _MANY_CATEGORIES = 50
@@ -32,7 +32,7 @@ def infer_categories(
     spellings: dict[str, list[str]] = {}
     rows: dict[str, int] = {}
     for spelling, count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
-        spellings.setdefault(key := fold(spelling), []).append(spelling)
+        spellings.setdefault(key := fold_word(spelling), []).append(spelling)
         rows[key] = rows.get(key, 0) + count
     # In the order of the folded names, so that letter case cannot change the model.
     kept = sorted(sorted(rows, key=lambda key: (-rows[key], key))[:_MOST_CATEGORIES])

@@ -12,7 +12,7 @@ from fbetacut.core import values
 from fbetacut.core.ambiguity import Readings
 from fbetacut.core.arrays import Flags, Floats
 from fbetacut.core.dates import Part
-from fbetacut.core.spelling import fold, spell
+from fbetacut.core.spelling import fold_word, spell
 
 Kind = Literal["number", "category", "boolean", "datetime", "ignored"]
 # Training had percent signs, or else fractions (12% is then 0.12), or else larger numbers.
@@ -94,7 +94,7 @@ class Feature:
         if values.is_number(value) or _WHOLE_WITH_POINT.fullmatch(text):
             # The caller's own reader may have turned the code "01234" into 1234 or 1234.0.
             return self._codes_by_number.get(float(text.replace(",", ".")), np.nan)
-        return self._codes_by_folding.get(fold(text), np.nan)
+        return self._codes_by_folding.get(fold_word(text), np.nan)
 
     @cached_property
     def _declared_blanks(self) -> frozenset[str]:
@@ -106,7 +106,7 @@ class Feature:
 
     @cached_property
     def _codes_by_folding(self) -> dict[str, int]:
-        return {fold(category): code for category, code in self._codes.items()}
+        return {fold_word(category): code for category, code in self._codes.items()}
 
     @cached_property
     def _codes_by_number(self) -> dict[float, int]:

@@ -59,7 +59,8 @@ def _describe_number(
     numbers = readings.choose(feature.notation)
     numbers = numbers[np.isfinite(numbers)]
     percent: Percent = "fractions" if are_fractions(numbers) else "points"
-    feature = replace(feature, percent=percent, is_binary=bool(np.isin(numbers, (0, 1)).all()))
+    is_binary = len(numbers) > 0 and bool(np.isin(numbers, (0, 1)).all())
+    feature = replace(feature, percent=percent, is_binary=is_binary)
     if values.is_numeric(column):
         return feature, []
 

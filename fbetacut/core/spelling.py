@@ -20,6 +20,12 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").casefold().split())
 
 
+def fold_word(text: str) -> str:
+    """For a category, where a full stop after a word changes nothing either."""
+    folded = fold(text)
+    return folded[:-1] if folded.endswith(".") and folded[-2:-1].isalpha() else folded
+
+
 def match_names(wanted: Iterable[str], present: Iterable[str]) -> dict[str, str]:
     """The column that each wanted name stands for: itself, or the only other that folds alike."""
     wanted, present = dict.fromkeys(wanted), dict.fromkeys(present)

@@ -123,7 +123,10 @@ def _save(frame: pd.DataFrame, draft: Path, location: str) -> None:
         return
     header = _escaped(frame.columns.to_series()).tolist()
     cells = pd.DataFrame({name: _escaped(column) for name, column in frame.items()})
-    cells.to_csv(draft, index=False, header=header)
+    # The writer puts a carriage return in quotes only if it is part of the line end.
+    texts = (cells[name] for name in cells.select_dtypes("str"))
+    has_return = any(text.str.contains("\r", regex=False).any() for text in texts)
+    cells.to_csv(draft, index=False, header=header, lineterminator="\r\n" if has_return else "\n")
 
 
 def _escaped(column: pd.Series) -> pd.Series:

@@ -28,6 +28,8 @@ def text_of(cells: Sequence[Any]) -> pa.Array:
 
 def simplified(column: pa.Array) -> pa.Array:
     kind = column.type
+    if types.is_null(kind):
+        return column
     if types.is_decimal(kind):
         # By way of text, which rounds as a CSV of the same numbers does. Whole ones may be ids.
         text = column.cast(pa.large_string())

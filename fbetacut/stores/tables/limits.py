@@ -7,7 +7,7 @@ from fbetacut.stores.tables.scan import Scan
 
 MAX_COLUMNS = 20_000
 MAX_LINE_BYTES = 8 * 2**20
-MAX_UNPACK_RATIO = 300
+MAX_UNPACK_RATIO = 200
 # Small files of repeated rows pack better than any ratio, and do no harm.
 ALWAYS_UNPACKED_BYTES = 32 * 2**20
 MAX_BAD_ROWS = 100_000
