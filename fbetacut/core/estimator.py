@@ -94,7 +94,8 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         contract, left_out = infer_contract(frame)
         if self.estimator is None:
             for finding in left_out:
-                warnings.warn(finding.message, stacklevel=2)
+                if finding.severity != "note":
+                    warnings.warn(finding.message, stacklevel=2)
         if not contract.features and self.estimator is None:
             raise InputError("No column of X can serve as a feature.")
         weights = check_weights(sample_weight, len(labels))
