@@ -1,0 +1,125 @@
+import datetime as dt
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+import pytest
+
+from fbetacut.errors import InputError, ServiceError
+from fbetacut.schemas.settings import ScoreSettings
+from fbetacut.schemas.sources import Database
+from fbetacut.stores.output import Destination
+from fbetacut.stores.processes import claim_port
+from fbetacut.stores.tables import open_table
+from tests.reading import DAY, cells, write
+
+pytestmark = pytest.mark.servers
+
+
+def stream(url, location):
+    return open_table(location, date=DAY, database=Database(url=url))
+
+
+def destination(url, out="sql:scores", date=DAY):
+    return Destination(ScoreSettings(file="batch.csv", out=out, database={"url": url}), date)
+
+
+def test_types_survive_and_the_date_is_bound(shop, tmp_path):
+    query = """-- note: a comment with a :colon
+        SELECT '01234' AS postcode, 9007199254740993 AS id, 0.10::numeric AS price, NULL::int AS gap,
+               true AS paid, :date - 1 AS yesterday, :date::text AS today, ' :date 5%' AS "a:b",
+               '00000000-0000-0000-0000-000000000001'::uuid AS key;"""
+    header, row = cells(stream(shop.url, str(write(tmp_path / "q.sql", query))).gather())
+    assert dict(zip(header, row, strict=True)) == {
+        "postcode": "01234",
+        "id": 9007199254740993,
+        "price": 0.1,
+        "gap": None,
+        "paid": True,
+        "yesterday": pd.Timestamp("2025-03-03"),
+        "today": "2025-03-04",
+        "a:b": " :date 5%",
+        "key": "00000000-0000-0000-0000-000000000001",
+    }
+
+
+def test_rows_come_in_chunks_before_the_query_has_ended(shop):
+    query = "sql:SELECT 1 / (50000 - n) AS x FROM generate_series(1, 50000) n"
+    chunks = stream(shop.url, query).chunks(1)
+    assert len(next(chunks).frame) == 20_000
+    with pytest.raises(InputError, match="division by zero"):
+        list(chunks)
+
+
+def test_a_column_that_is_empty_at_first_and_the_fingerprint(shop):
+    query = "sql:SELECT CASE WHEN n > {} THEN n END AS x FROM generate_series(1, 25000) n"
+    first, again, other = (
+        stream(shop.url, query.format(n)).gather() for n in (24998, 24998, 24997)
+    )
+    assert first.frame["x"].dropna().tolist() == [24999, 25000]
+    assert first.fingerprint == again.fingerprint != other.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("SELECT n FROM t WHERE :date < '2000-01-01'", "no rows for 2025-03-04"),
+        ("SELECT * FROM nowhere", 'relation "nowhere" does not exist'),
+        ("SELECT '{date}'", "as :date"),
+        ("SELECT 1 / 0; COMMIT", "refused it"),
+        ("DELETE FROM t RETURNING n", "refused it"),
+    ],
+)
+def test_a_bad_query_is_bad_input_and_changes_nothing(query, message, shop):
+    shop.run("CREATE TABLE t AS SELECT 1 AS n")
+    with pytest.raises(InputError, match=message):
+        stream(shop.url, f"sql:{query}").gather()
+    assert shop.run("SELECT n FROM t") == [(1,)]
+
+
+def test_a_wrong_password_or_name_lasts_and_a_server_that_is_down_may_pass(shop, monkeypatch):
+    with pytest.raises(InputError, match="does not exist"):
+        stream(f"{shop.url}x", "sql:SELECT 1").gather()
+    with pytest.raises(ServiceError, match="Check that it runs"):
+        stream(f"postgresql://ann@127.0.0.1:{claim_port()}/shop", "sql:SELECT 1").gather()
+    monkeypatch.setenv("FBETACUT_DATABASE_PASSWORD", "wrong-password")
+    with pytest.raises(InputError, match=r"refused the login.*FBETACUT_DATABASE_PASSWORD") as error:
+        destination(shop.url).check()
+    assert "wrong-password" not in str(error.value)
+
+
+def test_a_rerun_replaces_its_own_rows_and_text_stays_text(shop):
+    name, table = 'id"; DROP TABLE t; -- 5%', 'Scores; "x'
+    frame = pd.DataFrame({name: ["'); DROP TABLE t; --", None], "score": [0.25, 0.5]})
+    for date, rows in ((DAY, frame), (DAY, frame), (dt.date(2025, 3, 5), frame[:1])):
+        destination(shop.url, f"sql:public.{table}", date).write(rows, pd.DataFrame())
+    assert shop.run('SELECT * FROM "Scores; ""x" ORDER BY run_date, score') == [
+        (frame[name][0], 0.25, "default", DAY, "batch.csv"),
+        (None, 0.5, "default", DAY, "batch.csv"),
+        (frame[name][0], 0.25, "default", dt.date(2025, 3, 5), "batch.csv"),
+    ]
+
+
+def test_a_write_that_fails_leaves_the_earlier_rows(shop):
+    destination(shop.url).write(pd.DataFrame({"score": [0.5]}), pd.DataFrame())
+    shop.run("ALTER TABLE scores ADD CHECK (score < 0.9)")
+    for frame, message in (
+        (pd.DataFrame({"score": [0.1, 0.95]}), "check constraint"),
+        (pd.DataFrame({"score": [0.1], "flag": 0}), "lacks the columns 'flag'"),
+    ):
+        with pytest.raises(InputError, match=message):
+            destination(shop.url).write(frame, pd.DataFrame())
+    assert shop.run("SELECT score FROM scores") == [(0.5,)]
+
+
+def test_sqlite_works_too(tmp_path):
+    url = f"sqlite:///{tmp_path}/shop.db"
+    with pytest.raises(InputError, match="no SQLite database"):
+        stream(url, "sql:SELECT 1").gather()
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as connection:
+        connection.execute("CREATE TABLE other (n)")
+    destination(url).write(pd.DataFrame({"id": ["007"]}), pd.DataFrame())
+    with pytest.raises(InputError):
+        stream(url, "sql:DROP TABLE scores").gather()
+    table = stream(url, "sql:SELECT id FROM scores WHERE run_date = :date").gather()
+    assert cells(table) == [["id"], ["007"]]
