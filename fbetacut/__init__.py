@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fbetacut.core.estimator import FScoreClassifier
+    from fbetacut.core.local.classifier import LocalPolynomialClassifier
     from fbetacut.core.threshold import optimal_threshold
 
 __version__ = "0.1.0"
-__all__ = ["FScoreClassifier", "optimal_threshold"]
+__all__ = ["FScoreClassifier", "LocalPolynomialClassifier", "optimal_threshold"]
 
 # Imported on first use, so that `fbetacut --help` does not wait for scikit-learn.
 _MODULES = {
     "FScoreClassifier": "fbetacut.core.estimator",
+    "LocalPolynomialClassifier": "fbetacut.core.local.classifier",
     "optimal_threshold": "fbetacut.core.threshold",
 }
 

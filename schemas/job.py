@@ -10,10 +10,11 @@ from pydantic import ValidationError
 from fbetacut.errors import InputError
 from fbetacut.schemas.section import Section
 from fbetacut.schemas.settings import ScoreSettings, TrainSettings
+from fbetacut.schemas.study import StudySettings
 
 JOB_FORMAT = 1
 # Training's settings stand at the top level; these flows may add to them under their own key.
-SECTIONS: dict[str, type[Section]] = {"score": ScoreSettings}
+SECTIONS: dict[str, type[Section]] = {"score": ScoreSettings, "study": StudySettings}
 
 S = TypeVar("S", bound=Section)
 

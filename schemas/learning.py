@@ -1,16 +1,21 @@
 """Settings that decide how η̂ is learned."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from fbetacut.core.shift import CalibrateOn, Shift
+from fbetacut.schemas.local_polynomial import LocalPolynomial
 from fbetacut.schemas.section import Section
 
 
 class Learning(Section):
     """How the probabilities are learned."""
 
+    estimator: Literal["lightgbm", "local_polynomial"] = Field(
+        "lightgbm", description="The model under η̂. A local polynomial suits only a few columns."
+    )
+    local_polynomial: LocalPolynomial = LocalPolynomial()
     threads: int | None = Field(
         None, ge=1, description="LightGBM's threads. Empty: one for small tables, else every core."
     )

@@ -5,9 +5,12 @@ from fbetacut.core.blend import BlendLearner
 from fbetacut.core.cut import Cut
 from fbetacut.core.eta import Eta, FittedEta, OutOfFold
 from fbetacut.core.evaluation import Evaluation
+from fbetacut.core.learner import Learner
 from fbetacut.core.learning_curve import LearningCurve
+from fbetacut.core.local.learner import LocalLearner
 from fbetacut.core.sample import Pool, Sample
 from fbetacut.reports.wording import METHODS
+from fbetacut.schemas.learning import Learning
 from fbetacut.schemas.settings import TrainSettings
 from fbetacut.tasks.step import say, step
 
@@ -53,4 +56,10 @@ def trace_learning_curve(fitted: FittedEta, settings: TrainSettings) -> Learning
 
 def _fit(sample: Sample, settings: TrainSettings) -> FittedEta:
     learning = settings.learning
-    return eta.fit_eta(sample, BlendLearner(learning.threads), settings.seed, learning.calibrate)
+    return eta.fit_eta(sample, _learner(learning), settings.seed, learning.calibrate)
+
+
+def _learner(learning: Learning) -> Learner:
+    if learning.estimator == "local_polynomial":
+        return LocalLearner(**learning.local_polynomial.model_dump())
+    return BlendLearner(learning.threads)

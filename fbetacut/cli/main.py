@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from fbetacut import __version__
-from fbetacut.cli import score, train, validate
+from fbetacut.cli import score, study, train, validate
 from fbetacut.cli.output import fail
 
 # Set before any library is imported, and inherited by every server that we start.
@@ -30,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train.demo, validate.validate, train.train, score.score):
+for command in (train.demo, validate.validate, train.train, score.score, study.study):
     app.command()(command)
 
 

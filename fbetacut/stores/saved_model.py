@@ -10,11 +10,12 @@ from fbetacut.core.calibration import Sigmoid
 from fbetacut.core.contract import FeatureContract
 from fbetacut.core.eta import Eta
 from fbetacut.core.labels import Classes
+from fbetacut.core.local.learner import LocalScorer
 from fbetacut.core.rule import DecisionRule
 from fbetacut.errors import InputError
 
 MODEL_FORMAT = 1
-_SCORERS: dict[str, Any] = {"blend": Blend}
+_SCORERS: dict[str, Any] = {"blend": Blend, "local_polynomial": LocalScorer}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,98 @@
+"""Local fits at the centres of a fine grid, in time linear in the rows. For few dimensions.
+
+Only the kernel is rounded to the grid. The rows keep their exact positions, so a polynomial of
+the chosen degree is still fitted without bias, which plain binning would spoil.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.ndimage import correlate1d
+
+from fbetacut.core.arrays import Floats, Indices
+from fbetacut.core.local.polynomial import Monomial, expand, kernel, monomials, solve
+
+_MAX_MATRIX_ENTRIES = 4_000_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`coefficients` has a row for each monomial and a column for each bin of the unit cube."""
+
+    bandwidth: float
+    degree: int
+    coefficients: Floats
+
+    @staticmethod
+    def is_affordable(dimension: int, degree: int, bandwidth: float) -> bool:
+        terms = math.comb(dimension + degree, degree)
+        return _bins(dimension, bandwidth) ** dimension * terms**2 <= _MAX_MATRIX_ENTRIES
+
+    @classmethod
+    def fit(
+        cls, points: Floats, targets: Floats, weights: Floats, degree: int, bandwidth: float
+    ) -> Self:
+        dimension = points.shape[1]
+        shape = (_bins(dimension, bandwidth),) * dimension
+        bins, offsets = _locate(points, bandwidth)
+
+        def window_sums(values: Floats, order: int) -> dict[Monomial, Floats]:
+            sums: dict[Monomial, Floats] = {
+                monomial: np.bincount(bins, column, math.prod(shape)).reshape(shape).astype(float)
+                for monomial, column in expand(offsets, order, values).items()
+            }
+            for axis in range(dimension):
+                sums = _gather(sums, axis, bandwidth)
+            return {monomial: total.ravel() for monomial, total in sums.items()}
+
+        basis = monomials(dimension, degree)
+        design, response = window_sums(weights, 2 * degree), window_sums(weights * targets, degree)
+        grams = np.array([[design[tuple(sorted(a + b))] for a in basis] for b in basis])
+        moments = np.array([response[monomial] for monomial in basis])
+        rate = float(np.average(targets, weights=weights))
+        return cls(bandwidth, degree, np.ascontiguousarray(solve(grams.T, moments.T, rate).T))
+
+    def __call__(self, points: Floats) -> Floats:
+        bins, offsets = _locate(points, self.bandwidth)
+        terms = zip(self.coefficients, expand(offsets, self.degree).values(), strict=True)
+        return sum((row[bins] * values for row, values in terms), np.zeros(len(points)))
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"coefficients": self.coefficients.tolist()}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        return cls(stored["bandwidth"], stored["degree"], np.array(stored["coefficients"]))
+
+
+def _bins(dimension: int, bandwidth: float) -> int:
+    return math.ceil((8 if dimension <= 2 else 4) / min(bandwidth, 1))
+
+
+def _locate(points: Floats, bandwidth: float) -> tuple[Indices, Floats]:
+    """Each point's bin, and its offset from that bin's centre in bandwidths."""
+    count = _bins(points.shape[1], bandwidth)
+    scaled = points * count
+    steps = np.minimum(scaled.astype(np.intp), count - 1)
+    bins = steps[:, 0]
+    for column in steps.T[1:]:
+        bins = bins * count + column
+    return bins, (scaled - steps - 0.5) / (count * bandwidth)
+
+
+def _gather(sums: dict[Monomial, Floats], axis: int, bandwidth: float) -> dict[Monomial, Floats]:
+    """Add each bin's neighbours along one axis, recentred on it by the binomial theorem."""
+    count = sums[()].shape[axis]
+    reach = min(int(count * bandwidth), count)
+    shifts = np.arange(-reach, reach + 1) / (count * bandwidth)
+    gathered = {}
+    for monomial, own in sums.items():
+        power, others = monomial.count(axis), tuple(c for c in monomial if c != axis)
+        gathered[monomial] = np.zeros_like(own)
+        for kept in range(power + 1):
+            taps = math.comb(power, kept) * kernel(shifts) * shifts ** (power - kept)
+            lower = sums[tuple(sorted(others + (axis,) * kept))]
+            gathered[monomial] += correlate1d(lower, taps, axis, mode="constant")
+    return gathered

@@ -1,0 +1,75 @@
+"""What every synthetic distribution knows about itself."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import qmc
+
+from fbetacut.core.arrays import Flags, Floats
+from fbetacut.errors import InputError
+
+Seed = int | np.random.Generator | None
+
+
+@dataclass(frozen=True)
+class Distribution(ABC):
+    """A law of (X, Y) whose η, θ*, g* and best F-score are known exactly."""
+
+    dimension: int
+    beta: float
+
+    @property
+    @abstractmethod
+    def threshold(self) -> float:
+        """θ*, the root of β² θ P(Y = 1) = E(η − θ)₊."""
+
+    @property
+    @abstractmethod
+    def positive_rate(self) -> float:
+        """P(Y = 1)."""
+
+    @cached_property
+    def best_fscore(self) -> float:
+        return (1 + self.beta**2) * self.threshold
+
+    def eta(self, X: ArrayLike) -> Floats:
+        """P(Y = 1 | x) for each row, on the support."""
+        points = np.asarray(X, dtype=np.float64)
+        if points.ndim != 2 or points.shape[1] != self.dimension:
+            raise InputError(f"X must have the shape (rows, {self.dimension}), not {points.shape}.")
+        return self._eta(points).clip(0, 1)
+
+    def best_flags(self, X: ArrayLike) -> Flags:
+        """g*, the classifier with the highest F-score."""
+        return self.eta(X) > self.threshold
+
+    def sample(self, rows: int, random_state: Seed = None) -> tuple[Floats, Flags]:
+        random = np.random.default_rng(random_state)
+        points = self.sample_unlabeled(rows, random)
+        return points, random.random(rows) < self._eta(points)
+
+    def sample_unlabeled(self, rows: int, random_state: Seed = None) -> Floats:
+        return self._place(np.random.default_rng(random_state).random((self.dimension, rows)).T)
+
+    def quadrature(self, rows: int, random_state: Seed = None) -> Floats:
+        """Points that follow X more evenly than a sample. Means over them are still unbiased."""
+        shifted = _sobol(self.dimension, rows) + np.random.default_rng(random_state).random(
+            self.dimension
+        )
+        return self._place(shifted - np.floor(shifted))
+
+    @abstractmethod
+    def _place(self, uniform: Floats) -> Floats:
+        """Carry uniform points of the unit cube to the law of X. May overwrite them."""
+
+    @abstractmethod
+    def _eta(self, points: Floats) -> Floats: ...
+
+
+@cache
+def _sobol(dimension: int, rows: int) -> Floats:
+    points = qmc.Sobol(dimension, scramble=False).random_base2((rows - 1).bit_length())
+    return np.asfortranarray(points[:rows])

@@ -1,0 +1,148 @@
+"""One draw of labels, and what each way of flagging loses on it."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fbetacut.core.arrays import Flags, Floats
+from fbetacut.core.estimator import FScoreClassifier
+from fbetacut.core.folds import FOLDS
+from fbetacut.core.local.classifier import LocalPolynomialClassifier
+from fbetacut.core.theory.bisection import bisect_threshold
+from fbetacut.core.theory.catalog import make_bumps, make_distribution
+from fbetacut.core.theory.cell import Cell
+from fbetacut.core.theory.distribution import Distribution
+from fbetacut.core.theory.excess import excess_of_flags
+from fbetacut.core.threshold import optimal_threshold, tuned_threshold
+from fbetacut.errors import InputError
+
+_QUADRATURE_POINTS = 2**14
+_POOL_BLOCK = 2**15
+
+
+class Outcome(NamedTuple):
+    """`pool_ratio` is N / n, and 0 for a method that uses no pool."""
+
+    cell: str
+    labels: int
+    repeat: int
+    method: str
+    pool_ratio: float
+    excess: float
+    threshold_error: float
+    bisection_steps: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Its random numbers depend on these fields alone, not on what else a study runs, or when."""
+
+    cell: Cell
+    beta: float
+    labels: int
+    repeat: int
+    seed: int
+
+    def exact_and_rough(self) -> list[Outcome]:
+        """The paper's procedure with N = n, solved exactly and only as far as its rate needs."""
+        pool = self._pool_scores(self.labels)
+        tolerance = self.labels**-self.cell.estimation_exponent
+        rough, steps = bisect_threshold(pool, self.beta, tolerance)
+        return [
+            self._cut_at(optimal_threshold(pool, self.beta), "exact", 1),
+            self._cut_at(rough, "bisection", 1)._replace(bisection_steps=steps),
+        ]
+
+    def pools(self, ratios: Sequence[float]) -> list[Outcome]:
+        """One η̂ under every cut. Each pool is the start of the next, and none is topped up."""
+        sizes = [max(round(ratio * self.labels), 1) for ratio in ratios]
+        pool = self._pool_scores(max(sizes))
+        solved = [
+            self._cut_at(optimal_threshold(pool[:size], self.beta), "pool", ratio)
+            for ratio, size in zip(ratios, sizes, strict=True)
+        ]
+        true = self._cut_at(self.distribution.threshold, "true", 0)
+        return [*solved, true, self._cut_at(self._tuned_threshold(), "tuned", 0)]
+
+    def lightgbm(self) -> list[Outcome]:
+        """The default estimator, and the paper's on the same labels and pool."""
+        pool = self.distribution.sample_unlabeled(self.labels, self._random("pool"))
+        model = FScoreClassifier(beta=self.beta, n_jobs=1, random_state=self.seed + self.repeat)
+        model.fit(*self._sample, X_unlabeled=pool)
+        local = optimal_threshold(self._model.predict_proba(pool)[:, 1], self.beta)
+        return [
+            self._outcome(model.predict(self._points), model.threshold_, "lightgbm", 1),
+            self._cut_at(local, "local", 1),
+        ]
+
+    @cached_property
+    def distribution(self) -> Distribution:
+        numbers = self.cell.margin, self.cell.smoothness, self.cell.dimension
+        if not self.cell.hard:
+            return make_distribution(*numbers, beta=self.beta)
+        signs = self._random("signs")
+        return make_bumps(*numbers, labels=self.labels, beta=self.beta, random_state=signs)
+
+    @cached_property
+    def _sample(self) -> tuple[Floats, Flags]:
+        points, labels = self.distribution.sample(self.labels, self._random("labels"))
+        if (rarer := min(labels.sum(), (~labels).sum())) < FOLDS:
+            raise InputError(
+                f"{self.cell}: a sample of {self.labels} labels has only {rarer} of one class. "
+                "Start from more labels, or bring beta nearer to 1."
+            )
+        return points, labels
+
+    @cached_property
+    def _model(self) -> LocalPolynomialClassifier:
+        return self._fit(*self._sample)
+
+    @cached_property
+    def _points(self) -> Floats:
+        return self.distribution.quadrature(_QUADRATURE_POINTS, self._random("quadrature"))
+
+    @cached_property
+    def _eta(self) -> Floats:
+        return self.distribution.eta(self._points)
+
+    @cached_property
+    def _scores(self) -> Floats:
+        return self._model.predict_proba(self._points)[:, 1]
+
+    def _fit(self, points: Floats, labels: Flags) -> LocalPolynomialClassifier:
+        model = LocalPolynomialClassifier(self.cell.smoothness, bandwidth="theory")
+        return model.fit(points, labels)
+
+    def _pool_scores(self, rows: int) -> Floats:
+        random, scores = self._random("pool"), np.empty(rows)
+        for start in range(0, rows, _POOL_BLOCK):
+            block = self.distribution.sample_unlabeled(min(_POOL_BLOCK, rows - start), random)
+            scores[start : start + len(block)] = self._model.predict_proba(block)[:, 1]
+        return scores
+
+    def _tuned_threshold(self) -> float:
+        points, labels = self._sample
+        # Dealt in turn from each class, so that every fold sees both.
+        folds = np.argsort(np.argsort(labels, kind="stable")) % FOLDS
+        held_out = np.empty(self.labels)
+        for test in (folds == fold for fold in range(FOLDS)):
+            model = self._fit(points[~test], labels[~test])
+            held_out[test] = model.predict_proba(points[test])[:, 1]
+        return tuned_threshold(held_out, labels, np.ones(self.labels), self.beta)
+
+    def _cut_at(self, threshold: float, method: str, pool_ratio: float) -> Outcome:
+        return self._outcome(self._scores > threshold, threshold, method, pool_ratio)
+
+    def _outcome(self, flags: Flags, threshold: float, method: str, pool_ratio: float) -> Outcome:
+        excess = excess_of_flags(self.distribution, self._eta, flags)
+        error = abs(threshold - self.distribution.threshold)
+        trial = self.cell.key, self.labels, self.repeat
+        return Outcome(*trial, method, float(pool_ratio), excess, error, 0)
+
+    def _random(self, purpose: str) -> np.random.Generator:
+        stream = zlib.crc32(f"{self.cell} {purpose}".encode())
+        return np.random.default_rng([self.seed, stream, self.labels, self.repeat])

@@ -1,0 +1,158 @@
+"""The study's tables, as rows of text that the terminal, Markdown and HTML share."""
+
+from collections.abc import Iterable
+
+from fbetacut.core.theory.answers import AGREEMENT, Answers, Estimate, Rate
+from fbetacut.reports.terminal import console, table
+from fbetacut.schemas.study import StudyResult
+
+Rows = list[list[str]]
+
+_NONE = "–"
+
+
+def verdict(answers: Answers) -> str:
+    judged = [rate for rate in answers.rates if rate.cell.theory is not None]
+    if not judged:
+        return "No cell has a finite margin, so the theory predicts no slope."
+    missed = [str(rate.cell) for rate in judged if not rate.agrees]
+    sentence = (
+        f"In {len(judged) - len(missed)} of {len(judged)} cells with a finite margin, the fitted "
+        f"slope is within {AGREEMENT} of the theory."
+    )
+    return f"{sentence} Not in: {'; '.join(missed)}." if missed else sentence
+
+
+def pool_verdict(answers: Answers) -> str:
+    ratios, effects = answers.pools[0].ratios, answers.pools
+    columns = {_pool_size(ratios[i]): [effect.pools[i] for effect in effects] for i in (0, -1)}
+    columns["a cut tuned on labels"] = [effect.tuned for effect in effects]
+    at_true = [effect.true.excess.value for effect in effects]
+    spans = [
+        f"{_span(cut.excess.value / base for cut, base in zip(cuts, at_true, strict=True) if base)}"
+        f" for {name}"
+        for name, cuts in columns.items()
+    ]
+    return f"Excess as a multiple of that at the true θ*: {'; '.join(spans)}."
+
+
+def bisection_verdict(answers: Answers) -> str:
+    ratios = (rate.rough_over_exact for rate in answers.rates if rate.cell.theory is not None)
+    span = _span(ratio.value for ratio in ratios if ratio)
+    return f"Excess of a rough threshold as a multiple of the exact one's: {span}."
+
+
+def lightgbm_verdict(answers: Answers) -> str:
+    ratios = (comparison.lightgbm_over_local for comparison in answers.comparisons)
+    span = _span(ratio.value for ratio in ratios if ratio)
+    return f"Excess of the LightGBM recipe as a multiple of the local polynomial's: {span}."
+
+
+def slopes(answers: Answers) -> Rows:
+    header = ["Cell", "Shape", "Slope (90%)", "Theory", "Yan et al.", "Agrees"]
+    return [header] + [
+        [
+            str(rate.cell).removesuffix(", bumps"),
+            rate.cell.shape,
+            _with_interval(rate.exact.slope),
+            _number(rate.cell.theory),
+            _number(rate.cell.earlier_bound),
+            {True: "yes", False: "no", None: _NONE}[rate.agrees],
+        ]
+        for rate in answers.rates
+        if rate.cell.theory is not None
+    ]
+
+
+def gap(rate: Rate) -> Rows:
+    header = ["Labels", "Mean excess", "Slope from the size before", "Repeats with no mistake"]
+    columns = rate.exact.labels, rate.exact.excess, [None, *rate.local_slopes], rate.flawless_share
+    return [header] + [
+        [f"{labels:,}", _small(excess.value), _number(slope), f"{flawless:.1%}"]
+        for labels, excess, slope, flawless in zip(*columns, strict=True)
+    ]
+
+
+def gaps(answers: Answers) -> dict[str, Rows]:
+    return {str(rate.cell): gap(rate) for rate in answers.rates if rate.cell.theory is None}
+
+
+def pools(answers: Answers, measure: str) -> Rows:
+    """`measure` is "excess" or "threshold_error"; the true θ* has no error to show."""
+    shows_true = measure == "excess"
+    header = ["Cell", "n", *(_pool_size(ratio) for ratio in answers.pools[0].ratios)]
+    rows = [header + ["True θ*"] * shows_true + ["Tuned"]]
+    for effect in answers.pools:
+        cuts = [*effect.pools, *[effect.true] * shows_true, effect.tuned]
+        figures = [_small(getattr(cut, measure).value) for cut in cuts]
+        rows.append([str(effect.cell), f"{effect.labels:,}", *figures])
+    return rows
+
+
+def bisection(answers: Answers) -> Rows:
+    header = ["Cell", "Halvings", "Slope, exact", "Slope, rough", "Rough / exact excess (90%)"]
+    return [header] + [
+        [
+            str(rate.cell),
+            f"{min(rate.bisection_steps)} to {max(rate.bisection_steps)}",
+            _number(rate.exact.slope),
+            _number(rate.rough.slope),
+            _with_interval(rate.rough_over_exact),
+        ]
+        for rate in answers.rates
+        if rate.cell.theory is not None
+    ]
+
+
+def lightgbm(answers: Answers) -> Rows:
+    sizes = [f"n = {labels:,}" for labels in answers.comparisons[0].lightgbm.labels]
+    return [["Cell", *sizes, "LightGBM / local excess (90%)"]] + [
+        [
+            str(comparison.cell),
+            *(_small(excess.value) for excess in comparison.lightgbm.excess),
+            _with_interval(comparison.lightgbm_over_local),
+        ]
+        for comparison in answers.comparisons
+    ]
+
+
+def show_study(result: StudyResult) -> None:
+    out = console()
+    if len(rows := slopes(result.answers)) > 1:
+        compact = [[cell.replace(" = ", "=") for cell in row[:4] + row[5:]] for row in rows]
+        out.print(table(compact, numbers_from=2), soft_wrap=False)
+    for cell, rows in gaps(result.answers).items():
+        out.print(f"Across a gap ({cell}):")
+        out.print(table(rows, numbers_from=0), soft_wrap=False)
+    out.print(verdict(result.answers), style="bold")
+    if result.answers.pools:
+        out.print(pool_verdict(result.answers))
+    out.print(bisection_verdict(result.answers))
+    if result.answers.comparisons:
+        out.print(lightgbm_verdict(result.answers))
+    out.print(f"\nReport: {result.report}")
+    out.print(f"Run:    {result.run_url}")
+
+
+def _pool_size(ratio: float) -> str:
+    return "N = n" if ratio == 1 else f"N = {ratio:g}n"
+
+
+def _span(values: Iterable[float]) -> str:
+    rising = sorted(values)
+    return " to ".join(dict.fromkeys(map(_number, rising[:1] + rising[-1:]))) or "not measured"
+
+
+def _number(figure: Estimate | float | None) -> str:
+    value = figure.value if isinstance(figure, Estimate) else figure
+    return _NONE if value is None else f"{value:.2f}".replace("-", "−")
+
+
+def _small(value: float) -> str:
+    return f"{value:.5f}" if value >= 1e-5 else f"{value:.0e}" if value else "0"
+
+
+def _with_interval(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return _NONE
+    return f"{_number(estimate)} ({_number(estimate.low)}, {_number(estimate.high)})"

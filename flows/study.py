@@ -1,0 +1,23 @@
+import os
+
+from prefect.task_runners import ThreadPoolTaskRunner
+
+from fbetacut.core.theory.summary import as_table
+from fbetacut.flows.declare import settings_flow
+from fbetacut.schemas.study import StudyResult, StudySettings
+from fbetacut.tasks.study import plan_study, report_study, run_trials, summarise
+from fbetacut.tasks.tracking import tracked_run
+
+
+@settings_flow
+def study(settings: StudySettings) -> StudyResult:
+    """Measure how fast the excess F-score falls, where the best classifier is known."""
+    with tracked_run(settings, experiment=f"{settings.model}-study") as run:
+        # One cell at a time, so that an error or a Ctrl-C leaves no long queue to drain.
+        batches = (done for cell in plan_study(settings) for done in run_trials.map(cell).result())
+        outcomes = as_table(outcome for batch in batches for outcome in batch)
+        return report_study(run, summarise(outcomes, settings), outcomes, settings)
+
+
+# Prefect would start every batch at once, and each holds its samples in memory.
+study.task_runner = ThreadPoolTaskRunner(max_workers=min(os.cpu_count() or 1, 4))  # type: ignore[assignment]

@@ -1,0 +1,71 @@
+"""The steps of the study."""
+
+from functools import partial
+
+import pandas as pd
+from prefect.artifacts import create_markdown_artifact
+
+from fbetacut.core.theory import summary
+from fbetacut.core.theory.answers import Answers
+from fbetacut.core.theory.plan import Batch, Question, cells_for, split_repeats
+from fbetacut.core.theory.trials import Outcome
+from fbetacut.reports.study_page import study_files, study_summary
+from fbetacut.schemas.study import CellResult, StudyResult, StudySettings
+from fbetacut.stores.folder import prepare_folder, write_files
+from fbetacut.stores.redaction import redact
+from fbetacut.stores.runs import Run
+from fbetacut.tasks.step import io_step, say, step
+
+_SUBJECTS: dict[Question, str] = {
+    "rates": "Slopes and bisection",
+    "pool": "Pool sizes",
+    "lightgbm": "LightGBM",
+}
+
+
+@step
+def plan_study(settings: StudySettings) -> list[list[Batch]]:
+    """For each question and cell, the batches of its repeats."""
+    if settings.out:
+        prepare_folder(settings.out)  # now, and not after minutes of work
+    ratios, plan = settings.pool_question.ratios, []
+    for question in (asked for asked in _SUBJECTS if asked not in settings.skip):
+        for cell in cells_for(question, settings.parsed_cells):
+            sizes, repeats = settings.design(question, cell)
+            batch = partial(Batch, question, cell, settings.beta, settings.seed, sizes)
+            plan.append([batch(part, ratios) for part in split_repeats(question, repeats)])
+    return plan
+
+
+@partial(step, task_run_name="{batch}")
+def run_trials(batch: Batch) -> list[Outcome]:
+    if batch.repeats.start == 0:
+        say(f"{_SUBJECTS[batch.question]}: {batch.cell}")
+    return batch.run()
+
+
+@step
+def summarise(outcomes: pd.DataFrame, settings: StudySettings) -> Answers:
+    return summary.summarise(outcomes, settings.parsed_cells)
+
+
+@io_step
+def report_study(
+    run: Run, answers: Answers, outcomes: pd.DataFrame, settings: StudySettings
+) -> StudyResult:
+    say("Writing the report")
+    files = study_files(answers, settings) | {"trials.csv": outcomes.to_csv(index=False)}
+    run.log_metrics(metrics := answers.metrics())
+    run.log_files(files)
+    if settings.out:
+        write_files(settings.out, files)
+    create_markdown_artifact(study_summary(answers, run.url), key="summary")
+    return StudyResult(
+        cells=[CellResult.of(rate) for rate in answers.rates],
+        metrics=metrics,
+        answers=answers,
+        run_id=run.id,
+        run_url=run.url,
+        report=run.locate("report.html"),
+        tracking_uri=redact(run.client.tracking_uri),
+    )

@@ -1,0 +1,109 @@
+"""The paper's results, on studies small enough for every test run."""
+
+import math
+
+import numpy as np
+import pytest
+
+from fbetacut import optimal_threshold
+from fbetacut.core.theory.bisection import bisect_threshold
+from fbetacut.core.theory.cell import Cell
+from fbetacut.core.theory.plan import Batch, cells_for
+from fbetacut.core.theory.summary import as_table, summarise
+from fbetacut.core.theory.trials import Outcome, Trial
+from fbetacut.errors import InputError
+
+CONE = Cell(2, 1, 2)
+
+
+def ask(question, cell, sizes, repeats, ratios=()):
+    outcomes = Batch(question, cell, 1.0, 0, sizes, range(repeats), ratios).run()
+    return summarise(as_table(outcomes), [cell])
+
+
+@pytest.fixture(scope="module")
+def cone():
+    return ask("rates", CONE, [1024, 32768], 40).rates[0]
+
+
+def test_the_excess_falls_at_the_theorys_rate_and_faster_than_the_earlier_bound(cone):
+    assert (CONE.theory, CONE.earlier_bound) == (-0.75, -0.5)
+    assert cone.exact.slope.value == pytest.approx(-0.75, abs=0.15)
+    assert cone.exact.slope.high < -0.5
+
+
+def test_a_rough_threshold_keeps_the_rate(cone):
+    assert max(cone.bisection_steps) == 3
+    assert cone.rough.excess != cone.exact.excess
+    assert cone.rough.slope.value < -0.75 + 0.15
+
+
+def test_more_labels_never_reveal_the_signs_of_the_bumps():
+    rate = ask("rates", Cell(0.5, 1, 1, hard=True), [512, 16384], 30).rates[0]
+    assert rate.exact.slope.value == pytest.approx(-0.5, abs=0.15)
+    assert max(rate.flawless_share) < 0.2
+
+
+def test_across_a_gap_the_mistakes_stop():
+    rate = ask("rates", Cell(math.inf, 1, 1), [128, 512, 2048, 16384], 30).rates[0]
+    early, late, last = rate.local_slopes
+    assert late < min(early, -1)
+    assert (last, rate.flawless_share[-1], rate.agrees) == (None, 1, None)
+
+
+def test_a_pool_beyond_n_gains_little_and_any_pool_beats_tuning_on_labels():
+    effect = ask("pool", Cell(1, 2, 2), [1024], 25, [0.01, 1, 30]).pools[0]
+    tiny, equal, large = effect.pools
+    assert large.excess.value == pytest.approx(equal.excess.value, rel=0.1)
+    assert equal.excess.value == pytest.approx(effect.true.excess.value, rel=0.2)
+    assert tiny.threshold_error.value > 2 * equal.threshold_error.value
+    assert effect.tuned.excess.value > 1.3 * equal.excess.value
+    assert effect.true.threshold_error.value == 0
+
+
+def test_the_default_recipe_comes_near_the_best_classifier():
+    found = ask("lightgbm", Cell(1, 2, 2), [2048], 2).comparisons[0]
+    assert 0 < found.lightgbm.excess[0].value < 0.01
+    assert found.lightgbm.excess != found.local.excess
+
+
+@pytest.mark.parametrize("beta", [0.5, 1, 3])
+@pytest.mark.parametrize("tolerance", [2, 0.03, 1e-9])
+def test_bisection_ends_within_its_tolerance_and_no_later(beta, tolerance):
+    scores = np.random.default_rng(0).beta(1, 4, 500)
+    rough, steps = bisect_threshold(scores, beta, tolerance)
+    assert abs(rough - optimal_threshold(scores, beta)) <= tolerance / 2
+    assert steps == 0 or 2.0 ** (1 - steps) / (1 + beta**2) > tolerance
+
+
+def test_slope_intervals_cover_a_known_slope_nine_times_in_ten():
+    cell, random, covered = Cell(1, 1, 2), np.random.default_rng(0), []
+    for _ in range(40):
+        outcomes = [
+            Outcome(cell.key, n, repeat, method, 1, n**-0.9 * random.exponential(), 0, 0)
+            for n in (100, 1000, 10_000)
+            for repeat in range(30)
+            for method in ("exact", "bisection")
+        ]
+        rate = summarise(as_table(outcomes), [cell]).rates[0]
+        covered.append(rate.exact.slope.low < -0.9 < rate.exact.slope.high)
+        assert rate.agrees is False
+    assert 0.75 <= np.mean(covered) < 1
+
+
+def test_a_trial_depends_on_its_seed_and_not_on_its_batch():
+    alone = Trial(CONE, 1.0, 200, 1, seed=0).exact_and_rough()
+    assert Batch("rates", CONE, 1.0, 0, [100, 200], range(2)).run()[-2:] == alone
+    assert Trial(CONE, 1.0, 200, 1, seed=1).exact_and_rough() != alone
+
+
+def test_each_distribution_is_compared_once():
+    rough, smooth, gap = Cell(1, 1, 1), Cell(1, 2, 1), Cell(math.inf, 1, 1)
+    assert cells_for("lightgbm", [smooth, rough, gap]) == [smooth, gap]
+    assert cells_for("pool", [smooth, rough, gap]) == [smooth]
+    assert cells_for("pool", [gap]) == [gap]
+
+
+def test_a_sample_that_lacks_a_class_names_the_remedy():
+    with pytest.raises(InputError, match="Start from more labels"):
+        Trial(CONE, 1.0, 8, 0, 0).exact_and_rough()
