@@ -16,6 +16,7 @@ from fbetacut.stores.home import Home
 from fbetacut.stores.prefect_server import temporary_server
 
 ROOT = Path(__file__).parents[1]
+pytest_plugins = ["tests.services"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -38,7 +39,7 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "prefect_server" in item.fixturenames:
+        if {"prefect_server", "postgres", "s3", "page"} & set(item.fixturenames):
             item.add_marker(pytest.mark.servers)
 
 
