@@ -10,7 +10,7 @@ from fbetacut.core.eta import FittedEta
 from fbetacut.core.folds import Fold, has_both_classes
 from fbetacut.core.intervals import Interval, bootstrap, interval
 from fbetacut.core.metrics import measure
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Sample
 from fbetacut.core.threshold import optimal_threshold
 from fbetacut.errors import InputError
 
@@ -75,7 +75,7 @@ def _halve(
 ) -> list[tuple[int, Flags]]:
     """The number of labels and the flags on the fold's test rows, for ever smaller parts."""
     order = fold.train[_shuffled(sample, fold.train, seed)]
-    test = _take(sample, fold.test)
+    test = sample.take(fold.test)
     steps = []
     for share in _SHARES:
         rows = np.sort(order[: round(share * len(order))])
@@ -83,7 +83,7 @@ def _halve(
         if min(counted.sum(), (~counted).sum()) < _MIN_ROWS_OF_A_CLASS:
             break
         try:
-            eta = refit(_take(sample, rows)).eta
+            eta = refit(sample.take(rows)).eta
         except InputError:  # too few periods or groups are left to calibrate on
             break
         scores = eta.predict(test.features)
@@ -100,14 +100,3 @@ def _shuffled(sample: Sample, rows: Indices, seed: int) -> Indices:
     for in_class in (sample.labels[rows], ~sample.labels[rows]):
         position[in_class] = (random.permutation(in_class.sum()) + 0.5) / in_class.sum()
     return np.argsort(position, kind="stable")
-
-
-def _take(sample: Sample, rows: Indices) -> Sample:
-    weights = sample.weights[rows]
-    return Sample(
-        Features(sample.features.frame.iloc[rows], sample.features.contract),
-        sample.labels[rows],
-        weights / weights.mean() if weights.any() else np.ones(len(rows)),
-        None if sample.groups is None else np.unique(sample.groups[rows], return_inverse=True)[1],
-        None if sample.times is None else sample.times[rows],
-    )

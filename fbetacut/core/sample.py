@@ -47,6 +47,16 @@ class Sample:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def take(self, rows: Indices) -> "Sample":
+        weights = self.weights[rows]
+        return Sample(
+            Features(self.features.frame.iloc[rows], self.features.contract),
+            self.labels[rows],
+            weights / weights.mean() if weights.any() else np.ones(len(rows)),
+            None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
+            None if self.times is None else self.times[rows],
+        )
+
 
 @dataclass(frozen=True)
 class Pool:

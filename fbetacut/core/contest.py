@@ -1,0 +1,124 @@
+"""Choose the rows on which a candidate meets the champion, each predicted without itself."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fbetacut.core.arrays import Flags, Floats
+from fbetacut.core.comparison import Comparison, compare
+from fbetacut.core.eta import Eta, FittedEta
+from fbetacut.core.evaluation import Evaluation
+from fbetacut.core.experience import Experience, Recalled
+from fbetacut.core.sample import Sample
+from fbetacut.core.threshold import optimal_threshold
+from fbetacut.errors import InputError
+
+Ground = Literal["test", "new_rows", "out_of_fold"]
+Refit = Callable[[Sample], FittedEta]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`refit` runs the candidate's recipe on a part of its rows."""
+
+    fitted: FittedEta
+    evaluation: Evaluation
+    beta: float
+    refit: Refit
+
+    @property
+    def sample(self) -> Sample:
+        return self.fitted.out_of_fold.sample
+
+
+@dataclass(frozen=True)
+class Champion:
+    """`threshold` is its θ̂ for today's pool and β, where a test set and a pool call for one."""
+
+    eta: Eta
+    experience: Experience
+    roles: Mapping[str, str]
+    threshold: float | None = None
+
+    def recall(self, sample: Sample) -> Recalled:
+        return self.experience.recall(self.eta, sample, self.roles)
+
+
+@dataclass(frozen=True)
+class Contest:
+    """`overall` is the comparison on every labeled row, where `main` is on the new ones only."""
+
+    ground: Ground
+    main: Comparison
+    overall: Comparison | None = None
+
+
+def hold_contest(candidate: Candidate, champion: Champion, recalled: Recalled) -> Contest:
+    """`recalled` is the champion's view of the candidate's training rows."""
+    sample, beta = candidate.sample, candidate.beta
+    if candidate.evaluation.method == "test":
+        return Contest("test", _on_test(candidate, champion, recalled))
+
+    ours = candidate.fitted.eta.calibrator(candidate.fitted.out_of_fold.log_odds)
+    scored = ~np.isnan(ours) & ~np.isnan(recalled.scores)
+    # The champion has an edge on the relatives of its rows; they count only if nothing else does.
+    fair = scored & ~recalled.related
+    fair = fair if fair.any() else scored
+
+    def on(rows: Flags, scores: Floats = ours) -> Comparison:
+        flags, rival = (
+            each[rows] > _solve(each, sample, scored, beta) for each in (scores, recalled.scores)
+        )
+        return compare(flags, rival, sample, np.flatnonzero(rows), beta)
+
+    new = fair & ~recalled.seen
+    if not new.any():
+        return Contest("out_of_fold", on(fair))
+    if sample.times is not None and (later := new & (sample.times > _latest(champion))).any():
+        main = on(later, np.where(later, _from_the_past(candidate, later, ours), ours))
+    else:
+        main = on(new)
+    return Contest("new_rows", main, on(fair) if main.rows < fair.sum() else None)
+
+
+def _on_test(candidate: Candidate, champion: Champion, recalled: Recalled) -> Comparison:
+    held_out, beta = candidate.evaluation.held_out, candidate.beta
+    scores = champion.recall(held_out.sample).scores  # today's test may hold its training rows
+    threshold = champion.threshold
+    if threshold is None:
+        threshold = _solve(recalled.scores, candidate.sample, ~np.isnan(recalled.scores), beta)
+    rows = np.flatnonzero(~np.isnan(scores))
+    return compare(held_out.flags[rows], scores[rows] > threshold, held_out.sample, rows, beta)
+
+
+def _solve(scores: Floats, sample: Sample, rows: Flags, beta: float) -> float:
+    """θ̂ on labeled rows whose labels are erased."""
+    if not sample.weights[rows].any():
+        return 1.0
+    return optimal_threshold(scores[rows], beta, sample.weights[rows])
+
+
+def _latest(champion: Champion) -> float:
+    return champion.experience.latest_time if "time" in champion.roles else np.inf
+
+
+def _from_the_past(candidate: Candidate, later: Flags, out_of_fold: Floats) -> Floats:
+    """Scores by the candidate's recipe, trained up to the first of the later rows.
+
+    The folds stop learning a sixth of the history early. Under drift that would lose to any
+    recent champion, and keep it live until it is as stale as they are.
+    """
+    sample = candidate.sample
+    assert sample.times is not None
+    past = sample.times < sample.times[later].min()
+    if sample.groups is not None:
+        past &= ~np.isin(sample.groups, sample.groups[later])
+    folds = [fold for fold in candidate.fitted.out_of_fold.folds if later[fold.test].any()]
+    if past.sum() <= min(len(fold.train) for fold in folds):
+        return out_of_fold
+    try:
+        return candidate.refit(sample.take(np.flatnonzero(past))).eta.predict(sample.features)
+    except InputError:  # too few periods or positives lie before them
+        return out_of_fold

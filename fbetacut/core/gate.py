@@ -1,0 +1,131 @@
+"""The gate: whether a newly trained model may go live, and why."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fbetacut.core.comparison import Comparison, Standing, compare
+from fbetacut.core.contest import Candidate, Champion, Contest, hold_contest
+from fbetacut.core.experience import Recalled
+from fbetacut.core.findings import counted
+
+WhenUnsure = Literal["fresher", "keep", "promote"]
+Outcome = Standing | Literal["first", "no_skill", "older", "incomparable", "new_threshold"]
+
+# Corrections touch a few labels. More than this, and the label has come to mean something else.
+_MAX_RELABELED = 0.3
+_MIN_SEEN_ROWS = 100
+_GROUNDS = {"test": "test row", "new_rows": "new row", "out_of_fold": "out-of-fold row"}
+_STANDINGS = {
+    "better": "Better than the champion",
+    "as_good": "As good as the champion",
+    "worse": "Worse than the champion",
+    "unsure": "Too little evidence against the champion",
+}
+
+
+@dataclass(frozen=True)
+class Policy:
+    tolerance: float
+    when_unsure: WhenUnsure
+    unsure_loss: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    passed: bool
+    reason: str
+    comparison: Comparison | None = None
+
+    def metrics(self) -> dict[str, float]:
+        if (found := self.comparison) is None:
+            return {}
+        return {
+            "gate_rows": found.rows,
+            "gate_gain": found.gain,
+            "gate_gain_low": found.low,
+            "gate_gain_high": found.high,
+        }
+
+
+def incomparable(cause: str) -> Verdict:
+    advice = "If this is another task, give it a name of its own with --model."
+    return Verdict("incomparable", False, f"Not comparable with the champion: {cause} {advice}")
+
+
+def judge(candidate: Candidate, champion: Champion | None, policy: Policy) -> Verdict:
+    skill = beats_flagging_everyone(candidate)
+    if champion is None or not skill.passed:
+        return skill
+
+    recalled = champion.recall(candidate.sample)
+    seen, relabeled = int(recalled.seen.sum()), int(recalled.relabeled.sum())
+    if seen >= _MIN_SEEN_ROWS and relabeled > _MAX_RELABELED * seen:
+        return incomparable(f"{relabeled:,} of the {seen:,} rows they share have another label.")
+    contest = hold_contest(candidate, champion, recalled)
+    return decide(contest, _freshness(candidate, champion, recalled), policy, candidate.beta)
+
+
+def beats_flagging_everyone(candidate: Candidate) -> Verdict:
+    held_out = candidate.evaluation.held_out
+    everyone = np.ones_like(held_out.flags)
+    found = compare(held_out.flags, everyone, held_out.sample, held_out.rows, candidate.beta)
+    figures = _figures(found, "held-out row", candidate.beta)
+    if found.low > 0:
+        return Verdict("first", True, f"Beats flagging everyone: {figures}", found)
+    reason = f"Not shown to beat flagging everyone: {figures}"
+    if (share := held_out.flags.mean()) > 0.8:
+        reason += f" Its best rule flags nearly everyone ({share:.0%}): the features say little."
+    return Verdict("no_skill", False, reason, found)
+
+
+def decide(contest: Contest, freshness: int, policy: Policy, beta: float) -> Verdict:
+    """`freshness` is above 0 for newer labels than the champion's, and below 0 for older ones."""
+    found, noun = contest.main, _GROUNDS[contest.ground]
+    standing = found.standing(policy.tolerance)
+    widest = contest.overall or found
+    # A few new rows can miss a loss that all the rows show.
+    if standing == "unsure" and widest.standing(policy.tolerance) == "worse":
+        found, noun, standing = widest, "out-of-fold row", "worse"
+    reason = f"{_STANDINGS[standing]}: {_figures(found, noun, beta)}"
+
+    if standing in ("better", "worse"):
+        return Verdict(standing, standing == "better", reason, found)
+    if freshness < 0:
+        return Verdict("older", False, f"{reason} Its labels are older or fewer.", found)
+    if standing == "as_good":
+        return Verdict(standing, True, reason, found)
+    passed, why = _when_unsure(widest.gain, freshness > 0, policy)
+    return Verdict(standing, passed, f"{reason} {why}", found)
+
+
+def _when_unsure(gain: float, is_fresher: bool, policy: Policy) -> tuple[bool, str]:
+    if policy.when_unsure != "fresher":
+        return policy.when_unsure == "promote", f"gate.when_unsure is {policy.when_unsure!r}."
+    if not is_fresher:
+        return gain >= 0, f"It has no new labels, and measures {'no ' * (gain >= 0)}lower."
+    if gain >= -policy.unsure_loss:
+        return True, "It has learned from newer labels, which decides."
+    return False, f"It has newer labels, but measures {-gain:.3f} lower (gate.unsure_loss)."
+
+
+def _freshness(candidate: Candidate, champion: Champion, recalled: Recalled) -> int:
+    sample, before = candidate.sample, champion.experience
+    if sample.times is not None and sample.times.max() < before.latest_time:
+        return -1
+    if not recalled.seen.all() or recalled.relabeled.any():
+        return 1
+    return -1 if len(sample) < len(before.keys) else 0
+
+
+def _figures(found: Comparison, noun: str, beta: float) -> str:
+    hidden = "They rule out a loss."
+    if found.hidden_loss:
+        hidden = f"They could hide a loss of up to {found.hidden_loss:.3f}."
+    return (
+        f"F{beta:g} {found.fscore:.3f} against {found.rival_fscore:.3f} on "
+        f"{counted(found.rows, noun)} (difference {found.gain:+.3f}, 90% interval "
+        f"{found.low:+.3f} to {found.high:+.3f}). {hidden}"
+    )

@@ -1,0 +1,41 @@
+"""Settings for what stands between a run and going live."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from fbetacut.schemas.reading import Words
+from fbetacut.schemas.section import Section
+
+
+class Gate(Section):
+    """When a new model replaces the champion."""
+
+    tolerance: float = Field(
+        0.005, ge=0, le=1, description="A loss of F so small that the model is as good."
+    )
+    when_unsure: Literal["fresher", "keep", "promote"] = Field(
+        "fresher",
+        description="With too little evidence: promote a model with newer labels, none, or any.",
+    )
+    unsure_loss: float = Field(
+        0.02, ge=0, le=1, description="Under 'fresher': refuse a measured loss larger than this."
+    )
+
+
+class PoolCheck(Section):
+    """When a pool has drifted (a warning), and when its feed is broken (the run stops)."""
+
+    drift: float = Field(
+        0.15, gt=0, le=1, description="Warn when a column or the scores move by this share of rows."
+    )
+    flagged_ratio: float = Field(
+        1.5, gt=1, description="Warn when the share flagged grows or shrinks by this factor."
+    )
+    unit_ratio: float = Field(
+        8, gt=1, description="Stop when a column's values all grow or shrink by this factor."
+    )
+    emptied: float = Field(
+        0.9, gt=0, le=1, description="Stop when a column loses more than this share of its values."
+    )
+    ignore: Words = Field([], description="Columns that are expected to change.")
