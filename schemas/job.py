@@ -75,6 +75,8 @@ def _explain(kind: type[Section], problem: Mapping[str, Any]) -> str:
         cause = str(problem["ctx"]["error"])
     elif problem["type"] == "extra_forbidden":
         cause = "there is no such setting"
+    elif name.startswith(("database", "storage")):  # what was given may be a password
+        cause = problem["msg"]
     else:
         cause = f"{problem['msg']}, not {problem['input']!r}"
     return f"{name}: {cause}. {meaning or ''}".removeprefix(": ").strip()

@@ -11,7 +11,8 @@ URL_ENV = "FBETACUT_DATABASE_URL"
 
 _SECRET_WORD = r"pass(?:word|wd|phrase)|pwd|secret|token|key|sig|signature|credentials?"
 _SECRET_IN_ADDRESS = re.compile(
-    rf"(?i)^[\w+.-]+://(?:[^/\s:]*:(?!\d+/)\S+@|.*(?:[?&;]|%3B)[\w-]*(?:{_SECRET_WORD})(?:=|%3D))"
+    r"(?i)(?!https?://[^/\s:]*:\d+/)[\w+.-]+://[^/\s:]*:\S+@"  # a port, then a path with an @
+    rf"|[\w+.-]+://.*(?:[?&;]|%3B)[\w-]*(?:{_SECRET_WORD})(?:=|%3D)"
 )
 _SECRET_OPTION = re.compile(rf"(?i)(?:{_SECRET_WORD}|key_id|connection_string|authorization)$")
 

@@ -16,7 +16,7 @@ from fbetacut.stores.home import Home
 from fbetacut.stores.prefect_server import temporary_server
 
 ROOT = Path(__file__).parents[1]
-pytest_plugins = ["tests.services"]
+pytest_plugins = ["tests.services", "tests.database", "tests.object_store"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -30,6 +30,7 @@ def pytest_configure(config):
         if name.startswith(("PREFECT_", "MLFLOW_", "FBETACUT_HOME", "FBETACUT_WEBHOOK")):
             del os.environ[name]
     os.environ |= QUIET_ENVIRONMENT | {
+        "AWS_EC2_METADATA_DISABLED": "true",
         "FBETACUT_HOME": f"{scratch.name}/home",
         "PREFECT_HOME": f"{scratch.name}/prefect",
         "PYTHONPATH": str(ROOT),

@@ -2,16 +2,17 @@
 
 import json
 import os
-import shutil
 import socket
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from secrets import token_hex
 
 import pytest
 
 from fbetacut.stores.processes import Child
+from tests.services import program
 
 _PORTS = [
     f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
@@ -36,8 +37,7 @@ class S3:
 @pytest.fixture(scope="session")
 def s3(tmp_path_factory):
     """No client can look beyond it: the developer's own AWS settings are hidden."""
-    if (weed := shutil.which("weed")) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("SeaweedFS (weed) is not on PATH")
+    weed = str(program("weed"))
     folder = tmp_path_factory.mktemp("s3")
     with ExitStack() as held:
         listeners = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in _PORTS]
@@ -72,6 +72,9 @@ def s3(tmp_path_factory):
             child.wait_until_healthy(f"{server.endpoint}/healthz")
             _make_bucket(server)
             yield server
+    for port in ports.values():  # it is stopped before it has tidied up
+        for leftover in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+            leftover.unlink()
 
 
 @pytest.fixture

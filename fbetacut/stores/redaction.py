@@ -3,10 +3,14 @@
 import re
 from collections.abc import Iterable
 
-# Up to the last @ of the address, since a password may hold one, or a slash.
-_CREDENTIALS = re.compile(r"(?<=://)(?:[^/\s]*|[^/\s:]+:(?!\d+/)\S*)@")
+# Up to the last @ of the address, since a password may hold one, or a slash. On the web, digits
+# before a slash are a port.
+_CREDENTIALS = re.compile(
+    r"(?<=://)(?:[^/\s:]+:(?!\d+/)\S*|(?<!http://)(?<!https://)[^/\s:]+:\S*|[^/\s]*)@"
+)
 _QUERY_SECRET = re.compile(
-    r"(?i)([?&;][\w-]*(?:password|pwd|secret|token|key|sig|signature|credential)=)[^&;\s]+"
+    r"(?i)((?:[?&;]|%3B)[\w-]*(?:password|pwd|secret|token|key|sig|signature|credential)(?:=|%3D))"
+    r"[^&;\s]+"
 )
 
 

@@ -25,6 +25,8 @@ def read_query(location: str, database: Database, date: dt.date, scan: Scan) -> 
     """The transaction is never committed, so a query cannot change the data by accident."""
     statement, done = _statement(_query_text(location, date), date), 0
     with connected(database, scan.file) as connection:
+        if connection.dialect.name == "sqlite":  # whose driver commits a DROP by itself
+            connection.exec_driver_sql("PRAGMA query_only = ON")
         result = connection.execute(statement, execution_options={"stream_results": True})
         if not result.returns_rows:
             raise scan.refusal("it is no SELECT. Write a query that returns the table.")
