@@ -9,6 +9,7 @@ from prefect.utilities.callables import ParameterSchema
 
 from fbetacut.schemas.job import parse_settings
 from fbetacut.schemas.section import Section
+from fbetacut.tasks.notifying import report_bad_ending
 
 S = TypeVar("S", bound=Section)
 R = TypeVar("R")
@@ -34,7 +35,13 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
             for name in kind.model_fields
         ]
     )
-    declared = flow(validate_parameters=False, persist_result=False)(run)
+    declared = flow(
+        validate_parameters=False,
+        persist_result=False,
+        on_failure=[report_bad_ending],
+        on_crashed=[report_bad_ending],
+        on_cancellation=[report_bad_ending],
+    )(run)
     declared.parameters = _form(kind)
     return declared
 

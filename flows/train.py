@@ -3,6 +3,7 @@ from fbetacut.flows.declare import settings_flow
 from fbetacut.schemas.results import RunResult
 from fbetacut.schemas.settings import TrainSettings
 from fbetacut.stores.saved_model import SavedModel
+from fbetacut.tasks.gating import find_unchanged, identify, pass_gate
 from fbetacut.tasks.loading import load_inputs
 from fbetacut.tasks.procedure import (
     correct_shift,
@@ -11,9 +12,10 @@ from fbetacut.tasks.procedure import (
     solve_threshold,
     trace_learning_curve,
 )
-from fbetacut.tasks.recording import record, register, report
-from fbetacut.tasks.tracking import tag_inputs, tracked_run
+from fbetacut.tasks.recording import record, report, report_unchanged
+from fbetacut.tasks.tracking import tracked_run
 from fbetacut.tasks.validation import validate_labeled, validate_pool
+from fbetacut.tasks.watching import check_pool
 
 
 @settings_flow
@@ -21,7 +23,9 @@ def train(settings: TrainSettings) -> RunResult:
     """Learn probabilities from the labels, and solve the F-optimal threshold on the pool."""
     with tracked_run(settings) as run:
         inputs = load_inputs(settings)
-        tag_inputs(run, inputs.by_role)
+        origin = identify(run, inputs.by_role, settings)
+        if unchanged := find_unchanged(origin):
+            return report_unchanged(run, unchanged)
         labeled = validate_labeled(inputs.labeled, settings)
         data = validate_pool(inputs, labeled, settings)
 
@@ -29,10 +33,12 @@ def train(settings: TrainSettings) -> RunResult:
         cut = solve_threshold(
             fitted.eta, data.pool, settings.beta, settings.seed, fitted.out_of_fold
         )
+        dossier, drift = check_pool(fitted, data.pool, cut, settings)
         evaluation = evaluate(fitted, cut, data.test)
         curve = trace_learning_curve(fitted, settings)
 
-        account = Account(fitted.eta, cut, data.findings, data.sample, evaluation, curve)
+        account = Account(fitted.eta, cut, data.findings + drift, data.sample, evaluation, curve)
         model = SavedModel(account.rule, data.classes, settings.roles)
-        record(run, account, model)
-        return report(run, account, model, register(run, settings.model))
+        record(run, account, model, dossier)
+        decision = pass_gate(run, origin, fitted, evaluation, data, settings)
+        return report(run, account, model, decision, settings)

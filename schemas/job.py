@@ -9,12 +9,16 @@ from pydantic import ValidationError
 
 from fbetacut.errors import InputError
 from fbetacut.schemas.section import Section
-from fbetacut.schemas.settings import ScoreSettings, TrainSettings
+from fbetacut.schemas.settings import RethresholdSettings, ScoreSettings, TrainSettings
 from fbetacut.schemas.study import StudySettings
 
 JOB_FORMAT = 1
 # Training's settings stand at the top level; these flows may add to them under their own key.
-SECTIONS: dict[str, type[Section]] = {"score": ScoreSettings, "study": StudySettings}
+SECTIONS: dict[str, type[Section]] = {
+    "rethreshold": RethresholdSettings,
+    "score": ScoreSettings,
+    "study": StudySettings,
+}
 
 S = TypeVar("S", bound=Section)
 
@@ -30,11 +34,12 @@ class Job:
                 f"{self.source} has format {self.values['format']!r}, and this fbetacut reads "
                 f"format {JOB_FORMAT}. Upgrade fbetacut."
             )
-        self._refuse_unknown(self.values, [*TrainSettings.model_fields, *SECTIONS, "format"], "")
+        top_level = [*TrainSettings.model_fields, *SECTIONS, "format", "schedule"]
+        self._refuse_unknown(self.values, top_level, "")
         for name, kind in SECTIONS.items():
             if not isinstance(section := self.values.get(name, {}), Mapping):
                 raise InputError(f"{self.source}: {name} must hold settings, not {section!r}.")
-            self._refuse_unknown(section, [*kind.model_fields], f"{name}.")
+            self._refuse_unknown(section, [*kind.model_fields, "schedule"], f"{name}.")
 
     def given(self, kind: type[Section]) -> dict[str, Any]:
         """What the job says about this kind of settings, complete or not."""
@@ -48,6 +53,9 @@ class Job:
         """Flags win over the file. Those that are None, or no setting, are passed over."""
         given = {key: flags[key] for key in kind.model_fields if flags.get(key) is not None}
         return parse_settings(kind, self.given(kind) | given, self.source)
+
+    def schedule(self, flow: str) -> str | None:
+        return (self.values if flow == "train" else self.values.get(flow, {})).get("schedule")
 
     def _refuse_unknown(self, given: Mapping[str, Any], known: list[str], prefix: str) -> None:
         for key in given:

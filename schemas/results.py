@@ -1,6 +1,10 @@
 """What the flows return. The commands print these as they are under --json."""
 
+import datetime as dt
+
 from pydantic import BaseModel
+
+from fbetacut.schemas.history import Change, State
 
 
 class RunResult(BaseModel):
@@ -9,6 +13,8 @@ class RunResult(BaseModel):
     model: str
     version: int
     promoted: bool
+    refused: bool
+    verdict: str
     reason: str
     threshold: float
     expected_fscore: float
@@ -22,6 +28,38 @@ class RunResult(BaseModel):
     report: str
     tracking_uri: str
     model_uri: str
+
+
+class ChampionResult(BaseModel):
+    """The outcome of `promote`, `rollback` or `unpin`."""
+
+    model: str
+    champion: int | None
+    previous: int | None
+    pinned: bool
+    threshold: float | None
+
+
+class VersionStatus(BaseModel):
+    version: int
+    state: State
+    reason: str | None
+    created: dt.datetime
+    run_id: str
+    flow: str | None
+    threshold: float | None
+    beta: float | None
+    expected_fscore: float | None
+    fscore: float | None
+
+
+class StatusResult(BaseModel):
+    model: str
+    champion: int | None
+    pinned: bool
+    versions: list[VersionStatus]
+    history: list[Change]
+    other_models: list[str]
 
 
 class ScoreResult(BaseModel):

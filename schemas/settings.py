@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from fbetacut.schemas.guards import Gate, PoolCheck
 from fbetacut.schemas.learning import Learning
 from fbetacut.schemas.reading import Reading
 from fbetacut.schemas.section import Section
@@ -70,7 +71,14 @@ class DataSettings(ModelSettings):
         return dt.datetime.combine(self.date or local.date(), local.timetz())
 
 
-class TrainSettings(DataSettings):
+class VersionSettings(DataSettings):
+    """What every flow that registers a version has."""
+
+    force: bool = Field(False, description="Run even if data and settings have not changed.")
+    pool_check: PoolCheck = PoolCheck()
+
+
+class TrainSettings(VersionSettings):
     labeled: str = Field(min_length=1, description="The table with labels.")
     target: str = Field(min_length=1, description="The label column. A blank means unlabeled.")
     positive: Annotated[str | None, BeforeValidator(_as_word)] = Field(
@@ -101,6 +109,7 @@ class TrainSettings(DataSettings):
         10, ge=5, description="Refuse to train on fewer positives, or negatives, than this."
     )
     learning: Learning = Learning()
+    gate: Gate = Gate()
 
     @property
     def roles(self) -> dict[str, str]:
@@ -114,6 +123,25 @@ class TrainSettings(DataSettings):
             if role != "target" and column == self.target:
                 raise ValueError(f"column {column!r} is the target, so it cannot be the {role} too")
         return self
+
+
+class RethresholdSettings(VersionSettings):
+    pool: str = Field(min_length=1, description="Fresh unlabeled rows to solve the threshold on.")
+    beta: float | None = Field(
+        None, gt=0, le=100, description="Recall's weight against precision. Empty: the champion's."
+    )
+    min_pool_rows: int = Field(200, ge=2, description="Refuse a pool with fewer rows than this.")
+    min_pool_positives: float = Field(
+        25, ge=1, description="Refuse a pool that is expected to hold fewer positives than this."
+    )
+
+
+class ChangeSettings(ModelSettings):
+    reason: str | None = Field(None, max_length=500, description="Why, for the model's history.")
+
+
+class PromoteSettings(ChangeSettings):
+    version: int = Field(ge=1, description="The version to make the champion.")
 
 
 class ScoreSettings(DataSettings):

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
+from fbetacut.core.contract import FeatureContract
 from fbetacut.core.findings import Finding, InvalidDataError, has_errors
 from fbetacut.core.labels import Classes
 from fbetacut.core.sample import Pool, Sample
@@ -19,6 +22,12 @@ class TrainingData:
     test: Sample | None
     classes: Classes
     findings: list[Finding]
+    pool_frames: list[pd.DataFrame]
+    weight: str | None
+
+    def pool_for(self, contract: FeatureContract) -> Pool:
+        """The same rows, as another model reads them."""
+        return make_pool(self.pool_frames, contract, self.weight)
 
 
 def check_training_data(
@@ -41,7 +50,9 @@ def check_training_data(
             "ones, so it is topped up with their out-of-fold scores."
         )
         findings.append(Finding("note", message))
-    return TrainingData(labeled.sample, pool, test, labeled.classes, findings)
+    return TrainingData(
+        labeled.sample, pool, test, labeled.classes, findings, frames, settings.weight
+    )
 
 
 def describe_inputs(inputs: Inputs, settings: TrainSettings) -> ValidationResult:

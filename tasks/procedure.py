@@ -18,7 +18,7 @@ from fbetacut.tasks.step import say, step
 @step
 def fit_eta(sample: Sample, settings: TrainSettings) -> FittedEta:
     say(f"Fitting on {len(sample):,} labeled rows, {sample.labels.sum():,} of them positive")
-    return _fit(sample, settings)
+    return fit_recipe(sample, settings)
 
 
 @step
@@ -47,14 +47,14 @@ def trace_learning_curve(fitted: FittedEta, settings: TrainSettings) -> Learning
         return None
     say("Fitting again on fewer labels, for the learning curve")
     curve = learning_curve.trace_learning_curve(
-        fitted, lambda part: _fit(part, settings), settings.beta, settings.seed
+        fitted, lambda part: fit_recipe(part, settings), settings.beta, settings.seed
     )
     if curve is None:
         say("No learning curve: half of the labels are too few to learn from")
     return curve
 
 
-def _fit(sample: Sample, settings: TrainSettings) -> FittedEta:
+def fit_recipe(sample: Sample, settings: TrainSettings) -> FittedEta:
     learning = settings.learning
     return eta.fit_eta(sample, _learner(learning), settings.seed, learning.calibrate)
 

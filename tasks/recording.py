@@ -1,65 +1,86 @@
 """Put what a run learned into MLflow, and its summary into Prefect."""
 
 from prefect.artifacts import create_markdown_artifact
+from prefect.runtime import flow_run
 
 from fbetacut.core.account import Account
 from fbetacut.reports import html, markdown
 from fbetacut.reports.plots import draw_plots
 from fbetacut.reports.wording import f_name
 from fbetacut.schemas.results import RunResult
+from fbetacut.schemas.settings import ModelSettings
+from fbetacut.stores.dossier import Dossier
+from fbetacut.stores.promotion import Decision
 from fbetacut.stores.pyfunc import log_model
 from fbetacut.stores.redaction import redact
-from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
 from fbetacut.stores.saved_model import SavedModel
+from fbetacut.tasks.notifying import tell
 from fbetacut.tasks.step import io_step, say, step
 
 
 @io_step
-def record(run: Run, account: Account, model: SavedModel) -> None:
+def record(run: Run, account: Account, model: SavedModel, dossier: Dossier) -> None:
     say("Recording the model")
     run.log_metrics(account.metrics())
     if account.evaluation is not None:
         run.tag({"evaluation": account.evaluation.method})
     run.log_files({"validation.md": markdown.validation_report(account.findings)})
+    dossier.log(run)
     log_model(run, model)
 
 
 @step
-def register(run: Run, name: str) -> Version:
-    registry = Registry(name)
-    version = registry.register(run, {})
-    registry.set_champion(version.number)
-    return version
+def report(
+    run: Run, account: Account, model: SavedModel, decision: Decision, settings: ModelSettings
+) -> RunResult:
+    if (verdict := decision.verdict) is None:  # a twin of this run was quicker
+        return report_unchanged(run, decision)
+    warnings = [str(finding) for finding in account.findings]
+    if decision.refused:
+        warnings += tell(run, settings, decision.reason)
 
-
-@io_step
-def report(run: Run, account: Account, model: SavedModel, version: Version) -> RunResult:
     say("Writing the report")
-    reason = f"Version {version.number} is the champion."
+    version, fate = decision.version, "promoted" if decision.promoted else "refused"
+    run.rename(f"v{version.number} {flow_run.flow_name} {f_name(account.cut.beta)} {fate}")
+    run.tag({"verdict": verdict.outcome, "reason": decision.reason})
+    run.log_metrics(verdict.metrics() | {"version": version.number, "promoted": decision.promoted})
     plots = draw_plots(account)
     title = f"{version.model}, version {version.number}"
-    page = html.run_report(account, plots, title, model.roles["target"], model.classes, reason)
+    target = model.roles["target"]
+    page = html.run_report(account, plots, title, target, model.classes, decision.reason)
     run.log_files({"report.html": page} | {f"plots/{plot.name}.png": plot.png for plot in plots})
-    run.rename(f"v{version.number} {f_name(account.cut.beta)}")
+    return _summarise(run, decision, warnings)
+
+
+def report_unchanged(run: Run, decision: Decision) -> RunResult:
+    """The result is that of the earlier run, whose version this one would have repeated."""
+    run.rename(f"{flow_run.flow_name} unchanged since v{decision.version.number}")
+    run.tag({"verdict": "unchanged", "reason": decision.reason})
+    return _summarise(Run.open(decision.version.run_id), decision, [])
+
+
+def _summarise(run: Run, decision: Decision, warnings: list[str]) -> RunResult:
     metrics, tags = run.read()
     result = RunResult(
-        model=version.model,
-        version=version.number,
-        promoted=True,
-        reason=reason,
+        model=decision.version.model,
+        version=decision.version.number,
+        promoted=decision.promoted,
+        refused=decision.refused,
+        verdict=decision.verdict.outcome if decision.verdict else "unchanged",
+        reason=decision.reason,
         threshold=metrics["threshold"],
         expected_fscore=metrics["expected_fscore"],
         fscore=metrics.get("fscore"),
         evaluation=tags.get("evaluation"),
         metrics=metrics,
-        warnings=[str(finding) for finding in account.findings],
+        warnings=warnings,
         run_id=run.id,
         run_url=run.url,
         runs_url=run.table_url,
         report=run.locate("report.html"),
         tracking_uri=redact(run.client.tracking_uri),
-        model_uri=version.uri,
+        model_uri=decision.version.uri,
     )
     create_markdown_artifact(markdown.run_summary(result), key="summary")
     return result

@@ -1,9 +1,13 @@
 """Check a run's tables."""
 
+from fbetacut.core.findings import Finding, raise_on_errors
+from fbetacut.core.sample import Pool
 from fbetacut.core.table import Inputs, Table
 from fbetacut.schemas.labeled import CheckedLabeled, check_labeled
-from fbetacut.schemas.settings import TrainSettings
+from fbetacut.schemas.pool import check_pool, make_pool
+from fbetacut.schemas.settings import RethresholdSettings, TrainSettings
 from fbetacut.schemas.training import TrainingData, check_training_data
+from fbetacut.stores.saved_model import SavedModel
 from fbetacut.tasks.step import say, say_findings, step
 
 
@@ -20,3 +24,14 @@ def validate_pool(inputs: Inputs, labeled: CheckedLabeled, settings: TrainSettin
     data = check_training_data(inputs, labeled, settings)
     say_findings(data.findings)
     return data
+
+
+@step
+def validate_new_pool(
+    table: Table, model: SavedModel, settings: RethresholdSettings
+) -> tuple[Pool, list[Finding]]:
+    contract = model.rule.eta.contract.stated(settings.read.notations, settings.read.missing)
+    weight = model.roles.get("weight")
+    raise_on_errors(findings := check_pool(table, contract, weight))
+    say_findings(findings)
+    return make_pool([table.frame], contract, weight), findings

@@ -16,9 +16,10 @@ from fbetacut.stores.processes import Child, claim_port
 
 def program(*names, folders=()):
     path = os.pathsep.join([os.environ["PATH"], *map(str, folders)])
-    if found := next(filter(None, (shutil.which(name, path=path) for name in names)), None):
-        return Path(found)
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+    found = next(filter(None, (shutil.which(name, path=path) for name in names)), None)
+    if found is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+    return Path(found)
 
 
 def eventually(condition, seconds=180):

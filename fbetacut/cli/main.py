@@ -3,12 +3,13 @@
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from fbetacut import __version__
-from fbetacut.cli import score, study, train, validate
+from fbetacut.cli import champion, score, study, train, validate
 from fbetacut.cli.output import fail
 
 # Set before any library is imported, and inherited by every server that we start.
@@ -30,8 +31,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train.demo, validate.validate, train.train, score.score, study.study):
-    app.command()(command)
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Train and score": [train.demo, validate.validate, train.train, train.rethreshold, score.score],
+    "Choose what is live": [champion.status, champion.promote, champion.rollback, champion.unpin],
+    "Theory": [study.study],
+}
+for panel, functions in _COMMANDS.items():
+    for function in functions:
+        app.command(rich_help_panel=panel)(function)
 
 
 def _print_version(wanted: bool) -> None:

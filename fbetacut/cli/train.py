@@ -9,7 +9,8 @@ from fbetacut.cli.output import emit, note
 from fbetacut.cli.session import run_flow
 from fbetacut.conf import DEMO_JOB
 from fbetacut.reports.terminal import show_run
-from fbetacut.schemas.settings import TrainSettings
+from fbetacut.schemas.results import RunResult
+from fbetacut.schemas.settings import RethresholdSettings, TrainSettings
 from fbetacut.stores.job_file import read_job
 
 
@@ -27,19 +28,37 @@ def train(
     drop: options.Drop = None,
     seed: options.Seed = None,
     date: options.Date = None,
+    force: options.Force = None,
+    fail_on_refusal: options.FailOnRefusal = False,
     model: options.Model = None,
     config: options.Config = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Fit a model, solve its threshold on the pool, measure it and register it."""
     settings = read_job(config).settings(TrainSettings, **locals())
-    emit(run_flow("train", settings), show_run, as_json)
+    _conclude(run_flow("train", settings), as_json, fail_on_refusal)
+
+
+def rethreshold(
+    pool: Annotated[str | None, options.path_argument("pool", RethresholdSettings)] = None,
+    beta: Annotated[float | None, options.flag("beta", "B", RethresholdSettings)] = None,
+    date: options.Date = None,
+    force: options.Force = None,
+    fail_on_refusal: options.FailOnRefusal = False,
+    model: options.Model = None,
+    config: options.Config = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Keep the champion's probabilities, and solve the threshold again on a fresh pool."""
+    settings = read_job(config).settings(RethresholdSettings, **locals())
+    _conclude(run_flow("rethreshold", settings), as_json, fail_on_refusal)
 
 
 def demo(
     beta: options.Beta = None,
     seed: options.Seed = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Default: demo.")] = None,
+    force: options.Force = None,
     use_my_servers: options.UseMyServers = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -48,3 +67,9 @@ def demo(
     note("Data: Adult, by Becker and Kohavi, UCI Machine Learning Repository, CC BY 4.0.")
     result = run_flow("train", settings, embedded_only=not use_my_servers)
     emit(result, lambda run: show_run(run, file=settings.pool), as_json)
+
+
+def _conclude(result: RunResult, as_json: bool, fail_on_refusal: bool) -> None:
+    emit(result, show_run, as_json)
+    if fail_on_refusal and result.refused:
+        raise typer.Exit(3)

@@ -16,6 +16,8 @@ Outcome = Standing | Literal["first", "no_skill", "older", "incomparable", "new_
 # Corrections touch a few labels. More than this, and the label has come to mean something else.
 _MAX_RELABELED = 0.3
 _MIN_SEEN_ROWS = 100
+# A part of the champion's rows is an older export, unless it is nearly all of them.
+_CLEANED = 0.95
 _GROUNDS = {"test": "test row", "new_rows": "new row", "out_of_fold": "out-of-fold row"}
 _STANDINGS = {
     "better": "Better than the champion",
@@ -117,7 +119,7 @@ def _freshness(candidate: Candidate, champion: Champion, recalled: Recalled) -> 
         return -1
     if not recalled.seen.all() or recalled.relabeled.any():
         return 1
-    return -1 if len(sample) < len(before.keys) else 0
+    return -1 if len(sample) < _CLEANED * len(before.keys) else 0
 
 
 def _figures(found: Comparison, noun: str, beta: float) -> str:

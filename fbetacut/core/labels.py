@@ -63,6 +63,11 @@ def read_labels(column: pd.Series, missing: Iterable[str] = ()) -> LabelColumn:
     return LabelColumn(classes, spellings)
 
 
+def same_class(first: str, second: str) -> bool:
+    names = {_normalise(first), _normalise(second)}
+    return len(names) == 1 or names <= _YES or names <= _NO
+
+
 def _normalise(spelling: str) -> str:
     bare = fold(spelling).strip("'\"").removesuffix(".").strip()
     try:

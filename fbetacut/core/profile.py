@@ -68,6 +68,7 @@ class Profile:
     rows: int
     columns: dict[str, Column]
     scores: list[float]
+    mean_score: float
 
     @classmethod
     def of(cls, glimpse: Glimpse, contract: FeatureContract) -> Self:
@@ -78,7 +79,9 @@ class Profile:
                 columns[feature.name] = column
             else:  # dates move on by themselves, so only their gaps are compared
                 columns[feature.column] = Column(column.gaps, 0, 0, [], [], {})
-        return cls(len(glimpse), columns, _quantiles(glimpse.scores, glimpse.weights, LEVELS))
+        scores, weights = glimpse.scores, glimpse.weights
+        mean = float(np.nansum(scores * weights) / (weights[~np.isnan(scores)].sum() or 1))
+        return cls(len(glimpse), columns, _quantiles(scores, weights, LEVELS), mean)
 
     def flagged_share(self, threshold: float) -> float:
         return 1 - float(share_up_to(self.scores, np.array([threshold]))[0])
@@ -89,7 +92,7 @@ class Profile:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         columns = {name: Column(**column) for name, column in stored["columns"].items()}
-        return cls(stored["rows"], columns, stored["scores"])
+        return cls(stored["rows"], columns, stored["scores"], stored["mean_score"])
 
 
 def share_up_to(quantiles: list[float], points: Floats) -> Floats:

@@ -33,10 +33,10 @@ def show_run(result: RunResult, file: str | None = None) -> None:
     if result.evaluation:
         out.print(f"\n{wording.comparison_title(metrics, result.evaluation)}:")
         out.print(table(wording.comparison(metrics), numbers_from=1), soft_wrap=False)
-    out.print(result.reason, style="green" if result.promoted else "yellow")
+    out.print(result.reason, style="yellow" if result.refused else "green")
     out.print(f"\nReport: {result.report}")
     out.print(f"Runs:   {result.runs_url}")
-    if result.promoted:
+    if not result.refused:
         file = shlex.quote(file or "FILE")
         out.print(f"Next:   fbetacut score {file} --out scored.csv --model {result.model}")
 

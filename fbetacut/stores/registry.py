@@ -1,5 +1,6 @@
 """One registered model's versions, and which of them is live."""
 
+import datetime as dt
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -15,6 +16,7 @@ from fbetacut.stores.runs import Run
 from fbetacut.stores.saved_model import SavedModel
 
 CHAMPION = "champion"
+PAGE_SIZE = 1000
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Version:
     model: str
     number: int
     run_id: str
-    created_ms: int
+    created: dt.datetime
     tags: Mapping[str, str]
 
     def __str__(self) -> str:
@@ -31,6 +33,10 @@ class Version:
     @property
     def uri(self) -> str:
         return f"models:/{self.model}/{self.number}"
+
+    @property
+    def is_ours(self) -> bool:
+        return "digest" in self.tags
 
     def load(self) -> SavedModel:
         return read_model(Run.open(self.run_id), str(self))
@@ -62,10 +68,34 @@ class Registry:
         source = f"{run.artifact_uri}/model"
         return _version(self.client.create_model_version(self.model, source, run.id, dict(tags)))
 
-    def champion(self) -> Version | None:
+    def tag(self, number: int, key: str, value: str) -> None:
+        self.client.set_model_version_tag(self.model, str(number), key, value)
+
+    def champion_number(self) -> int | None:
         registered = self.read()
         number = registered.aliases.get(CHAMPION) if registered else None
-        return None if number is None else self.version(int(number))
+        return None if number is None else int(number)
+
+    def champion(self) -> Version | None:
+        return None if (number := self.champion_number()) is None else self.version(number)
+
+    def versions(self) -> list[Version]:
+        """All of them, the oldest first."""
+        found, token = [], None
+        while True:
+            page = self.client.search_model_versions(
+                f"name = '{self.model}'", PAGE_SIZE, ["version_number ASC"], token
+            )
+            found += [_version(stored) for stored in page]
+            if not (token := page.token):
+                return found
+
+    def require(self) -> None:
+        if self.read() is None:
+            raise InputError(f"There is no model {self.model!r}. {self._hint()}")
+
+    def other_models(self) -> list[str]:
+        return [model.name for model in self.client.search_registered_models(max_results=7)]
 
     def set_champion(self, number: int) -> None:
         self.client.set_registered_model_alias(self.model, CHAMPION, str(number))
@@ -88,7 +118,7 @@ class Registry:
     def _hint(self) -> str:
         if self.read() is not None:
             return f"`fbetacut status --model {self.model}` lists its versions."
-        others = [model.name for model in self.client.search_registered_models(max_results=7)]
+        others = self.other_models()
         return "Train it first" + (
             f", or pass --model with one of {quoted(others)}." if others else "."
         )
@@ -99,6 +129,6 @@ def _version(stored: ModelVersion) -> Version:
         stored.name,
         int(stored.version),
         stored.run_id or "",
-        stored.creation_timestamp,
+        dt.datetime.fromtimestamp(stored.creation_timestamp / 1000, dt.UTC),
         stored.tags,
     )

@@ -29,9 +29,11 @@ class Run:
     artifact_uri: str
 
     @classmethod
-    def start(cls, experiment: str, name: str, settings: Mapping[str, Any]) -> Self:
-        client = connect()
-        info = client.create_run(_experiment_id(client, experiment), run_name=name).info
+    def start(
+        cls, experiment: str, name: str, settings: Mapping[str, Any], tags: Mapping[str, object]
+    ) -> Self:
+        client, first_tags = connect(), {key: _tag_text(value) for key, value in tags.items()}
+        info = client.create_run(_experiment_id(client, experiment), None, first_tags, name).info
         params = [Param(key, redact(str(value))) for key, value in _flatten(settings).items()]
         client.log_batch(info.run_id, params=params)
         return cls(client, info.run_id, info.experiment_id, info.artifact_uri)
@@ -40,6 +42,15 @@ class Run:
     def open(cls, run_id: str) -> Self:
         info = (client := connect()).get_run(run_id).info
         return cls(client, run_id, info.experiment_id, info.artifact_uri)
+
+    @classmethod
+    def search(cls, model: str, condition: str) -> list[Self]:
+        """The latest thousand such runs, in the experiments that are named after the model."""
+        client = connect()
+        experiments = client.search_experiments(filter_string=f"name LIKE '{model}%'")
+        ids = [experiment.experiment_id for experiment in experiments]
+        runs = client.search_runs(ids, f"tags.model = '{model}' AND {condition}") if ids else []
+        return [cls(client, r.info.run_id, r.info.experiment_id, r.info.artifact_uri) for r in runs]
 
     @property
     def url(self) -> str:
@@ -59,15 +70,14 @@ class Run:
         return f"{self.url}/artifacts/{artifact}"
 
     def tag(self, tags: Mapping[str, object]) -> None:
-        entries = [RunTag(key, redact(str(value))[:_MAX_TAG_LENGTH]) for key, value in tags.items()]
-        self.client.log_batch(self.id, tags=entries)
+        self.client.log_batch(self.id, tags=[RunTag(k, _tag_text(v)) for k, v in tags.items()])
 
     def rename(self, name: str) -> None:
         self.client.update_run(self.id, name=name)
 
     def log_metrics(self, metrics: Mapping[str, float]) -> None:
         now = int(time.time() * 1000)
-        self.client.log_batch(self.id, [Metric(k, value, now, 0) for k, value in metrics.items()])
+        self.client.log_batch(self.id, [Metric(k, float(v), now, 0) for k, v in metrics.items()])
 
     def log_files(self, files: Mapping[str, str | bytes]) -> None:
         with TemporaryDirectory() as folder:
@@ -87,6 +97,18 @@ class Run:
 
     def end(self, status: str = "FINISHED") -> None:
         self.client.set_terminated(self.id, status)
+
+    def abandon(self, reason: str) -> None:
+        """End a run whose own process no longer can."""
+        info = self.client.get_run(self.id).info
+        if info.status == "RUNNING":
+            self.rename(f"{info.run_name} killed")
+            self.tag({"error": reason})
+            self.end("KILLED")
+
+
+def _tag_text(value: object) -> str:
+    return redact(str(value))[:_MAX_TAG_LENGTH]
 
 
 def _experiment_id(client: MlflowClient, name: str) -> str:

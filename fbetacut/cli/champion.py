@@ -1,0 +1,75 @@
+"""The commands that show and change which version is live. They need no Prefect server."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fbetacut.cli import options
+from fbetacut.cli.output import emit, note, working
+from fbetacut.reports.status import show_champion, show_status
+from fbetacut.schemas.settings import ChangeSettings, ModelSettings, PromoteSettings
+from fbetacut.stores.home import Home
+from fbetacut.stores.job_file import read_job
+
+if TYPE_CHECKING:
+    from fbetacut.stores.registry import Registry
+
+Reason = Annotated[str | None, options.flag("reason", "TEXT", ChangeSettings)]
+
+
+def status(
+    model: options.Model = None, config: options.Config = None, as_json: options.AsJson = False
+) -> None:
+    """Show the versions, which one is live, and every change with its reason."""
+    settings = read_job(config).settings(ModelSettings, **locals())
+    from fbetacut.stores import promotion
+
+    emit(promotion.status(_registry(settings)), show_status, as_json)
+
+
+def promote(
+    version: Annotated[int, typer.Argument(help=options.help_for("version", PromoteSettings))],
+    reason: Reason = None,
+    model: options.Model = None,
+    config: options.Config = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Make a version the champion, whatever the gate said, and lift any pin."""
+    settings = read_job(config).settings(PromoteSettings, **locals())
+    from fbetacut.stores import promotion
+
+    emit(promotion.promote(_registry(settings), version, reason), show_champion, as_json)
+
+
+def rollback(
+    reason: Reason = None,
+    model: options.Model = None,
+    config: options.Config = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Go back to the previous champion, and pin it until somebody unpins or promotes."""
+    settings = read_job(config).settings(ChangeSettings, **locals())
+    from fbetacut.stores import promotion
+
+    emit(promotion.rollback(_registry(settings), reason), show_champion, as_json)
+
+
+def unpin(
+    reason: Reason = None,
+    model: options.Model = None,
+    config: options.Config = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Let retraining replace the champion again, after a rollback."""
+    settings = read_job(config).settings(ChangeSettings, **locals())
+    from fbetacut.stores import promotion
+
+    emit(promotion.unpin(_registry(settings), reason), show_champion, as_json)
+
+
+def _registry(settings: ModelSettings) -> "Registry":
+    from fbetacut.stores.registry import Registry
+
+    note(f"MLflow: {Home.find().tracking_uri()}")
+    with working():
+        return Registry(settings.model)

@@ -1,0 +1,49 @@
+"""What a version keeps beside its model, for the gate and the pool check of later runs."""
+
+import io
+import json
+from dataclasses import dataclass
+from typing import Self
+from zipfile import BadZipFile
+
+import numpy as np
+from mlflow.exceptions import MlflowException
+
+from fbetacut.core.experience import Experience
+from fbetacut.core.profile import Profile
+from fbetacut.errors import InputError
+from fbetacut.stores.registry import Version
+from fbetacut.stores.runs import Run
+
+DOSSIER_FORMAT = 1
+_ROWS, _PROFILES = "dossier/rows.npz", "dossier/profiles.json"
+
+
+@dataclass(frozen=True)
+class Dossier:
+    experience: Experience
+    training: Profile
+    pool: Profile
+
+    def log(self, run: Run) -> None:
+        np.savez_compressed(rows := io.BytesIO(), **vars(self.experience))
+        profiles = {"training": self.training.to_dict(), "pool": self.pool.to_dict()}
+        document = json.dumps({"format": DOSSIER_FORMAT, **profiles})
+        run.log_files({_ROWS: rows.getvalue(), _PROFILES: document})
+
+    @classmethod
+    def of(cls, version: Version) -> Self:
+        try:
+            run = Run.open(version.run_id)
+            document = json.loads(run.read_file(_PROFILES))
+            if document["format"] <= DOSSIER_FORMAT:
+                with np.load(io.BytesIO(run.read_file(_ROWS))) as rows:
+                    experience = Experience(**{name: rows[name][()] for name in rows})
+                profiles = (Profile.from_dict(document[name]) for name in ("training", "pool"))
+                return cls(experience, *profiles)
+        except (MlflowException, OSError, ValueError, LookupError, TypeError, BadZipFile):
+            raise InputError(
+                f"The record of what {version} was trained on is missing or damaged. Restore "
+                "the folder 'dossier' of its run, or promote another version."
+            ) from None
+        raise InputError(f"{version} was written by a newer fbetacut. Upgrade this one.")

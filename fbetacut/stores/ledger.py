@@ -1,0 +1,115 @@
+"""Keep a model's history in the registry, in step with its `champion` alias."""
+
+import datetime as dt
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+
+from fbetacut.errors import InputError
+from fbetacut.schemas.history import HISTORY_FORMAT, Action, Change, History
+from fbetacut.stores.redaction import redact
+from fbetacut.stores.registry import Registry, Version
+from fbetacut.stores.registry_lock import Claim, registry_lock
+
+_PREFIX = "change."
+_MAX_REASON_LENGTH = 1500
+_INTERRUPTED = "Its run was cut off before the verdict was recorded. Run it again."
+
+
+class Ledger:
+    """Each change is a tag of the version that it is about. Only a lock's holder may write.
+
+    The alias decides. A change that moves it is first written as not done, so that a reader can
+    tell from the alias whether a process that was killed in between had made it or not.
+    """
+
+    def __init__(self, registry: Registry, claim: Claim | None = None) -> None:
+        self.registry, self._claim = registry, claim
+        self.champion = registry.champion_number()
+        self.versions = {version.number: version for version in registry.versions()}
+        stored = (change for version in self.versions.values() for change in _changes(version))
+        self._changes = sorted(stored, key=lambda change: change.sequence)
+        if self._changes and not self._changes[-1].done:
+            last = self._changes.pop()
+            if last.champion == self.champion:
+                self._store(last.model_copy(update={"done": True}))
+            else:
+                self.note("interrupt", last.version, f"A {last.action} was cut off, to no effect.")
+        if self.champion != self.history.champion and self.versions:
+            number = self.champion or max(self.versions)
+            reason = "The alias was changed outside fbetacut."
+            self._store(self._next("find", number, reason, self.champion, self.history.pinned))
+
+    @property
+    def history(self) -> History:
+        return History(tuple(self._changes))
+
+    def note(self, action: Action, version: int, reason: str, pinned: bool | None = None) -> None:
+        """Record what leaves the champion as it is."""
+        pinned = self.history.pinned if pinned is None else pinned
+        self._store(self._next(action, version, reason, self.history.champion, pinned))
+
+    def move(self, action: Action, version: int, reason: str, champion: int, pinned: bool) -> None:
+        change = self._next(action, version, reason, champion, pinned)
+        self._write(change.model_copy(update={"done": False}))
+        self.registry.set_champion(champion)
+        self.champion = champion
+        self._store(change)
+
+    def close_undecided(self) -> None:
+        """Versions are registered and decided under one lock, so its next holder sees no other."""
+        history = self.history
+        decided = {change.version for change in history.changes}
+        for number, version in self.versions.items():
+            if version.is_ours and number not in decided and number != history.champion:
+                self.note("interrupt", number, _INTERRUPTED)
+
+    def _next(
+        self, action: Action, version: int, reason: str, champion: int | None, pinned: bool
+    ) -> Change:
+        # A machine whose clock is behind must not put a change before the last one.
+        time = max([dt.datetime.now(dt.UTC), *(change.time for change in self._changes[-1:])])
+        return Change(
+            sequence=self._changes[-1].sequence + 1 if self._changes else 1,
+            time=time,
+            action=action,
+            version=version,
+            champion=champion,
+            pinned=pinned,
+            reason=redact(reason)[:_MAX_REASON_LENGTH],
+        )
+
+    def _store(self, change: Change) -> None:
+        if self._claim is not None:
+            self._write(change)
+        self._changes.append(change)
+
+    def _write(self, change: Change) -> None:
+        assert self._claim is not None
+        self._claim.confirm()
+        self.registry.tag(change.version, f"{_PREFIX}{change.sequence}", change.model_dump_json())
+
+
+@contextmanager
+def open_ledger(registry: Registry) -> Iterator[Ledger]:
+    """Take the lock, and mend what a killed process left."""
+    with registry_lock(registry) as claim:
+        ledger = Ledger(registry, claim)
+        ledger.close_undecided()
+        yield ledger
+
+
+def _changes(version: Version) -> Iterator[Change]:
+    for key, text in version.tags.items():
+        if key.startswith(_PREFIX):
+            try:
+                change = Change.model_validate_json(text)
+            except ValidationError:
+                change = None
+            if change is None or change.format > HISTORY_FORMAT:
+                raise InputError(
+                    f"The tag {key} of {version} is damaged, or from a newer fbetacut. "
+                    "Upgrade fbetacut, or delete the tag in MLflow."
+                )
+            yield change

@@ -1,0 +1,33 @@
+"""Name this process, so that another can tell later whether it has died."""
+
+import os
+import socket
+from pathlib import Path
+
+import psutil
+
+
+def this_process() -> str:
+    return f"{_machine()} {os.getpid()} {psutil.Process().create_time():.0f}"
+
+
+def has_died(process: str) -> bool:
+    """False where nobody here can know, as for a process on another machine."""
+    try:
+        machine, pid, started = process.split()
+        if machine != _machine():
+            return False
+        found = psutil.Process(int(pid))
+        # Start times are derived from the clock, which is adjusted now and then.
+        is_another = abs(found.create_time() - float(started)) > 60
+        return is_another or found.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+    except (ValueError, psutil.AccessDenied):
+        return False
+
+
+def _machine() -> str:
+    """Containers can share a host name and still number their processes apart."""
+    namespace = Path("/proc/self/ns/pid")
+    return f"{socket.gethostname()}/{namespace.stat().st_ino if namespace.exists() else 0}"

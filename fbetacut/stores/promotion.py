@@ -1,0 +1,164 @@
+"""Everything that changes which version is live."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from fbetacut.core.gate import Verdict
+from fbetacut.errors import InputError
+from fbetacut.schemas.history import Action
+from fbetacut.schemas.origin import Origin
+from fbetacut.schemas.results import ChampionResult, StatusResult, VersionStatus
+from fbetacut.stores.ledger import Ledger, open_ledger
+from fbetacut.stores.owner import has_died
+from fbetacut.stores.registry import Registry, Version
+from fbetacut.stores.registry_lock import claims
+from fbetacut.stores.runs import Run
+
+Judge = Callable[[Version | None], Verdict]
+_SHOWN_METRICS = ("threshold", "beta", "expected_fscore", "fscore")
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`verdict` is None where the run was unchanged, and `version` then an earlier run's."""
+
+    version: Version
+    promoted: bool
+    refused: bool
+    reason: str
+    verdict: Verdict | None = None
+
+
+def find_unchanged(ledger: Ledger, origin: Origin) -> Decision | None:
+    """The champion, or this flow's latest version, if it came from the same data and settings."""
+    history = ledger.history
+    same_flow = [v for v in ledger.versions.values() if v.tags.get("flow") == origin.flow]
+    live = [v for v in same_flow if v.number == ledger.champion]
+    for version in [] if origin.forced else [*live, *same_flow[-1:]]:
+        state = history.state(version.number)
+        is_settled = state not in ("interrupted", "undecided") and (
+            state != "held" or history.pinned
+        )
+        if is_settled and version.tags.get("digest") == origin.digest:
+            reason = (
+                f"Data and settings are as for version {version.number} ({state}), so nothing "
+                "was registered. --force runs all the same."
+            )
+            return Decision(version, False, state in ("refused", "held"), reason)
+    return None
+
+
+def submit(registry: Registry, run: Run, origin: Origin, judge: Judge) -> Decision:
+    """Register the run's model, and make it the champion if the judge and any pin allow."""
+    registry.create()
+    metrics = run.read()[0]
+    tags = origin.tags() | {name: repr(metrics[name]) for name in _SHOWN_METRICS if name in metrics}
+    while True:
+        champion = registry.champion()
+        verdict = judge(champion)  # before the lock, so that a rollback never waits for it
+        with open_ledger(registry) as ledger:
+            if unchanged := find_unchanged(ledger, origin):
+                return unchanged
+            if ledger.champion == (champion and champion.number):
+                return _settle(ledger, registry.register(run, tags), verdict)
+
+
+def promote(registry: Registry, number: int, reason: str | None = None) -> ChampionResult:
+    registry.version(number).load()  # what cannot be loaded must not go live
+    with open_ledger(registry) as ledger:
+        previous = ledger.champion
+        ledger.move("promote", number, reason or "Promoted by hand.", number, pinned=False)
+        return _result(ledger, previous)
+
+
+def rollback(registry: Registry, reason: str | None = None) -> ChampionResult:
+    """Back to the champion before this one, which stays until `unpin` or `promote`."""
+    current = registry.resolve().number
+    with open_ledger(registry) as ledger:
+        if ledger.champion != current:
+            raise InputError(
+                f"Version {ledger.champion} replaced version {current} just now. Look at "
+                f"`fbetacut status --model {registry.model}`, and roll back again if need be."
+            )
+        earlier = [n for n in ledger.history.predecessors() if n in ledger.versions]
+        if not earlier:
+            raise InputError(
+                f"Version {current} of {registry.model!r} has no earlier champion to go back to. "
+                f"Choose any version with `fbetacut promote VERSION --model {registry.model}`."
+            )
+        ledger.versions[earlier[0]].load()
+        ledger.move("rollback", current, reason or "Rolled back by hand.", earlier[0], pinned=True)
+        return _result(ledger, current)
+
+
+def unpin(registry: Registry, reason: str | None = None) -> ChampionResult:
+    registry.require()
+    with open_ledger(registry) as ledger:
+        if ledger.history.pinned:
+            number = ledger.champion or max(ledger.versions)
+            ledger.note("unpin", number, reason or "Unpinned by hand.", pinned=False)
+        return _result(ledger, ledger.champion)
+
+
+def status(registry: Registry) -> StatusResult:
+    """Writes nothing, and waits for no lock."""
+    is_busy = not all(map(has_died, claims(registry).values()))
+    ledger = Ledger(registry)
+    if not is_busy:
+        ledger.close_undecided()
+    history = ledger.history
+    versions = [
+        VersionStatus(
+            version=number,
+            state=history.state(number),
+            reason=last.reason if (last := history.last_word(number)) else None,
+            created=version.created,
+            run_id=version.run_id,
+            flow=version.tags.get("flow"),
+            **_shown(version.tags),
+        )
+        for number, version in ledger.versions.items()
+    ]
+    return StatusResult(
+        model=registry.model,
+        champion=ledger.champion,
+        pinned=history.pinned,
+        versions=versions,
+        history=list(history.changes),
+        other_models=[] if versions else registry.other_models(),
+    )
+
+
+def _settle(ledger: Ledger, version: Version, verdict: Verdict) -> Decision:
+    number, reason = version.number, verdict.reason
+    if verdict.passed and not ledger.history.pinned:
+        ledger.move("promote", number, reason, number, pinned=False)
+        return Decision(
+            version, True, False, f"Version {number} is the champion. {reason}", verdict
+        )
+
+    action: Action = "hold" if verdict.passed else "refuse"
+    if action == "hold":
+        reason = f"A rollback has pinned the champion, until `fbetacut unpin`. {reason}"
+    ledger.note(action, number, reason)
+    stays = f"version {ledger.champion} stays" if ledger.champion else "no version is"
+    message = (
+        f"Version {number} was not promoted, and {stays} live. {reason} "
+        f"To overrule: fbetacut promote {number} --model {version.model}"
+    )
+    return Decision(version, False, True, message, verdict)
+
+
+def _result(ledger: Ledger, previous: int | None) -> ChampionResult:
+    tags = ledger.versions[ledger.champion].tags if ledger.champion else {}
+    return ChampionResult(
+        model=ledger.registry.model,
+        champion=ledger.champion,
+        previous=previous,
+        pinned=ledger.history.pinned,
+        threshold=_shown(tags)["threshold"],
+    )
+
+
+def _shown(tags: Mapping[str, str]) -> dict[str, float | None]:
+    return {name: float(tags[name]) if name in tags else None for name in _SHOWN_METRICS}

@@ -1,0 +1,73 @@
+"""A model's history: every verdict and every change of champion, with its time and reason."""
+
+import datetime as dt
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel
+
+HISTORY_FORMAT = 1
+
+Action = Literal["promote", "refuse", "hold", "rollback", "unpin", "interrupt", "find"]
+State = Literal["champion", "retired", "rolled back", "refused", "held", "interrupted", "undecided"]
+
+_STATES: dict[Action, State] = {
+    "promote": "retired",
+    "find": "retired",
+    "rollback": "rolled back",
+    "refuse": "refused",
+    "hold": "held",
+    "interrupt": "interrupted",
+}
+
+
+class Change(BaseModel, frozen=True):
+    """What happened to `version`. `champion` and `pinned` are the state that it left.
+
+    "hold" is a version that passed while a pin held, and "find" an alias that somebody else moved.
+    """
+
+    format: int = HISTORY_FORMAT
+    sequence: int
+    time: dt.datetime
+    action: Action
+    version: int
+    champion: int | None
+    pinned: bool
+    reason: str
+    done: bool = True
+
+
+@dataclass(frozen=True)
+class History:
+    changes: tuple[Change, ...] = ()
+
+    @property
+    def champion(self) -> int | None:
+        return self.changes[-1].champion if self.changes else None
+
+    @property
+    def pinned(self) -> bool:
+        return bool(self.changes) and self.changes[-1].pinned
+
+    def champion_at(self, time: dt.datetime) -> int | None:
+        return History(tuple(change for change in self.changes if change.time <= time)).champion
+
+    def predecessors(self) -> list[int]:
+        """Earlier champions that were not rolled back, the latest first."""
+        line: list[int] = []
+        for change in self.changes:
+            if change.action == "rollback":
+                line = [number for number in line if number != change.version]
+            if change.champion is not None:
+                line = [change.champion, *(n for n in line if n != change.champion)]
+        return [number for number in line if number != self.champion]
+
+    def last_word(self, version: int) -> Change | None:
+        about = (c for c in reversed(self.changes) if c.version == version and c.action in _STATES)
+        return next(about, None)
+
+    def state(self, version: int) -> State:
+        if version == self.champion:
+            return "champion"
+        return "undecided" if (last := self.last_word(version)) is None else _STATES[last.action]

@@ -1,0 +1,57 @@
+"""Where a version came from: enough to tell a repeated run, and older data from newer."""
+
+import datetime as dt
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from fbetacut import __version__
+from fbetacut.schemas.settings import PATH_SETTINGS, VersionSettings
+
+# Where and when the tables are found does not matter; what they hold does.
+_NO_SAY: dict[str, Any] = dict.fromkeys(
+    [*PATH_SETTINGS, "date", "timezone", "database", "storage", "webhook_env", "force"], True
+) | {"learning": {"threads"}}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """`date` is the run's, and `labels_date` that of the run which trained η̂."""
+
+    flow: str
+    model: str
+    digest: str
+    date: dt.date
+    labels_date: dt.date
+    trained_in: str
+    forced: bool
+
+    @classmethod
+    def of(
+        cls,
+        flow: str,
+        run_id: str,
+        settings: VersionSettings,
+        date: dt.date,
+        fingerprints: Mapping[str, str],
+        parent: Mapping[str, str] | None = None,
+    ) -> Self:
+        """`parent` holds the tags of the version whose η̂ is kept."""
+        kept = parent or {}
+        said = settings.model_dump(mode="json", exclude=_NO_SAY)
+        everything = [__version__, said, fingerprints, kept.get("trained_in")]
+        digest = hashlib.sha256(json.dumps(everything, sort_keys=True).encode()).hexdigest()
+        labels_date = dt.date.fromisoformat(kept.get("labels_date", str(date)))
+        trained_in = kept.get("trained_in", run_id)
+        return cls(flow, settings.model, digest, date, labels_date, trained_in, settings.force)
+
+    def tags(self) -> dict[str, str]:
+        names = ("flow", "digest", "date", "labels_date", "trained_in")
+        return {name: str(getattr(self, name)) for name in names}
+
+    def is_older_than(self, champion: Mapping[str, str]) -> str | None:
+        """The champion's date, if it is later. New labels count for more than a newer pool."""
+        theirs = champion.get("labels_date" if self.flow == "train" else "date", "")
+        return theirs if str(self.date) < theirs else None

@@ -1,0 +1,100 @@
+"""Register a run's model, and let it go live only if it should."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+
+from prefect.runtime import flow_run
+
+from fbetacut.core import gate
+from fbetacut.core.contest import Candidate, Champion
+from fbetacut.core.eta import FittedEta
+from fbetacut.core.evaluation import Evaluation
+from fbetacut.core.gate import Policy, Verdict
+from fbetacut.core.table import Table
+from fbetacut.errors import InputError
+from fbetacut.schemas.origin import Origin
+from fbetacut.schemas.rivalry import check_same_task
+from fbetacut.schemas.settings import TrainSettings, VersionSettings
+from fbetacut.schemas.training import TrainingData
+from fbetacut.stores import promotion
+from fbetacut.stores.dossier import Dossier
+from fbetacut.stores.ledger import Ledger
+from fbetacut.stores.promotion import Decision
+from fbetacut.stores.registry import Registry, Version
+from fbetacut.stores.runs import Run
+from fbetacut.tasks.loading import run_time
+from fbetacut.tasks.procedure import fit_recipe, solve_threshold
+from fbetacut.tasks.step import io_step, say, step
+from fbetacut.tasks.tracking import tag_inputs
+
+
+@io_step
+def identify(
+    run: Run, tables: Mapping[str, Table], settings: VersionSettings, parent: Version | None = None
+) -> Origin:
+    tag_inputs(run, tables)
+    fingerprints = {role: table.fingerprint for role, table in tables.items()}
+    date = run_time(settings).date()
+    tags = None if parent is None else parent.tags
+    return Origin.of(flow_run.flow_name, run.id, settings, date, fingerprints, tags)
+
+
+@io_step
+def find_unchanged(origin: Origin) -> Decision | None:
+    return promotion.find_unchanged(Ledger(Registry(origin.model)), origin)
+
+
+@step
+def pass_gate(
+    run: Run,
+    origin: Origin,
+    fitted: FittedEta,
+    evaluation: Evaluation,
+    data: TrainingData,
+    settings: TrainSettings,
+) -> Decision:
+    candidate = Candidate(fitted, evaluation, settings.beta, partial(fit_recipe, settings=settings))
+    policy = Policy(**settings.gate.model_dump())
+
+    def judge(version: Version | None) -> Verdict:
+        if version is None:
+            return gate.judge(candidate, None, policy)
+        say(f"Comparing with the champion, version {version.number}")
+        try:
+            champion = _as_rival(version, data, settings)
+        except InputError as error:
+            return gate.incomparable(str(error))
+        return _if_older(origin, version) or gate.judge(candidate, champion, policy)
+
+    return promotion.submit(Registry(origin.model), run, origin, judge)
+
+
+@step
+def replace_threshold(run: Run, origin: Origin) -> Decision:
+    """The one way past the gate: η̂ is the champion's, and no label can vouch for the new θ̂."""
+
+    def judge(version: Version | None) -> Verdict:
+        if version is None or version.tags.get("trained_in") != origin.trained_in:
+            return Verdict("older", False, "Another model went live while this run was working.")
+        reason = f"It is version {version.number} with a new threshold, on a pool that passed."
+        return _if_older(origin, version) or Verdict("new_threshold", True, reason)
+
+    return promotion.submit(Registry(origin.model), run, origin, judge)
+
+
+def _if_older(origin: Origin, champion: Version) -> Verdict | None:
+    if date := origin.is_older_than(champion.tags):
+        return Verdict("older", False, f"Its data is of {origin.date}, the champion's of {date}.")
+    return None
+
+
+def _as_rival(version: Version, data: TrainingData, settings: TrainSettings) -> Champion:
+    model = version.load()
+    eta, threshold = model.rule.eta, None
+    check_same_task(eta.contract, model.roles, model.classes, data, settings)
+    if data.test is not None and len(data.pool) >= len(data.sample):
+        with suppress(InputError):  # a column that the candidate dropped may have left the pool
+            pool = data.pool_for(eta.contract)
+            threshold = solve_threshold.fn(eta, pool, settings.beta, settings.seed).threshold
+    return Champion(eta, Dossier.of(version).experience, model.roles, threshold)

@@ -1,0 +1,46 @@
+"""Refusals, failures and crashes reach a person."""
+
+import logging
+from contextlib import suppress
+from typing import Any
+
+from prefect import Flow
+from prefect.client.schemas.objects import FlowRun, State
+from prefect.logging.loggers import flow_run_logger
+from prefect.settings import get_current_settings
+
+from fbetacut.schemas.job import parse_settings
+from fbetacut.schemas.settings import ModelSettings
+from fbetacut.stores.runs import Run
+from fbetacut.stores.webhook import notify
+from fbetacut.tasks.step import say
+
+
+def tell(run: Run, settings: ModelSettings, text: str) -> list[str]:
+    """A failed delivery undoes nothing. It becomes a warning, and a tag of the run."""
+    if fault := notify(
+        settings.webhook_env, f"fbetacut, model {settings.model}: {text}\n{run.url}"
+    ):
+        say(fault, logging.WARNING)
+        run.tag({"notification": fault})
+    return [fault] if fault else []
+
+
+def report_bad_ending(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
+    """A hook. After a crash it runs in the runner's process, with nothing but these arguments."""
+    given = {k: v for k, v in flow_run.parameters.items() if k in ModelSettings.model_fields and v}
+    settings = ModelSettings()
+    with suppress(ValueError):  # bad settings may be just what is being reported
+        settings = parse_settings(ModelSettings, given)
+    fault = None
+    if not (state.is_cancelling() or state.is_cancelled()):  # whoever cancelled knows
+        page = f"{get_current_settings().ui_url}/runs/flow-run/{flow_run.id}"
+        what = f"{flow.name} {str(state.name).lower()}. {state.message}"
+        fault = notify(settings.webhook_env, f"fbetacut, model {settings.model}: {what}\n{page}")
+    if fault:
+        flow_run_logger(flow_run, flow).warning(fault, extra={"from_fbetacut": True})
+    if fault or not state.is_failed():
+        with suppress(Exception):  # MLflow may be what has failed
+            for run in Run.search(settings.model, f"tags.prefect_flow_run_id = '{flow_run.id}'"):
+                run.tag({"notification": fault} if fault else {})
+                run.abandon(state.message or str(state.name))
