@@ -10,6 +10,7 @@ import pandas as pd
 
 from fbetacut.core.ambiguity import Readings, settle
 from fbetacut.core.arrays import Floats
+from fbetacut.core.cells import read_ordinary_cells
 from fbetacut.core.dates import as_datetimes, part_of
 from fbetacut.core.feature import EXPECTED, Feature
 from fbetacut.core.findings import counted, quoted
@@ -98,21 +99,28 @@ class FeatureContract:
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         """A matrix in the contract's column order; other columns and their order do not matter."""
-        columns = self.select(frame)
-        if missing := [name for name in self.inputs if name not in columns]:
-            raise InputError(
-                f"The model needs {counted(len(missing), 'column')} that the data lacks: "
-                f"{quoted(missing)}. Add them, with blanks where the value is unknown."
-            )
-        read = self.read(columns)
-        for name, feature in self.inputs.items():
-            if feature.kind != "category":
-                _refuse_unreadable(feature, columns[name], read[name])
+        read: dict[str, Any] = read_ordinary_cells(self.inputs, frame) if len(frame) == 1 else {}
+        if rest := [name for name in self.inputs if name not in read]:
+            read |= self._read_strictly(frame, rest)
         matrix = np.empty((len(frame), len(self.features)), order="F")
         for position, feature in enumerate(self.features):
             numbers = read[feature.column]
             matrix[:, position] = part_of(numbers, *feature.parts) if feature.parts else numbers
         return matrix
+
+    def _read_strictly(self, frame: pd.DataFrame, names: list[str]) -> dict[str, Floats]:
+        found = match_names(self.inputs, frame.columns.tolist())
+        if missing := [name for name in names if name not in found]:
+            raise InputError(
+                f"The model needs {counted(len(missing), 'column')} that the data lacks: "
+                f"{quoted(missing)}. Add them, with blanks where the value is unknown."
+            )
+        columns = {name: frame[found[name]] for name in names}
+        read = self.read(columns)
+        for name, column in columns.items():
+            if (feature := self.inputs[name]).kind != "category":
+                _refuse_unreadable(feature, column, read[name])
+        return read
 
     def to_dict(self) -> dict[str, Any]:
         return {"columns": [*map(asdict, self.columns)], "layout": asdict(self.layout)}

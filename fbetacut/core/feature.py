@@ -64,7 +64,7 @@ class Feature:
             column = column.mask(values.as_text(column, self._declared_blanks).isna())
         if self.kind == "category":
             positions, distinct = pd.factorize(column)
-            codes = [self._code(value) for value in distinct.tolist()]
+            codes = [self.code(value) for value in distinct.tolist()]
             return Readings.certain(np.array([*codes, np.nan])[positions])  # a gap is at -1
         if self.kind == "datetime":
             return values.date_readings(column, self.blanks)
@@ -87,7 +87,8 @@ class Feature:
             unknown[unknown] = values.as_text(column[unknown], self.blanks).notna()
         return unknown
 
-    def _code(self, value: object) -> float:
+    def code(self, value: object) -> float:
+        """A category's position, or NaN for one that training never saw."""
         text = spell(value)
         if text in self._codes:
             return self._codes[text]

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 from fbetacut.core.eta import Eta
 from fbetacut.core.sample import Features
+
+_COLUMNS = pd.Index(["score", "flag"])
 
 
 @dataclass(frozen=True)
@@ -18,4 +22,6 @@ class DecisionRule:
         """`score` and `flag` for each row, in the order given."""
         scores = self.eta.predict(Features(frame, self.eta.contract))
         flags = (scores > self.threshold).astype("int64")
-        return pd.DataFrame({"score": scores, "flag": flags}, index=frame.index)
+        # The usual constructor takes longer than scoring a row does.
+        blocks = [(scores[None], np.array([0])), (flags[None], np.array([1]))]
+        return create_dataframe_from_blocks(blocks, frame.index.view(), _COLUMNS.view())
