@@ -20,7 +20,7 @@ def check_beta(beta: float) -> float:
 
 
 def check_scores(scores: ArrayLike) -> Floats:
-    values = _as_vector(scores, "scores")
+    values = as_vector(scores, "scores")
     if values.size == 0:
         raise InputError("scores is empty; pass at least one probability.")
     if not (values.min() >= 0 and values.max() <= 1):
@@ -37,7 +37,7 @@ def check_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
     """Weights scaled to a mean of 1, so that their unit never matters."""
     if sample_weight is None:
         return np.ones(rows)
-    weights = _as_vector(sample_weight, "sample_weight")
+    weights = as_vector(sample_weight, "sample_weight")
     if len(weights) != rows:
         raise InputError(f"sample_weight has {len(weights)} values for {rows} rows.")
     valid = np.isfinite(weights) & (weights >= 0)
@@ -53,7 +53,7 @@ def check_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
     return weights / weights.mean()
 
 
-def _as_vector(values: ArrayLike, name: str) -> Floats:
+def as_vector(values: ArrayLike, name: str) -> Floats:
     try:
         vector = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:

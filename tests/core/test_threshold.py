@@ -62,6 +62,32 @@ def test_a_whole_weight_is_a_repeated_row_in_float32_too(rows, beta):
     )
 
 
+LARGE = {
+    "usual": lambda random, n: random.beta(0.5, 3, n),
+    "sorted": lambda random, n: np.sort(random.random(n)),
+    "every other": lambda random, n: random.random(2 * n)[::2],
+    "all tied": lambda random, n: np.full(n, 0.1),
+    "few values": lambda random, n: random.random(n).round(1),
+    "too rare for the sample": lambda random, n: np.where(np.arange(n) < 2, 0.9, 1e-9),
+    "zeros of both signs": lambda random, n: np.where(random.random(n) < 0.5, 0.0, -0.0),
+    "zeros": lambda random, n: np.zeros(n),
+}
+
+
+@pytest.mark.parametrize("beta", [1e-9, 1, 30])
+@pytest.mark.parametrize("name", LARGE)
+def test_the_shortcut_for_many_scores_is_exact(name, beta):
+    scores = LARGE[name](np.random.default_rng(0), 140_001)
+    slow_way = optimal_threshold(scores, beta, np.ones(len(scores)))
+    assert optimal_threshold(scores, beta) == pytest.approx(slow_way, rel=1e-13, abs=0)
+
+
+@pytest.mark.parametrize("bad", [np.nan, -1e-300, 1.0000001, np.inf])
+def test_one_bad_score_among_many_is_found(bad):
+    with pytest.raises(InputError, match=r"scores\[140000\]"):
+        optimal_threshold(np.append(np.full(140_000, 0.2), bad))
+
+
 def test_known_roots():
     assert optimal_threshold([0.5] * 10) == pytest.approx(1 / 3)
     assert optimal_threshold([0, 0, 0]) == 0
