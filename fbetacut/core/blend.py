@@ -8,10 +8,12 @@ import numpy as np
 
 from fbetacut.core.arrays import Floats
 from fbetacut.core.folds import Fold
+from fbetacut.core.forest.engine import expect_work
 from fbetacut.core.linear import Linear, fit_linear
 from fbetacut.core.sample import Features, Sample
 from fbetacut.core.scaling import Scaling, fit_scaling
 from fbetacut.core.stacking import stack
+from fbetacut.core.threads import map_blocks
 from fbetacut.core.trees import Trees, fit_trees
 
 _SHARED: dict[str, Any] = {
@@ -71,10 +73,13 @@ class Blend:
     shares: tuple[float, ...]
 
     def log_odds(self, features: Features) -> Floats:
-        matrix = features.matrix
+        expect_work(len(features) * sum(trees.forest.size for trees in self.trees))
+        return map_blocks(self._log_odds, features.matrix)
+
+    def _log_odds(self, matrix: Floats) -> Floats:
         normal_scores = self.scaling.normal_scores(matrix)
         wide = self.scaling.with_components(matrix, normal_scores)
-        members = [trees.log_odds(wide, _threads(matrix, None)) for trees in self.trees]
+        members = [trees.log_odds(wide) for trees in self.trees]
         members.append(self.linear.log_odds(matrix, normal_scores))
         weighted = zip(self.shares, members, strict=True)
         return sum((share * member for share, member in weighted), np.zeros(len(matrix)))

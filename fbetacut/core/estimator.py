@@ -24,6 +24,7 @@ from fbetacut.core.metrics import measure
 from fbetacut.core.rule import DecisionRule
 from fbetacut.core.sample import Features, Pool, Sample
 from fbetacut.core.shift import CalibrateOn, Shift
+from fbetacut.core.threads import limit_threads
 from fbetacut.errors import InputError
 
 _FEW_ROWS_OF_A_CLASS = 10
@@ -51,7 +52,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
     prior_correction : bool, default=False
         Estimate that share from the pool. Right only if nothing but the share has changed.
     n_jobs : int, default=None
-        LightGBM's threads; None uses one for small tables and every core for large ones.
+        Threads; None uses one for small tables and every core for large ones.
     random_state : int, RandomState or None, default=None
 
     Attributes
@@ -169,14 +170,15 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
 
     def _decide(self, X: ArrayLike) -> pd.DataFrame:
         check_is_fitted(self, "rule_")
-        return self.rule_.decide(self._as_frame(X, reset=False))
+        with limit_threads(self.n_jobs):
+            return self.rule_.decide(self._as_frame(X, reset=False))
 
     def _as_frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
         """Columns are matched by name where both sides have names, and else by position."""
         if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):
             X = X.to_pandas()
         if isinstance(X, pd.DataFrame) and (reset or hasattr(self, "feature_names_in_")):
-            frame = X.rename(columns=str)
+            frame = X if X.columns.inferred_type == "string" else X.rename(columns=str)
             if frame.columns.has_duplicates:
                 twice = frame.columns[frame.columns.duplicated()].unique()
                 raise InputError(f"Column names must be unique, but {quoted(twice)} repeat.")

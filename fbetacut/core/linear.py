@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -31,10 +32,20 @@ class Linear:
     effects: list[tuple[int, list[float]]]
 
     def log_odds(self, matrix: Floats, normal_scores: Floats) -> Floats:
-        total = normal_scores @ np.array(self.slopes) + self.intercept
-        for column, table in self.effects:
-            total += np.take(table, _levels(matrix[:, column], len(table)))
-        return total
+        total = np.einsum("ij,j->i", normal_scores, self.slopes)
+        columns, starts, last, effects = self._tables
+        values = matrix.T[columns]
+        # A table of two has one entry for all numbers, whatever their size.
+        levels = np.where(np.isnan(values), last, np.where(last > 1, values, 0)).astype(np.intp)
+        return total + effects.take(starts + levels).sum(axis=0) + self.intercept
+
+    @cached_property
+    def _tables(self) -> tuple[Indices, Indices, Indices, Floats]:
+        """All effects in one array, so that a row costs a few calls and not a few a column."""
+        columns = np.array([column for column, _ in self.effects], np.intp)
+        sizes = np.array([len(table) for _, table in self.effects], np.intp)[:, None]
+        effects = np.array([effect for _, table in self.effects for effect in table])
+        return columns, sizes.cumsum(axis=0) - sizes, sizes - 1, effects
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:

@@ -45,7 +45,12 @@ class Scaling:
 
     def with_components(self, matrix: Floats, normal_scores: Floats) -> Floats:
         """The matrix followed by its principal components, on which a tree can cut obliquely."""
-        return np.hstack([matrix, normal_scores @ self._axes])
+        width = matrix.shape[1]
+        wide = np.empty((len(matrix), width + self._axes.shape[1]), order="F")
+        wide[:, :width] = matrix
+        # Not `@`: BLAS would start threads of its own inside each of ours.
+        np.einsum("ij,jk->ik", normal_scores, self._axes, out=wide[:, width:])
+        return wide
 
     def credit_columns(self, gains: Floats) -> Floats:
         """Hand the gain of each component back to the columns that it is made of."""

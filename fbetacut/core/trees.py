@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import lightgbm as lgb
@@ -9,6 +10,7 @@ import numpy as np
 
 from fbetacut.core.arrays import Floats
 from fbetacut.core.folds import Fold
+from fbetacut.core.forest.engine import Forest
 from fbetacut.core.sample import Sample
 
 _PATIENCE = 20
@@ -23,12 +25,13 @@ class Trees:
     booster: lgb.Booster
     softness: float | None
 
-    def log_odds(self, matrix: Floats, threads: int) -> Floats:
+    @cached_property
+    def forest(self) -> Forest:
+        return Forest(self.booster)
+
+    def log_odds(self, matrix: Floats) -> Floats:
         """Trees that were fitted without the principal components ignore those last columns."""
-        columns = matrix[:, : self.booster.num_feature()]
-        return self.link(
-            np.asarray(self.booster.predict(columns, raw_score=True, num_threads=threads))
-        )
+        return self.link(self.forest.sums(matrix))
 
     def link(self, sums: Floats) -> Floats:
         """Least squares can leave [0, 1], so both ends are bent in, keeping the rows' order."""

@@ -1,0 +1,61 @@
+"""Choose what scores a model's trees. Every choice gives the same sums."""
+
+import warnings
+from functools import cache
+from types import ModuleType
+
+import lightgbm as lgb
+import numpy as np
+
+from fbetacut.core.arrays import Floats
+from fbetacut.core.forest import plain
+from fbetacut.core.forest.splits import UnsupportedModelError
+from fbetacut.core.forest.tables import Tables, build_tables
+
+# In rows times trees: about what NumPy does in the time that the compiler takes to load.
+WORK_WORTH_COMPILING = 5 * 10**7
+_work_so_far = 0
+
+
+class Forest:
+    """A booster's `predict(raw_score=True)`, on one thread. Later columns are ignored."""
+
+    def __init__(self, booster: lgb.Booster) -> None:
+        self.booster, self.size = booster, booster.num_trees()
+        self.tables: Tables | None
+        try:
+            self.tables = build_tables(booster.model_to_string())
+        except UnsupportedModelError:
+            self.tables = None
+        self._columns = booster.num_feature()
+
+    def sums(self, matrix: Floats) -> Floats:
+        if matrix.shape[1] < self._columns:  # the compiled kernel would read past the end
+            raise ValueError(f"The trees need {self._columns} columns, not {matrix.shape[1]}.")
+        if self.tables is None:
+            columns = matrix[:, : self._columns]
+            return np.asarray(self.booster.predict(columns, raw_score=True, num_threads=1))
+        return _kernel(len(matrix) * self.size).add_trees(self.tables, matrix)
+
+
+def expect_work(work: int) -> None:
+    """Say that a large job is coming in small pieces, so that its first pieces are fast too."""
+    if work >= WORK_WORTH_COMPILING:
+        _kernel(work)
+
+
+def _kernel(work: int) -> ModuleType:
+    """Loads the compiler once doing without it has cost as much as loading it will."""
+    global _work_so_far
+    _work_so_far += work
+    return plain if _work_so_far < WORK_WORTH_COMPILING else _compiled()
+
+
+@cache
+def _compiled() -> ModuleType:
+    try:
+        from fbetacut.core.forest import compiled
+    except ImportError as error:  # Numba refuses a NumPy that is newer than itself
+        warnings.warn(f"Scoring is slower without Numba: {error}", stacklevel=1)
+        return plain
+    return compiled
