@@ -8,6 +8,7 @@ import pandas as pd
 import pandera.pandas as pa
 
 from fbetacut.core import values
+from fbetacut.core.ambiguity import NOTATIONS, SETTINGS, Readings
 from fbetacut.core.arrays import Flags, Floats
 from fbetacut.core.contract import FeatureContract
 from fbetacut.core.feature import EXPECTED, Feature
@@ -18,7 +19,6 @@ from fbetacut.schemas import checks
 
 _RARE_SHARE = 0.01
 _MOST_MISSING_ONE_BY_ONE = 5
-_SETTING = {"number": "read.decimal to '.' or ','", "datetime": "read.day_first"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,10 @@ class Fault:
 
 @dataclass(frozen=True)
 class CheckedFeatures:
-    """One pass of the contract over a table, whose columns have training's names."""
+    """One pass of the contract over a table, whose columns have training's names.
+
+    Where the table is one chunk of many, `onward` is the contract to read the next one with.
+    """
 
     table: Table
     contract: FeatureContract
@@ -41,6 +44,7 @@ class CheckedFeatures:
     faults: list[Fault]
     unseen: dict[str, pd.Series]
     remarks: list[Finding]
+    onward: FeatureContract
 
     def typed(self) -> pd.DataFrame:
         return self.contract.typed(self.table.frame, self.read)
@@ -66,8 +70,11 @@ class CheckedFeatures:
 def read_features(table: Table, contract: FeatureContract) -> CheckedFeatures:
     table = table.calling(contract.inputs)
     columns = contract.select(table.frame)
-    faults, unseen, remarks = list[Fault](), {}, []
-    all_read = contract.read(columns)
+    readings = {name: contract.inputs[name].read(column) for name, column in columns.items()}
+    notations = contract.notations(readings)
+    all_read = {name: column.choose(notations.get(name)) for name, column in readings.items()}
+    faults, unseen = list[Fault](), {}
+    remarks = list(_departures(contract, notations, readings, table))
     for name, read in all_read.items():
         feature, column = contract.inputs[name], columns[name]
         unknown = feature.unknown(column, read)
@@ -79,7 +86,9 @@ def read_features(table: Table, contract: FeatureContract) -> CheckedFeatures:
             unseen[name] = column[unknown]
         else:
             faults += _faults(feature, column, unknown)
-    return CheckedFeatures(table, contract, all_read, faults, unseen, remarks)
+    return CheckedFeatures(
+        table, contract, all_read, faults, unseen, remarks, contract.following(notations)
+    )
 
 
 def check_features(table: Table, contract: FeatureContract) -> list[Finding]:
@@ -111,13 +120,39 @@ def _faults(feature: Feature, column: pd.Series, unknown: Flags) -> Iterator[Fau
     ambiguous = unknown.copy()
     ambiguous[unknown] = feature.read(column[unknown]).ambiguous
     if ambiguous.any():
-        remedy = f"Set {_SETTING[feature.kind]} in the job file."
+        remedy = f"Set {SETTINGS[feature.kind]} in the job file."
         yield Fault(feature.name, ambiguous, "can be read in two ways", remedy)
     if (unknown & ~ambiguous).any():
         remedy = "Correct these values, leave them blank, or list them under read.missing."
         yield Fault(
             feature.name, unknown & ~ambiguous, f"must hold {EXPECTED[feature.kind]}", remedy
         )
+
+
+def _departures(
+    contract: FeatureContract,
+    notations: dict[str, bool | None],
+    readings: dict[str, Readings],
+    table: Table,
+) -> Iterator[Finding]:
+    """Columns whose cells prove another notation than the contract's."""
+    departed: dict[tuple[str, bool], list[str]] = {}
+    for name, notation in notations.items():
+        kind, known = contract.inputs[name].kind, contract.inputs[name].notation
+        if known is None and kind == "number":  # 1.234 has been taken at face value
+            known = False
+        if notation is not None and known is (not notation) and any(readings[name].proof):
+            departed.setdefault((kind, notation), []).append(name)
+    for (kind, notation), names in departed.items():
+        how = f"with {NOTATIONS[kind, notation]} in {quoted(names)}"
+        if contract.is_midway:
+            message = (
+                f"The rows from {table.locate(0)} on are written {how}, but those before were read "
+                f"the other way. Set {SETTINGS[kind]} in the job file, or write all rows alike."
+            )
+        else:
+            message = f"Unlike training's, this table is written {how}, and is read so."
+        yield Finding("error" if contract.is_midway else "warning", message, table.name)
 
 
 def _unseen_remark(name: str, unseen: pd.Series, table: Table) -> Finding:

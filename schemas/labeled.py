@@ -62,7 +62,7 @@ def check_labeled(table: Table, settings: TrainSettings) -> CheckedLabeled:
         *labels.findings,
         *read_features(table, contract).findings(with_unseen=False),
         *checks.run(pa.DataFrameSchema(named), table),
-        *checks.run(_role_schema(settings, training=True), table, is_labeled),
+        *checks.run(_role_schema(settings, contract, training=True), table, is_labeled),
     ]
 
     sample = None
@@ -84,7 +84,7 @@ def check_test(
     if labeled.classes is None:
         return None, findings
     labels = check_labels(table, settings, labeled.classes)
-    schema = _role_schema(settings, training=False)
+    schema = _role_schema(settings, labeled.contract, training=False)
     findings += [*labels.findings, *checks.run(schema, table, ~np.isnan(labels.labels))]
     if has_errors(findings) or labeled.sample is None:
         return None, findings
@@ -92,7 +92,9 @@ def check_test(
     return sample, [*findings, *_overlap(sample, labeled.sample, settings, table.name)]
 
 
-def _role_schema(settings: TrainSettings, *, training: bool) -> pa.DataFrameSchema:
+def _role_schema(
+    settings: TrainSettings, contract: FeatureContract, *, training: bool
+) -> pa.DataFrameSchema:
     filled = checks.cells(
         lambda c: ~values.is_blank(c), "has blanks", "Every labeled row needs one."
     )
@@ -102,7 +104,7 @@ def _role_schema(settings: TrainSettings, *, training: bool) -> pa.DataFrameSche
         "Remove the duplicates or, if these rows belong together, pass the column as --group.",
     )
     ordered = checks.cells(
-        lambda c: np.isfinite(values.as_times(c, settings.read.day_first)),
+        lambda c: np.isfinite(values.as_times(c, contract.usual("datetime"))),
         "must hold dates or ordered numbers",
         "Give every labeled row a date like 2025-01-31 or, for 01/02/2025, set read.day_first.",
     )
@@ -110,9 +112,7 @@ def _role_schema(settings: TrainSettings, *, training: bool) -> pa.DataFrameSche
         settings.group: checks.column(filled, purpose="the group", required=training),
         settings.id: checks.column(filled, unique, purpose="the id", required=training),
         settings.time: checks.column(ordered, purpose="the time", required=training),
-        settings.weight: weight_column(
-            required=training, decimal_comma=settings.read.decimal_comma
-        ),
+        settings.weight: weight_column(required=training, decimal_comma=contract.usual("number")),
     }
     return pa.DataFrameSchema({name: c for name, c in columns.items() if name is not None})
 
@@ -126,13 +126,13 @@ def _sample(
         frame.get(name) for name in (settings.weight, settings.group, settings.time)
     )
     if weights is not None:
-        weights = values.as_numbers(weights, settings.read.decimal_comma)
+        weights = values.as_numbers(weights, contract.usual("number"))
     return Sample(
         Features(frame, contract),
         labels.labels[is_labeled] == 1,
         check_weights(weights, len(frame)),
         None if groups is None else pd.factorize(values.as_text(groups))[0],
-        None if times is None else values.as_times(times, settings.read.day_first),
+        None if times is None else values.as_times(times, contract.usual("datetime")),
     )
 
 

@@ -18,7 +18,7 @@ from fbetacut.schemas.features import check_features, weight_column
 def check_pool(table: Table, contract: FeatureContract, weight: str | None) -> list[Finding]:
     findings = check_features(table, contract)
     if weight is not None:
-        column = weight_column(required=False, decimal_comma=contract.told.get("number"))
+        column = weight_column(required=False, decimal_comma=contract.usual("number"))
         findings += checks.run(pa.DataFrameSchema({weight: column}), table.calling([weight]))
     return findings
 
@@ -48,5 +48,5 @@ def _weights(frame: pd.DataFrame, contract: FeatureContract, weight: str | None)
     found = match_names([weight] if weight else [], frame.columns)
     if weight not in found:
         return np.ones(len(frame))
-    weights = values.as_numbers(frame[found[weight]], contract.told.get("number"))
+    weights = values.as_numbers(frame[found[weight]], contract.usual("number"))
     return np.nan_to_num(weights, nan=1.0)

@@ -21,14 +21,15 @@ SCORES = pa.DataFrameSchema(
         "row": pa.Column(int, pa.Check.ge(1), required=False),
     }
 )
-_REJECT_COLUMNS = ("row", "place", "reason", "text")
+REJECT_COLUMNS = ("row", "place", "reason", "text")
 
 
 @dataclass(frozen=True)
 class Screened:
     """Every row of a table is either in `frame` or in `rejects`.
 
-    `rows` holds the position in the table of each row of `frame`, counted from 1.
+    `rows` holds the position in the table of each row of `frame`, counted from 1. Where the
+    table is one chunk of many, `onward` is the contract to screen the next one with.
     """
 
     frame: pd.DataFrame
@@ -37,6 +38,7 @@ class Screened:
     ids: pd.Series | None
     unseen: dict[str, int]
     findings: list[Finding]
+    onward: FeatureContract
 
     @property
     def rows_in(self) -> int:
@@ -73,7 +75,7 @@ def screen_rows(
     frame = typed[~is_bad] if is_bad.any() else typed
     rejects = pd.DataFrame() if has_errors(findings) else _rejects(checked, is_bad, rows)
     unseen = {name: len(cells) for name, cells in checked.unseen.items()}
-    return Screened(frame, rows[~is_bad], rejects, ids, unseen, findings)
+    return Screened(frame, rows[~is_bad], rejects, ids, unseen, findings, checked.onward)
 
 
 def scored_table(
@@ -113,14 +115,12 @@ def _rejects(checked: CheckedFeatures, is_bad: Flags, rows: Indices) -> pd.DataF
         (bad.before + earlier + 1, bad.place, bad.reason, bad.text)
         for earlier, bad in enumerate(table.bad_rows)
     ]
-    rejects = pd.DataFrame(found + unsplit, [*reasons, *[-1] * len(unsplit)], [*_REJECT_COLUMNS])
+    rejects = pd.DataFrame(found + unsplit, [*reasons, *[-1] * len(unsplit)], [*REJECT_COLUMNS])
     cells = pd.DataFrame(
         {
-            f"input_{name}" if name in _REJECT_COLUMNS else name: values.as_text(
-                column, frozenset()
-            )
+            f"input_{name}" if name in REJECT_COLUMNS else name: values.as_text(column, frozenset())
             for name, column in table.frame[is_bad].items()
         }
     )
-    rejects = rejects.astype(dict.fromkeys(_REJECT_COLUMNS, "str") | {"row": "int64"})
+    rejects = rejects.astype(dict.fromkeys(REJECT_COLUMNS, "str") | {"row": "int64"})
     return rejects.join(cells).sort_values("row", ignore_index=True)

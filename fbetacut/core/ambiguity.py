@@ -11,6 +11,14 @@ from fbetacut.core.arrays import Flags, Floats
 # Proof that is outnumbered this many times is a typing slip, not the way the table is written.
 _STRAY = 10
 
+NOTATIONS = {
+    ("number", True): "a decimal comma",
+    ("number", False): "a decimal point",
+    ("datetime", True): "the day before the month",
+    ("datetime", False): "the month before the day",
+}
+SETTINGS = {"number": "read.decimal", "datetime": "read.day_first"}
+
 
 @dataclass(frozen=True)
 class Readings:
@@ -52,6 +60,8 @@ class Readings:
         if self.is_customary and not notation:
             return self.first
         only = np.where(np.isnan(self.first), self.second, self.first)
+        if notation is None and _verdict(self.proof) is None:
+            return np.where(self.ambiguous, np.nan, only)  # no custom holds where both are in use
         chosen = self.customary if notation is None else self.second if notation else self.first
         return np.where(self.ambiguous, chosen, only)
 

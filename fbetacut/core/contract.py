@@ -24,12 +24,14 @@ class FeatureContract:
     """`columns` is every candidate column; `features` are what the model reads of them.
 
     `layout` is what training learned about its file. `told` holds the notations that the user
-    has stated for this run, by the kind of column; it is not stored.
+    has stated for this run, by the kind of column. `is_midway` says that earlier rows of the table
+    have been read in these notations. Neither is stored.
     """
 
     columns: tuple[Feature, ...]
     layout: Layout = field(default_factory=Layout)
     told: Mapping[str, bool] = field(default_factory=dict, compare=False)
+    is_midway: bool = field(default=False, compare=False)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
@@ -60,6 +62,19 @@ class FeatureContract:
             for column in self.columns
         )
         return replace(self, columns=columns, told=dict(notations))
+
+    def following(self, notations: Mapping[str, bool | None]) -> Self:
+        """The contract for the rest of a table whose first rows were read in these notations."""
+        columns = tuple(
+            c if notations.get(c.name) is None else replace(c, notation=notations[c.name])
+            for c in self.columns
+        )
+        return replace(self, columns=columns, is_midway=True)
+
+    def usual(self, kind: str) -> bool | None:
+        """The notation for a column that is no feature, such as the weight."""
+        found = {c.notation for c in self.columns if c.kind == kind} - {None}
+        return self.told.get(kind, found.pop() if len(found) == 1 else None)
 
     def read(self, columns: Mapping[str, pd.Series]) -> dict[str, Floats]:
         """Each of the given inputs as numbers, with NaN for a blank, unreadable or unseen value."""

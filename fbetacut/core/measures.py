@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fbetacut.core import values
-from fbetacut.core.ambiguity import Readings
+from fbetacut.core.ambiguity import NOTATIONS, SETTINGS, Readings
 from fbetacut.core.arrays import Floats
 from fbetacut.core.contract import FeatureContract
 from fbetacut.core.dates import DAY, Part, part_of
@@ -41,15 +41,12 @@ def settle_measures(
         columns.append(feature)
 
     shown = [c for c in columns if c.name in readings and not readings[c.name].is_customary]
-    for kind, notation, how in (
-        ("number", True, "a decimal comma (read.decimal)"),
-        ("number", False, "a decimal point and thousands commas (read.decimal)"),
-        ("datetime", True, "the day before the month (read.day_first)"),
-        ("datetime", False, "the month before the day (read.day_first)"),
-    ):
+    for (kind, notation), how in NOTATIONS.items():
         chosen = [c.name for c in shown if (c.kind, c.notation) == (kind, notation)]
         if chosen and kind not in stated:
-            findings.append(Finding("note", f"Read with {how}: {quoted(chosen)}."))
+            findings.append(
+                Finding("note", f"Read with {how} ({SETTINGS[kind]}): {quoted(chosen)}.")
+            )
     return replace(contract, columns=tuple(columns)), findings
 
 

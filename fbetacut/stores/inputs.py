@@ -27,7 +27,7 @@ def read_input(
 ) -> Table:
     table = open_input(path, settings, date, known).gather()
     if isinstance(settings, TrainSettings):
-        return table.calling([*settings.roles.values(), *settings.drop])
+        return table.calling([*settings.roles.values(), *settings.drop, *settings.read.columns])
     return table
 
 

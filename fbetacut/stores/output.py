@@ -11,6 +11,7 @@ import pyarrow as pa
 from pandas.api import types
 
 from fbetacut.errors import InputError
+from fbetacut.schemas.scores import REJECT_COLUMNS
 from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.stores import sql_output
 from fbetacut.stores.atomic import replacing
@@ -60,7 +61,8 @@ class Destination:
     def write(self, scored: pd.DataFrame, rejects: pd.DataFrame) -> None:
         """The rejects are written even if there are none, so that no earlier run's remain."""
         if self.rejects is not None:
-            self._write(rejects, self.rejects)
+            is_table = self.rejects.startswith(SQL)
+            self._write(_cells_as_json(rejects) if is_table else rejects, self.rejects)
         self._write(scored, self.out)
 
     @property
@@ -101,6 +103,14 @@ class Destination:
             raise InputError(
                 f"{location} cannot be written: {error.strerror or error}. Choose another place."
             ) from None
+
+
+def _cells_as_json(rejects: pd.DataFrame) -> pd.DataFrame:
+    """A database table keeps its columns, whichever columns a day's input has."""
+    cells = rejects.drop(columns=list(REJECT_COLUMNS))
+    written = cells.to_json(orient="records", lines=True, force_ascii=False).split("\n")
+    text = rejects["text"].fillna(pd.Series(written[: len(cells)], cells.index, dtype="str"))
+    return rejects[list(REJECT_COLUMNS)].assign(text=text)
 
 
 def _check_local(path: Path) -> bool:

@@ -75,6 +75,11 @@ def test_two_readings_are_settled_by_proof_or_by_the_user(column, told, first):
     assert values.as_numbers(text(*column), told)[0] == first
 
 
+def test_a_column_that_proves_both_notations_settles_nothing():
+    numbers = values.as_numbers(text("1.500", "12,5", "12.5"))
+    np.testing.assert_array_equal(numbers, [np.nan, 12.5, 12.5])
+
+
 @given(st.floats(-1e12, 1e12), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_every_grouping_reads_back_exactly(number, marks):
     written = f"{number:,.4f}".translate(str.maketrans(",.", marks))

@@ -23,7 +23,7 @@ LABELED, BATCH = customers(400), customers(300, seed=1, first_id=1000).drop(colu
 
 def everything_recorded():
     """Every byte that Prefect and MLflow have stored: databases, artifacts and reports."""
-    APILogHandler.flush()
+    APILogHandler().flush()
     files = filter(Path.is_file, Path(os.environ["FBETACUT_HOME"]).rglob("*"))
     return b"".join(file.read_bytes() for file in files)
 

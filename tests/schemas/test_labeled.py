@@ -145,3 +145,21 @@ def test_a_pool_in_another_notation_joins_the_unlabeled_rows(saved, tmp_path):
     pool = make_pool([read(tmp_path / "p.csv").frame, labeled.unlabeled], labeled.contract, None)
     expected = labeled.contract.encode(pd.concat([rows, rows[:50]]))
     np.testing.assert_array_equal(pool.features.matrix, expected)
+
+
+def test_the_weight_and_the_time_are_read_in_the_notation_of_the_features(saved):
+    german = TABLE.assign(
+        usage=TABLE["usage"].astype(str).str.replace(".", ","),
+        amount="12,5",
+        born="31/01/1980",
+        weight=np.resize(["500", "1.500"], len(TABLE)),
+        day=np.resize(["02/01/2024", "01/02/2024"], len(TABLE)),
+    )
+    sample = checked(saved(german), weight="weight", time="day").sample
+    assert sample.weights[:2] == pytest.approx([0.5, 1.5])
+    assert sample.times[1] - sample.times[0] == 30 * 86_400
+
+
+def test_a_kind_that_is_stated_in_another_letter_case_shows(saved):
+    found = validate(saved(TABLE), read={"columns": {"VISITS": "category"}})
+    assert found.columns["VISITS"] == "category"

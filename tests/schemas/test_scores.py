@@ -88,3 +88,17 @@ def test_every_row_is_either_scored_or_rejected(tmp_path_factory, fates):
     reasons = {"value": "'usage' must hold a number: 'oops'", "short": "8 fields", "quote": "quote"}
     for fate, reason in zip(fates[bad], screened.rejects["reason"], strict=True):
         assert reasons[fate] in reason
+
+
+def test_another_notation_is_announced_and_holds_for_the_chunks_that_follow():
+    german = screen(BATCH.assign(amount="12,5"))
+    assert "Unlike training's" in german.findings[0].message
+    later = screen_rows(Table(BATCH.assign(amount="1.250"), "batch"), german.onward, "id", 0)
+    assert (later.frame["amount"][0], later.findings) == (1250, [])
+
+
+def test_a_notation_that_is_only_proved_after_rows_have_been_read_is_an_error():
+    onward = screen(BATCH.assign(amount="1.250")).onward
+    [error] = screen_rows(Table(BATCH.assign(amount="12,5"), "batch"), onward, "id", 0).findings
+    assert error.severity == "error"
+    assert "read.decimal" in error.message

@@ -112,6 +112,16 @@ def test_a_write_that_fails_leaves_the_earlier_rows(shop):
     assert shop.run("SELECT score FROM scores") == [(0.5,)]
 
 
+def test_a_table_of_rejects_takes_inputs_with_other_columns(shop):
+    settings = ScoreSettings(
+        file="batch.csv", out="sql:scores", max_rejected=0.5, database={"url": shop.url}
+    )
+    rejects = pd.DataFrame({"row": [1, 2], "place": "line", "reason": "why", "text": ["a,b", None]})
+    for rows in (rejects[:0].assign(old=""), rejects.assign(new="Köln")):
+        Destination(settings, DAY).write(pd.DataFrame({"score": [0.5]}), rows)
+    assert shop.run("SELECT text FROM scores_rejects ORDER BY 1") == [("a,b",), ('{"new":"Köln"}',)]
+
+
 def test_sqlite_works_too(tmp_path):
     url = f"sqlite:///{tmp_path}/shop.db"
     with pytest.raises(InputError, match="no SQLite database"):
