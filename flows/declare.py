@@ -1,12 +1,14 @@
 """Declare a flow whose parameters are the fields of one settings model."""
 
 import inspect
+import logging
 from collections.abc import Callable
-from typing import Any, TypeVar, get_type_hints
+from typing import Annotated, Any, TypeVar, get_type_hints
 
 from prefect import Flow, flow
-from prefect.utilities.callables import ParameterSchema
+from pydantic import Field
 
+from fbetacut.errors import FbetacutError
 from fbetacut.schemas.job import parse_settings
 from fbetacut.schemas.section import Section
 from fbetacut.tasks.notifying import report_bad_ending
@@ -26,35 +28,41 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
         given = {name: value for name, value in parameters.items() if value is not None}
         return body(parse_settings(kind, given))
 
-    # Prefect finds a deployed flow again by its module and name.
+    # Prefect finds a deployed flow again by its module and name, and builds the run form from
+    # its signature.
     run.__module__, run.__name__, run.__qualname__ = body.__module__, body.__name__, body.__name__
     run.__doc__ = body.__doc__
-    run.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
-            for name in kind.model_fields
-        ]
-    )
-    declared = flow(
+    run.__signature__ = _signature(kind)  # type: ignore[attr-defined]
+    return flow(
         validate_parameters=False,
         persist_result=False,
         on_failure=[report_bad_ending],
         on_crashed=[report_bad_ending],
         on_cancellation=[report_bad_ending],
     )(run)
-    declared.parameters = _form(kind)
-    return declared
 
 
-def _form(kind: type[Section]) -> ParameterSchema:
-    schema = kind.model_json_schema(ref_template="#/definitions/{model}")
-    # A flow's own fields come first, and those that every flow inherits last.
-    owners = [vars(cls).get("__annotations__", {}) for cls in kind.__mro__]
-    names = dict.fromkeys(name for owner in owners for name in owner if name in kind.model_fields)
-    return ParameterSchema(
-        properties={
-            name: schema["properties"][name] | {"position": i} for i, name in enumerate(names)
-        },
-        required=schema.get("required", []),
-        definitions=schema.get("$defs", {}),
-    )
+def _signature(kind: type[Section]) -> inspect.Signature:
+    parameters = []
+    for name, field in kind.fields_in_order().items():
+        described = Annotated[
+            field.annotation, *field.metadata, Field(description=field.description)
+        ]  # type: ignore[name-defined]
+        default = inspect.Parameter.empty if field.is_required() else field.default
+        parameters.append(
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=described
+            )
+        )
+    return inspect.Signature(parameters)
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """Our errors say all there is to say, in Prefect's log as on the command line."""
+    if isinstance(record.exc_info, tuple) and isinstance(record.exc_info[1], FbetacutError):
+        record.exc_info = record.exc_text = None
+    return True
+
+
+for _name in ("prefect.flow_runs", "prefect.task_runs", "prefect.engine"):
+    logging.getLogger(_name).addFilter(_without_traceback)

@@ -9,7 +9,14 @@ from pydantic import ValidationError
 
 from fbetacut.errors import InputError
 from fbetacut.schemas.section import Section
-from fbetacut.schemas.settings import RethresholdSettings, ScoreSettings, TrainSettings
+from fbetacut.schemas.settings import (
+    ChangeSettings,
+    ModelSettings,
+    PromoteSettings,
+    RethresholdSettings,
+    ScoreSettings,
+    TrainSettings,
+)
 from fbetacut.schemas.study import StudySettings
 
 JOB_FORMAT = 1
@@ -18,6 +25,14 @@ SECTIONS: dict[str, type[Section]] = {
     "rethreshold": RethresholdSettings,
     "score": ScoreSettings,
     "study": StudySettings,
+}
+
+DEPLOYED: dict[str, type[ModelSettings]] = {
+    "train": TrainSettings,
+    "rethreshold": RethresholdSettings,
+    "score": ScoreSettings,
+    "promote": PromoteSettings,
+    "rollback": ChangeSettings,
 }
 
 S = TypeVar("S", bound=Section)
@@ -57,6 +72,22 @@ class Job:
     def schedule(self, flow: str) -> str | None:
         return (self.values if flow == "train" else self.values.get(flow, {})).get("schedule")
 
+    def timezone(self, flow: str) -> str:
+        return str(self.form(flow)["timezone"])
+
+    @property
+    def model(self) -> str:
+        return self.settings(ModelSettings).model
+
+    def form(self, flow: str) -> dict[str, Any]:
+        """The flow's run form, filled in. Only a flow with a schedule must have it complete."""
+        kind = DEPLOYED[flow]
+        given = self.given(kind)
+        blank = [n for n, f in kind.model_fields.items() if f.is_required() and n not in given]
+        stand_ins = {} if self.schedule(flow) else dict.fromkeys(blank, "1000000")
+        settings = parse_settings(kind, stand_ins | given, self.source)
+        return settings.model_dump(mode="json", exclude=set(blank), exclude_none=True)
+
     def _refuse_unknown(self, given: Mapping[str, Any], known: list[str], prefix: str) -> None:
         for key in given:
             if key not in known:
@@ -70,7 +101,7 @@ def parse_settings(kind: type[S], given: Mapping[str, Any], source: str = "") ->
         return kind.model_validate(given)
     except ValidationError as error:
         problems = [_explain(kind, problem) for problem in error.errors()]
-        where = f" (from the flags and {source})" if source else ""
+        where = f" (of {source} and any flags)" if source else ""
         raise InputError("\n- ".join([f"The settings{where} need mending:", *problems])) from None
 
 

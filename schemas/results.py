@@ -82,3 +82,8 @@ class ValidationResult(BaseModel):
     positive: str
     columns: dict[str, str]
     warnings: list[str]
+
+
+class InitResult(BaseModel):
+    job: str
+    settings: dict[str, str]

@@ -1,9 +1,21 @@
 """The base of every group of settings."""
 
 from pydantic import BaseModel, ConfigDict
+from pydantic.fields import FieldInfo
 
 
 class Section(BaseModel):
     """A misspelt key is an error, and a column or label that looks like a number is still text."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    @classmethod
+    def fields_in_order(cls) -> dict[str, FieldInfo]:
+        """As people should meet them: own before inherited, and whole sections last."""
+        inherited = [getattr(base, "model_fields", {}) for base in cls.__mro__]
+
+        def rank(name: str) -> tuple[bool, int]:
+            is_section = isinstance(cls.model_fields[name].default, Section)
+            return is_section, sum(name in fields for fields in inherited)
+
+        return {name: cls.model_fields[name] for name in sorted(cls.model_fields, key=rank)}

@@ -7,10 +7,10 @@ from typing import Any
 from prefect import Flow
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.logging.loggers import flow_run_logger
-from prefect.settings import get_current_settings
 
 from fbetacut.schemas.job import parse_settings
 from fbetacut.schemas.settings import ModelSettings
+from fbetacut.stores.prefect_server import ui_address
 from fbetacut.stores.runs import Run
 from fbetacut.stores.webhook import notify
 from fbetacut.tasks.step import say
@@ -34,7 +34,7 @@ def report_bad_ending(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]
         settings = parse_settings(ModelSettings, given)
     fault = None
     if not (state.is_cancelling() or state.is_cancelled()):  # whoever cancelled knows
-        page = f"{get_current_settings().ui_url}/runs/flow-run/{flow_run.id}"
+        page = f"{ui_address()}/runs/flow-run/{flow_run.id}"
         what = f"{flow.name} {str(state.name).lower()}. {state.message}"
         fault = notify(settings.webhook_env, f"fbetacut, model {settings.model}: {what}\n{page}")
     if fault:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from fbetacut import __version__
-from fbetacut.cli import champion, score, study, train, validate
+from fbetacut.cli import champion, init, score, study, train, up, validate
 from fbetacut.cli.output import fail
 
 # Set before any library is imported, and inherited by every server that we start.
@@ -33,6 +33,7 @@ app = typer.Typer(
 )
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Train and score": [train.demo, validate.validate, train.train, train.rethreshold, score.score],
+    "Schedule": [init.init, up.up, up.deploy],
     "Choose what is live": [champion.status, champion.promote, champion.rollback, champion.unpin],
     "Theory": [study.study],
 }

@@ -5,6 +5,7 @@ import os
 import warnings
 from contextlib import ExitStack
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from fbetacut.cli.output import note, show_run_log, working
@@ -36,17 +37,17 @@ def run_flow(name: str, settings: Section, *, embedded_only: bool = False) -> An
             prefect_store = str(home.prefect)
         note(f"MLflow: {home.tracking_uri()}\nPrefect: {prefect_store}")
 
-        flow = _import_flow(name)
+        flow = getattr(import_quickly(f"fbetacut.flows.{name}"), name)
         show_run_log()
         (wait_for_server or prefect_server.check_reachable)()
         return flow(**settings.model_dump(mode="json"))
 
 
-def _import_flow(name: str) -> Any:
+def import_quickly(name: str) -> ModuleType:
     gc.disable()  # importing builds millions of objects and frees none
-    flow = getattr(import_module(f"fbetacut.flows.{name}"), name)
+    module = import_module(name)
     gc.freeze()
     gc.enable()
     if not os.environ.get("FBETACUT_DEBUG"):
         warnings.simplefilter("ignore")  # ours are findings; the rest speak to programmers
-    return flow
+    return module

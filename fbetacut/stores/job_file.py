@@ -1,5 +1,6 @@
-"""Read a job file."""
+"""Read and write job files."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import yaml
 from fbetacut.errors import InputError
 from fbetacut.schemas.job import SECTIONS, Job
 from fbetacut.schemas.settings import PATH_SETTINGS
+from fbetacut.stores.atomic import replacing
 from fbetacut.stores.paths import anchor
 
 
@@ -56,3 +58,26 @@ def read_job(path: Path | None) -> Job:
             if isinstance(section, dict) and isinstance(section.get(key), str):
                 section[key] = anchor(section[key], path.parent)
     return Job(values, str(path))
+
+
+def check_absent(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} exists already. Remove it, or choose another name with --out.")
+
+
+def relative_to_job(location: str, job: Path) -> str:
+    return (
+        os.path.relpath(location, job.absolute().parent)
+        if Path(location).is_absolute()
+        else location
+    )
+
+
+def write_job(path: Path, text: str) -> None:
+    try:
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written: {error.strerror}. Choose another --out."
+        ) from None

@@ -54,6 +54,12 @@ def check_reachable() -> None:
             ) from None
 
 
+def ui_address() -> str:
+    from prefect.settings import get_current_settings
+
+    return str(get_current_settings().ui_url).rstrip("/")
+
+
 def embedded_environment(home: Home, address: str) -> dict[str, str]:
     """For a server on the embedded store, and for its clients."""
     return {

@@ -58,9 +58,7 @@ class Run:
 
     @property
     def table_url(self) -> str:
-        """Without the query, the UI opens its view for language models."""
-        table = f"{ui_address()}/#/experiments/{self.experiment_id}/runs"
-        return f"{table}?workflowType=machine_learning"
+        return _table_url(self.experiment_id)
 
     def locate(self, artifact: str) -> str:
         """A path where the artifact is on this machine, else its page in the UI."""
@@ -105,6 +103,15 @@ class Run:
             self.rename(f"{info.run_name} killed")
             self.tag({"error": reason})
             self.end("KILLED")
+
+
+def table_url(experiment: str) -> str:
+    return _table_url(_experiment_id(connect(), experiment))
+
+
+def _table_url(experiment_id: str) -> str:
+    """Without the query, the UI opens its view for language models."""
+    return f"{ui_address()}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
 
 
 def _tag_text(value: object) -> str:

@@ -1,0 +1,51 @@
+"""The command that writes a first job file."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fbetacut.cli import options
+from fbetacut.cli.output import emit, warn, working
+from fbetacut.reports.terminal import console
+from fbetacut.schemas.results import InitResult
+from fbetacut.schemas.settings import DataSettings
+from fbetacut.stores.job_file import check_absent, relative_to_job, write_job
+
+
+def init(
+    labeled: Annotated[str, options.path_argument("labeled")],
+    target: options.Target = None,
+    positive: options.Positive = None,
+    pool: options.Pool = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the target.")] = None,
+    out: Annotated[Path, typer.Option(metavar="JOB.yaml", help="Where to write it.")] = Path(
+        "job.yaml"
+    ),
+    as_json: options.AsJson = False,
+) -> None:
+    """Look at a labeled table, and write a commented job file for it."""
+    check_absent(out)
+    with working():
+        from fbetacut.reports.job_text import job_text
+        from fbetacut.schemas.proposal import propose_job
+        from fbetacut.stores.inputs import read_input
+
+        anywhere = DataSettings()
+        table = read_input(labeled, anywhere, anywhere.run_time().date())
+        paths = {"labeled": labeled, "pool": pool}
+        given = {key: relative_to_job(path, out) for key, path in paths.items() if path}
+        stated = {"target": target, "positive": positive, "model": model}
+        proposal = propose_job(table, given | {k: v for k, v in stated.items() if v is not None})
+        write_job(out, job_text(proposal))
+    for warning in proposal.warnings:
+        warn(warning)
+    emit(InitResult(job=str(out), settings=proposal.values), _show, as_json)
+
+
+def _show(result: InitResult) -> None:
+    out = console()
+    chosen = ", ".join(f"{key}: {value}" for key, value in result.settings.items())
+    out.print(f"Wrote {result.job} ({chosen}).", style="bold")
+    out.print(f"Next: read it, then run fbetacut train --config {shlex.quote(result.job)}")

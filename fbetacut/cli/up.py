@@ -1,0 +1,109 @@
+"""The commands that put jobs on a schedule and into the Prefect UI."""
+
+import os
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fbetacut.cli import options
+from fbetacut.cli.output import note, show_run_log, working
+from fbetacut.cli.session import ignore_users_servers, import_quickly
+from fbetacut.conf import DEMO_JOB
+from fbetacut.errors import InputError
+from fbetacut.reports.serving import show_deployments, show_servers
+from fbetacut.schemas.job import DEPLOYED, Job
+from fbetacut.stores import prefect_server
+from fbetacut.stores.home import MLFLOW_PORT, PREFECT_PORT, Home
+from fbetacut.stores.job_file import read_job
+from fbetacut.stores.redaction import redact
+from fbetacut.stores.servers import embedded_servers
+
+Configs = Annotated[
+    list[Path] | None,
+    typer.Option("--config", metavar="JOB.yaml", help="A job file. Repeat it for more jobs."),
+]
+
+
+def _port(server: str) -> Any:
+    return typer.Option(metavar="P", min=0, max=65535, help=f"{server}'s port; 0 takes a free one.")
+
+
+def up(
+    configs: Configs = None,
+    prefect_port: Annotated[int, _port("Prefect")] = PREFECT_PORT,
+    mlflow_port: Annotated[int, _port("MLflow")] = MLFLOW_PORT,
+    use_my_servers: options.UseMyServers = False,
+) -> None:
+    """Serve both UIs and run the jobs, or the demo, on their schedules, until Ctrl-C."""
+    home = Home.find()
+    jobs = _read_jobs(configs) if configs else [_demo_job(home)]
+    if embedded_only := not (configs or use_my_servers):
+        ignore_users_servers()
+    ports = {}
+    if embedded_only or not prefect_server.users_api_url():
+        ports["prefect"] = prefect_port
+    if not os.environ.get("MLFLOW_TRACKING_URI"):
+        ports["mlflow"] = mlflow_port
+    os.environ["FBETACUT_HOME"] = str(home.create().path)  # for the runs, wherever they start
+
+    note(f"Starting, on the stores in {home.path}" if ports else "Joining your servers")
+    with suppress(KeyboardInterrupt), embedded_servers(home, ports) as servers:
+        with working():
+            deployments = _deployments(jobs)
+            servers.wait_until_ready()
+            prefect_server.check_reachable()
+            from fbetacut.flows.serving import serve
+            from fbetacut.stores.runs import table_url
+
+            tables = {job.model: table_url(job.model) for job in jobs}
+        address = redact(prefect_server.ui_address())
+        serve(deployments, servers.children, lambda: show_servers(address, tables, jobs))
+    note("Stopped.")
+
+
+def deploy(
+    configs: Configs,
+    work_pool: Annotated[str, typer.Option(metavar="NAME", help="A work pool of your server.")],
+) -> None:
+    """Hand the jobs to a Prefect work pool, whose workers have fbetacut installed."""
+    jobs, home = _read_jobs(configs or []), Home.find()
+    if not prefect_server.users_api_url():
+        if (address := home.running_server("prefect")) is None:
+            raise InputError("A work pool needs a running Prefect server. Set PREFECT_API_URL.")
+        os.environ.update(prefect_server.embedded_environment(home, address))
+    with working():
+        deployments = _deployments(jobs)
+        prefect_server.check_reachable()
+        from fbetacut.flows import serving
+
+        serving.deploy(deployments, work_pool)
+    show_deployments(jobs)
+    note("Next: start a worker of that pool, with MLFLOW_TRACKING_URI set.")
+
+
+def _deployments(jobs: list[Job]) -> list[Any]:
+    deployments = import_quickly("fbetacut.flows.deployments").deployments
+    show_run_log()
+    return [deployment for job in jobs for deployment in deployments(job)]
+
+
+def _read_jobs(paths: list[Path]) -> list[Job]:
+    """Checked whole, before anything is started."""
+    jobs = [read_job(path) for path in paths]
+    for job in jobs:
+        for flow in DEPLOYED:
+            job.form(flow)
+    for model, count in Counter(job.model for job in jobs).items():
+        if count > 1:
+            raise InputError(f"{count} job files are for the model {model!r}. Give each its own.")
+    return jobs
+
+
+def _demo_job(home: Home) -> Job:
+    job = read_job(DEMO_JOB)
+    score = {"file": job.values["pool"], "out": str(home.path / "demo-scores.csv")}
+    return replace(job, values={**job.values, "score": score})

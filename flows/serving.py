@@ -1,0 +1,58 @@
+"""Run deployments in this process's care, or hand them to a work pool."""
+
+import asyncio
+import signal
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from prefect.client.orchestration import get_client
+from prefect.deployments.runner import RunnerDeployment
+from prefect.exceptions import ObjectNotFound, TerminationSignal
+from prefect.runner import Runner
+
+from fbetacut.errors import InputError, ServiceError
+from fbetacut.stores.processes import Child
+
+_POLL_SECONDS = 3
+
+
+def serve(
+    deployments: Sequence[RunnerDeployment], servers: Sequence[Child], on_ready: Callable[[], None]
+) -> None:
+    """Until Ctrl-C or SIGTERM, or until one of the servers stops."""
+    runner = Runner("fbetacut", query_seconds=_POLL_SECONDS)
+    for deployment in deployments:
+        runner.add_deployment(deployment)
+    threading.Thread(target=_stop_with, args=[servers], daemon=True).start()
+    try:
+        with suppress(KeyboardInterrupt, TerminationSignal):
+            on_ready()
+            asyncio.run(runner.start())
+    finally:
+        for server in servers:
+            server.check_alive()
+
+
+def deploy(deployments: Sequence[RunnerDeployment], work_pool: str) -> None:
+    with get_client(sync_client=True) as client:
+        try:
+            client.read_work_pool(work_pool)
+        except ObjectNotFound:
+            raise InputError(
+                f"Prefect has no work pool {work_pool!r}. Create it with "
+                "`prefect work-pool create NAME --type process`."
+            ) from None
+    for deployment in deployments:
+        deployment.apply(work_pool_name=work_pool)
+
+
+def _stop_with(servers: Sequence[Child]) -> None:
+    try:
+        while True:
+            time.sleep(1)
+            for server in servers:
+                server.check_alive()
+    except ServiceError:
+        signal.raise_signal(signal.SIGTERM)
