@@ -50,12 +50,15 @@ class Reading(Section):
     quote: Literal['"', "'", "none"] | None = Field(
         None, description="The character around the fields of a CSV that hold the separator."
     )
-    sheet: str | None = Field(None, description="The sheet of a workbook, or the file in a zip.")
+    sheet: str | None = Field(None, description="The sheet of a workbook.")
     header: int | None = Field(
         None, ge=0, description="The line that holds the column names, or 0 if there is none."
     )
     skip: Words = Field(
         [], description="Leave out the rows whose first filled cell is one of these, such as Total."
+    )
+    footer: bool = Field(
+        True, description="Whether totals and remarks under the table are left out."
     )
     bad_lines: Literal["refuse", "skip"] = Field(
         "refuse", description="What training does with lines that have too few or too many fields."

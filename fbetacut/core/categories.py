@@ -26,7 +26,7 @@ def infer_categories(
 
     counts = values.as_text(column, feature.blanks).value_counts()
     if reason := _why_no_category(counts):
-        message = f"Column {feature.name!r} is left out: {reason}."
+        message = f"Column {feature.name!r} is left out: {reason} (read.columns)."
         return Feature(feature.name, "ignored"), [Finding("warning", message)]
 
     spellings: dict[str, list[str]] = {}
@@ -38,13 +38,16 @@ def infer_categories(
     kept = sorted(sorted(rows, key=lambda key: (-rows[key], key))[:_MOST_CATEGORIES])
 
     notes = []
-    if merged := next((words for words in spellings.values() if len(words) > 1), None):
+    if merged := next((alike for alike in spellings.values() if len(alike) > 1), None):
         notes.append(f"has spellings such as {quoted(merged, 3)} that are read as one category")
+    if doubtful := _doubtful_gaps(column, len(column) - int(counts.sum())):
+        notes.append(f"has {quoted(doubtful)}, which is read as blank, not as a category")
     if len(kept) < len(rows):
         notes.append(
             f"has {len(rows):,} values; all but the {len(kept):,} commonest count as blank"
         )
-    if (share := _share_of_numbers(counts)) is not None:
+    if words := _words_among_numbers(counts):
+        share = 1 - counts[words].sum() / counts.sum()
         notes.append(f"is read as categories, although {share:.0%} of it looks like numbers")
     findings = [
         Finding("note", f"Column {feature.name!r} {note} (read.columns).") for note in notes
@@ -58,13 +61,20 @@ def _why_no_category(counts: pd.Series) -> str | None:
         return None
     if np.mean([len(text.split()) for text in counts.index[:1000]]) >= _SENTENCE_WORDS:
         return "it holds prose"
-    if distinct > rows / 2 or counts.iloc[:_MOST_CATEGORIES].sum() < rows / 2:
-        return f"{distinct:,} distinct values in {rows:,} rows look like ids or prose"
-    return None
+    if distinct <= rows / 2 <= counts.iloc[:_MOST_CATEGORIES].sum():
+        return None
+    if words := _words_among_numbers(counts.iloc[:_MOST_CATEGORIES]):
+        return f"it mixes numbers with text such as {quoted(words[:2])}"
+    return f"{distinct:,} distinct values in {rows:,} rows look like ids or prose"
 
 
-def _share_of_numbers(counts: pd.Series) -> float | None:
-    """Where words among numbers are what made the column a category."""
+def _doubtful_gaps(column: pd.Series, gaps: int) -> list[str]:
+    """NA may be North America, and None a kind of insurance."""
+    written = values.as_text(column, frozenset()).dropna().unique() if gaps else []
+    return [word for word in written if word.lower() in ("na", "none")]
+
+
+def _words_among_numbers(counts: pd.Series) -> list[str]:
+    """The values that keep a column of mostly numbers from being one."""
     is_number = ~np.isnan(values.as_numbers(counts.index.to_series(), decimal_comma=False))
-    share = float(np.average(is_number, weights=counts))
-    return share if share > 0.5 and not is_number.all() else None
+    return counts.index[~is_number].tolist() if counts[is_number].sum() > counts.sum() / 2 else []

@@ -7,6 +7,7 @@ by cell and in silence, so the shapes are matched here, and `datetime` judges th
 import datetime as dt
 import re
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ import pyarrow.compute as pc
 from fbetacut.core.ambiguity import Readings
 from fbetacut.core.arrays import Floats
 
-Part = Literal["hour", "weekday", "month"]
+Part = Literal["hour", "weekday", "month", "date"]
 DAY = 86_400
 
 _MONTH_NAMES = (
@@ -33,12 +34,13 @@ _MONTHS = {
 }
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
 _ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_ZONES |= {"wet": 0, "west": 1, "bst": 1, "msk": 3, "sgt": 8, "hkt": 8, "aest": 10, "aedt": 11}
 # Two-digit years below this are in the 2000s. Fixed, so that a model reads the same next year.
 _CENTURY_PIVOT = 38
 
 _NAME, _YEAR = r"[^\W\d_]{3,10}", r"(?P<year>\d{4}|\d\d)"
 _CLOCK = (
-    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r"(?P<hour>\d\d?)(?::(?P<minute>\d\d)|(?= ?[ap]m))(?::(?P<second>\d\d(?:[.,]\d+)?))?"
     r" ?(?:(?P<half>[ap])\.?m\.?)?"
     rf" ?(?P<zone>{'|'.join(_ZONES)})?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
 )
@@ -57,6 +59,22 @@ _SHAPES = [
         rf"(?P<month>{_NAME}|\d\d?(?=/))[-/ ](?P<year>(?:19|20)\d\d)",
     )
 ] + [re.compile(_CLOCK)]
+# What databases, Java, JavaScript, C and other languages write, brought into one of those shapes.
+_RESPELLINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"(?<=\d\d)(?: \([a-z ]+\)|\[[\w/]+\])$", ""),
+        (r"^(\d{4})年(\d\d?)月(\d\d?)日", r"\1-\2-\3"),
+        (r"^(\d\d?)\. (\d\d?)\. ", r"\1.\2."),
+        (r" de ", " "),
+        (r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)", r"\1-\2-\3t\4:\5:\6"),
+        (r"^(.{7,}\d)[ -](\d\d?)\.(\d\d)\.(\d\d)\b", r"\1 \2:\3:\4"),
+        (r"^(.{7,}\d) (\d\d?)\.(\d\d)$", r"\1 \2:\3"),
+        (r"^([a-z ]+ \d\d?) (\d\d:\d\d:.*) (\d{4})$", r"\1 \3 \2"),
+    )
+]
+_REGION = re.compile(r" ([A-Z][A-Za-z]+(?:/[\w-]+)+)$")
+_SPREADSHEET_EPOCH = 25_569
 _NO_DATE = (np.nan, np.nan, np.nan)
 _PROBE = 64
 
@@ -75,6 +93,28 @@ def read_dates(text: pa.Array) -> Readings:
     return Readings(month_first, customary, lambda: day_first)
 
 
+def read_counts(numbers: Floats) -> Floats:
+    """For a column known to hold dates: 20250131, a spreadsheet's day number, or Unix time."""
+    ranges = [
+        (numbers >= 20_000) & (numbers < 60_000),
+        (numbers >= 1e9) & (numbers < 2.2e9),
+        (np.abs(numbers) >= 1e11) & (np.abs(numbers) < 5e12),
+    ]
+    with np.errstate(over="ignore"):
+        moments = [np.round((numbers - _SPREADSHEET_EPOCH) * DAY), numbers, numbers / 1000]
+    return np.select(ranges, moments, read_digits(numbers))
+
+
+def read_digits(numbers: Floats) -> Floats:
+    """Dates written like 20250131."""
+    fits = (numbers >= 1900_01_01) & (numbers < 2100_01_01) & (np.floor(numbers) == numbers)
+    distinct, positions = np.unique(numbers[fits].astype(np.int64).astype(str), return_inverse=True)
+    times = np.full(len(numbers), np.nan)
+    moments = [_read_date(f"{text[:4]}-{text[4:6]}-{text[6:]}")[0] for text in distinct]
+    times[fits] = np.array(moments)[positions]
+    return times
+
+
 def seconds(times: pa.Array) -> Floats:
     micros = pc.cast(times, pa.timestamp("us", getattr(times.type, "tz", None)), safe=False)
     return pc.cast(micros, pa.int64()).to_numpy(zero_copy_only=False) / 1e6
@@ -89,6 +129,8 @@ def part_of(times: Floats, part: Part) -> Floats:
     if part == "hour":
         return times % DAY // 3600
     days = times // DAY
+    if part == "date":
+        return days
     if part == "weekday":
         return (days + 3) % 7  # 1970 began on a Thursday, and Monday is 0
     months = np.nan_to_num(days).astype("int64").astype("datetime64[D]").astype("datetime64[M]")
@@ -97,17 +139,24 @@ def part_of(times: Floats, part: Part) -> Floats:
 
 def _read_date(text: str) -> tuple[float, float, float]:
     """With the month first, with the day first, and by custom: dots go with the day first."""
+    text, *region = _REGION.split(text)
     text = " ".join(text.lower().split())
-    match = next(filter(None, (shape.fullmatch(text) for shape in _SHAPES)), None)
-    if match is None:
-        return _NO_DATE
-    fields = match.groupdict()
+    if (match := _match(text)) is None:
+        for pattern, replacement in _RESPELLINGS:
+            text = pattern.sub(replacement, text)
+        if (match := _match(text)) is None:
+            return _NO_DATE
+    fields = match.groupdict() | {"region": region[0] if region else ""}
     if "a" not in fields:
         moment = _moment(fields, fields.get("month", "1"), fields.get("day", "1"))
         return moment, moment, moment
     day_first = _moment(fields, fields["b"], fields["a"])
     customary = day_first if fields["gap"] == "." else np.nan
     return _moment(fields, fields["a"], fields["b"]), day_first, customary
+
+
+def _match(text: str) -> re.Match[str] | None:
+    return next(filter(None, (shape.fullmatch(text) for shape in _SHAPES)), None)
 
 
 def _moment(fields: dict[str, str], month: str, day: str) -> float:
@@ -121,7 +170,8 @@ def _moment(fields: dict[str, str], month: str, day: str) -> float:
     offset = _ZONES.get(fields["zone"], 0) * 60 + (-offset if fields["sign"] == "-" else offset)
     try:
         number, minute = _MONTHS.get(month) or int(month), int(fields["minute"] or 0)
-        moment = dt.datetime(year, number, int(day), hour, minute, int(second), tzinfo=dt.UTC)
-    except ValueError:
+        zone = ZoneInfo(fields["region"]) if fields["region"] and not offset else dt.UTC
+        moment = dt.datetime(year, number, int(day), hour, minute, int(second), tzinfo=zone)
+    except (ValueError, KeyError, OSError):  # the last two for a region that is no time zone
         return np.nan
     return moment.timestamp() - offset * 60 + second % 1

@@ -67,7 +67,7 @@ class Feature:
             codes = [self.code(value) for value in distinct.tolist()]
             return Readings.certain(np.array([*codes, np.nan])[positions])  # a gap is at -1
         if self.kind == "datetime":
-            return values.date_readings(column, self.blanks)
+            return values.known_date_readings(column, self.blanks)
         if self.kind == "boolean":
             return Readings.certain(values.as_booleans(column))
         numbers = values.number_readings(

@@ -12,6 +12,7 @@ from fbetacut.core import values
 from fbetacut.core.arrays import Floats
 from fbetacut.core.categories import infer_categories
 from fbetacut.core.contract import FeatureContract
+from fbetacut.core.dates import read_digits
 from fbetacut.core.feature import Feature, Kind
 from fbetacut.core.findings import Finding
 from fbetacut.core.measures import settle_measures
@@ -20,14 +21,16 @@ from fbetacut.core.measures import settle_measures
 _MIN_READABLE_VALUES = 0.9
 _MIN_READABLE_ROWS = 0.99
 _PROBED_VALUES = 2000
-# Leading zeros, or more digits than a float keeps.
-_CODE = r"^(?:0\d+|\d{16,})$"
+# Leading zeros, a telephone number, or more digits than a float keeps.
+_CODE = r"""^(?:="|')?(?:0\d+|\+\d{10,}|-?\d{16,})"?$"""
 _LONGEST_NUMBER = 1e15
 _CALENDAR_FIELD = re.compile(r"(?i)day|week|month|year|hour|minute|second")
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _WITH_UNIT = r"^[-+]?\d[\d.,]* ?([^\W\d_][^\d]{0,11}|°[CF]?)$"
 # With fewer values than this, "36 months" and "60 months" serve as well as categories.
 _MIN_VALUES_WITH_UNIT = 20
+# Fewer numbers than this may all look like 20250131 by chance.
+_MIN_DIGIT_DATES = 10
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ def _infer_kind(feature: Feature, column: pd.Series) -> tuple[Feature, list[Find
     if _SAVED_INDEX.fullmatch(name) and column.is_unique:
         return feature, [Finding("warning", f"Column {name!r} is left out: it is a saved index.")]
     if (kind := _kind_of_dtype(column)) is not None:
+        if kind == "number" and _are_digit_dates(values.as_numbers(column)):
+            kind = "datetime"
         return replace(feature, kind=kind), []
 
     counts = values.as_text(column, feature.blanks).value_counts()
@@ -81,7 +86,10 @@ def _infer_kind(feature: Feature, column: pd.Series) -> tuple[Feature, list[Find
         replace(feature, kind="number", unit=_common_unit(probe)),
         replace(feature, kind="datetime"),
     ):
-        if _is_readable(candidate.read(probe).choose(False), counts.to_numpy()):
+        read = candidate.read(probe).choose(False)
+        if candidate.kind == "number" and _are_digit_dates(read):
+            continue
+        if _is_readable(read, counts.to_numpy()):
             return candidate, []
     return replace(feature, kind="category"), []
 
@@ -93,7 +101,7 @@ def _kind_of_dtype(column: pd.Series) -> Kind | None:
         return "boolean"
     if types.is_datetime64_any_dtype(column):
         return "datetime"
-    if column.dtype.kind in "iu" and column.max() >= _LONGEST_NUMBER:
+    if column.dtype.kind in "iu" and column.abs().max() >= _LONGEST_NUMBER:
         return "category"
     return "number" if values.is_numeric(column) else None
 
@@ -104,12 +112,23 @@ def _is_readable(read: Floats, rows: np.ndarray) -> bool:
     return bool(readable.mean() >= _MIN_READABLE_VALUES or by_rows >= _MIN_READABLE_ROWS)
 
 
+def _are_digit_dates(numbers: Floats) -> bool:
+    numbers = numbers[~np.isnan(numbers)]
+    if np.isnan(read_digits(numbers[:_MIN_DIGIT_DATES])).any():
+        return False
+    return not np.isnan(read_digits(numbers)).any() and len(np.unique(numbers)) >= _MIN_DIGIT_DATES
+
+
 def _holds_codes(name: str, distinct: pd.Series) -> bool:
     is_padded_field = distinct.str.len().max() <= 2 and _CALENDAR_FIELD.search(name)
     is_code = distinct.str.contains(_CODE)
     # Among fractions, a run of digits is a large number or a slip.
     has_fractions = is_code.any() and distinct.str.contains(r"^-?\d+[.,]\d+$").mean() > 0.5
-    return bool(is_code.any() and not is_padded_field and not has_fractions)
+    if is_code.any() and not is_padded_field and not has_fractions:
+        return True
+    # 038.9 beside 008.45 are diagnoses: a padded measure has a fixed width.
+    padded = distinct[distinct.str.contains(r"^0\d+\.\d+$")]
+    return bool(padded.str.len().nunique() > 1)
 
 
 def _common_unit(distinct: pd.Series) -> str:
@@ -124,5 +143,5 @@ def _is_yes_or_no(distinct: pd.Series) -> bool:
     if not words or not words <= values.YES | values.NO:
         return False
     # A lone "F" or "N" is as likely a grade or a sex, and "SI" a country, whose others come later.
-    is_pair = words in ({"y", "n"}, {"t", "f"}, {"si", "no"}, {"sí", "no"})
+    is_pair = words in ({"y", "n"}, {"j", "n"}, {"t", "f"}, {"si", "no"}, {"sí", "no"})
     return is_pair or words == {"no"} or max(map(len, words)) > 2

@@ -15,8 +15,10 @@ from fbetacut.core.feature import Feature, Percent
 from fbetacut.core.findings import Finding, listed, quoted
 from fbetacut.core.numerals import CURRENCY
 
-# A part that has come round fewer times than this would only say which rows are recent.
-_MIN_SPAN: dict[Part, float] = {"hour": 2 * DAY, "weekday": 27 * DAY, "month": 2 * 364 * DAY}
+# A part that has come round fewer times than this would only say which rows are recent. So would
+# the date itself, unless it spans years, as a birth or the start of a contract does.
+_MIN_DAYS: dict[Part, float] = {"hour": 2, "weekday": 27, "month": 2 * 364, "date": 3 * 365}
+_SHORT_DATE = r"^(\d\d)[-/.]\d\d[-/.](\d\d)\b"
 _LARGEST_FRACTION = 2
 _PROBED_ROWS = 5000
 
@@ -40,7 +42,11 @@ def settle_measures(
                 feature = replace(feature, notation=stated[feature.kind])
         columns.append(feature)
 
-    shown = [c for c in columns if c.name in readings and not readings[c.name].is_customary]
+    shown = [
+        c
+        for c in columns
+        if c.name in readings and c.derive() and not readings[c.name].is_customary
+    ]
     for (kind, notation), how in NOTATIONS.items():
         chosen = [c.name for c in shown if (c.kind, c.notation) == (kind, notation)]
         if chosen and kind not in stated:
@@ -61,15 +67,21 @@ def _describe_number(
     if values.is_numeric(column):
         return feature, []
 
-    text = values.as_text(column.iloc[:: 1 + len(column) // _PROBED_ROWS], feature.blanks).dropna()
-    remarks = []
+    text, remarks = _probe(column, feature), []
     if feature.notation is None and _may_be_thousands(text):
         example = text[text.str.contains(r"\.\d\d0$")].iloc[0]
-        message = (
-            f"Column {feature.name!r} has values such as {example!r}, whose point may mark "
-            "decimals or thousands. Set read.decimal to '.' or ',' in the job file."
-        )
-        remarks.append(Finding("error", message))
+        doubt = f"Column {feature.name!r} has values such as {example!r}, whose point "
+        # 950 beside 1.250: whoever wrote three decimals would have written 950.000.
+        if text.str.fullmatch(r"-?[1-9]\d{0,2}").any():
+            doubt += (
+                "may mark decimals or thousands. Set read.decimal to '.' or ',' in the job file."
+            )
+            remarks.append(Finding("error", doubt))
+        else:
+            remarks.append(Finding("note", f"{doubt}is taken to mark decimals (read.decimal)."))
+    if np.isnan(readings.first).any() and values.is_blank(column.dropna(), values.DASHES).any():
+        message = f"In column {feature.name!r} a dash is read as blank, not as 0."
+        remarks.append(Finding("note", message))
     if readings.is_customary or not text.str.contains(",").any():
         # Plain decimals say nothing about what a comma would mean.
         feature = replace(feature, notation=feature.notation or None)
@@ -90,12 +102,11 @@ def are_fractions(numbers: Floats) -> bool:
 
 
 def _may_be_thousands(text: pd.Series) -> bool:
-    """950 beside 1.250: whoever wrote three decimals would have written 950.000."""
+    """A program that writes 1.25 does not pad it to 1.250, and nobody groups 0.250."""
     dotted = text.str.contains(".", regex=False)
     return bool(
         text[dotted].str.fullmatch(r"-?[1-9]\d{0,2}\.\d\d\d").all()
         and text[dotted].str.endswith("0").any()
-        and text[~dotted].str.fullmatch(r"-?[1-9]\d{0,2}").any()
     )
 
 
@@ -109,12 +120,19 @@ def _describe_date(
             "either the day or the month may come first. Set read.day_first in the job file."
         )
         return feature, [Finding("warning", message)]
+    if not readings.is_customary and _year_may_lead(text := _probe(column, feature)):
+        message = (
+            f"Column {feature.name!r} is left out: in dates such as {text.iloc[0]!r} the year may "
+            "come first. Write it with four digits."
+        )
+        return feature, [Finding("warning", message)]
     times = times[~np.isnan(times)]
-    span = np.ptp(times) if len(times) else 0
+    # Without the ends, where stand-ins such as 9999-12-31 lie.
+    span = np.ptp(np.quantile(times, [0.01, 0.99], method="nearest")) / DAY if len(times) else 0
     is_time_of_day = len(times) > 0 and times.min() >= 0 and times.max() < DAY
     parts = tuple(
         part
-        for part, needed in _MIN_SPAN.items()
+        for part, needed in _MIN_DAYS.items()
         if (span >= needed or is_time_of_day) and _varies(times, part)
     )
     if not parts:
@@ -122,6 +140,17 @@ def _describe_date(
         return feature, [Finding("warning", message)]
     message = f"Column {feature.name!r} holds dates, of which the model uses: {listed(parts)}."
     return replace(feature, parts=parts), [Finding("note", message)]
+
+
+def _year_may_lead(text: pd.Series) -> bool:
+    """A few days of the month in thirty different years are unlikely; the reverse is not."""
+    fields = text.str.extract(_SHORT_DATE).dropna().astype(int)
+    first, last = fields[0], fields[1]
+    return bool(last.between(1, 31).all() and last.nunique() > max(27, 2 * first.nunique()))
+
+
+def _probe(column: pd.Series, feature: Feature) -> pd.Series:
+    return values.as_text(column.iloc[:: 1 + len(column) // _PROBED_ROWS], feature.blanks).dropna()
 
 
 def _varies(times: Floats, part: Part) -> bool:

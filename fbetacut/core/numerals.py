@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from fbetacut.core.ambiguity import Readings
 from fbetacut.core.arrays import Floats
+from fbetacut.core.spelling import INVISIBLE
 
 _CODES = "usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|brl|mxn|zar"
 CURRENCY = rf"(?:(?:us|ca|au|nz|hk|mx|r|a|c|s)?\$|[€£¥₹₩₽₺₪]|{_CODES}|kr\.?|zł|kč)"
@@ -62,7 +63,11 @@ def _without_signs(text: pa.Array, unit: str) -> pa.Array:
     """No currency, percent sign or unit, and the minus in front where accountants hide it."""
     suffixes = "|".join(filter(None, [CURRENCY, "%", re.escape(unit).replace("\\ ", " ")]))
     for pattern, replacement in (
+        (f"[{INVISIBLE}]", ""),
+        (r'^="(.*)"$|^\'(.*[^\'])$', r"\1\2"),  # two ways to make a spreadsheet keep text
         ("[−–]", "-"),
+        (rf"^{CURRENCY} *-$|^- *{CURRENCY}$", "0"),  # as the accounting format shows it
+        (r"(\d)([.,])--?( |$)", r"\1\20\3"),
         (rf"^([-+(]?) ?(?:{CURRENCY}|%) ?", r"\1"),
         (rf" ?(?:{suffixes})([-)]?)$", r"\1"),
         (r"^\( ?(.*?) ?\)$", r"-\1"),

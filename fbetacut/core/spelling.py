@@ -1,9 +1,15 @@
 """When two pieces of text are the same word or the same column name."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
+
+# Copied from web pages along with the text: marks of width, direction and byte order.
+INVISIBLE = "\u200b\u200e\u200f\u202a\u202c\ufeff"
+_UNSEEN = dict.fromkeys(map(ord, f"\0{INVISIBLE}"))
+_KEPT_AS_TEXT = re.compile(r"""="(.*)"|'(\d+)""")
 
 
 def spell(value: object) -> str:
@@ -17,12 +23,14 @@ def spell(value: object) -> str:
 
 def fold(text: str) -> str:
     """The same for text that differs only in letter case, spacing or how accents are stored."""
-    return " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_UNSEEN).casefold().split())
 
 
 def fold_word(text: str) -> str:
-    """For a category, where a full stop after a word changes nothing either."""
+    """For a category: a full stop after a word, or Excel's guard of a code, changes nothing."""
     folded = fold(text)
+    if guarded := _KEPT_AS_TEXT.fullmatch(folded):
+        return guarded[1] or guarded[2] or ""
     return folded[:-1] if folded.endswith(".") and folded[-2:-1].isalpha() else folded
 
 

@@ -43,6 +43,7 @@ class BadRow:
     place: str
     reason: str
     text: str
+    number: int = 0
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,16 @@ BLANKS = frozenset(
     | _SPREADSHEET_ERRORS
 )
 # Among numbers or dates these can only be gaps; among words they may be a category.
-MEASURE_BLANKS = BLANKS | {"-", "--", "–", "—", ".", "missing", "$-", "$ -", "0000-00-00"}
-YES = frozenset({"true", "yes", "t", "y", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "si"})
+DASHES = frozenset({"-", "--", "---", "–", "—"})
+MEASURE_BLANKS = (
+    BLANKS
+    | DASHES
+    | {".", "..", "missing", "(blank)", "undefined", "not available", "#n/a n/a", "nan%"}
+    | {"n.a", "n.d.", "n/d", "k.a.", "0000-00-00", "0000-00-00 00:00:00", "00.00.0000"}
+)
+YES = frozenset(
+    {"true", "yes", "t", "y", "wahr", "ja", "j", "vrai", "oui", "verdadero", "sí", "si"}
+)
 NO = frozenset({"false", "no", "f", "n", "falsch", "nein", "faux", "non", "falso"})
 
 _NUMERIC_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
@@ -66,6 +74,25 @@ def date_readings(column: pd.Series, blanks: frozenset[str] = MEASURE_BLANKS) ->
     if types.is_datetime64_any_dtype(column):
         return Readings.certain(dates.seconds(pa.array(column)))
     return dates.read_dates(_without(blanks, _spelled(column)))
+
+
+def known_date_readings(column: pd.Series, blanks: frozenset[str]) -> Readings:
+    """Where the column is known to hold dates, so does a number in it."""
+    if is_numeric(column):
+        return Readings.certain(dates.read_counts(as_numbers(column)))
+    written = date_readings(column, blanks)
+    unread = np.isnan(written.first) & np.isnan(written.second)
+    if not unread.any() or types.is_datetime64_any_dtype(column):
+        return written
+    counted = np.full(len(column), np.nan)
+    counted[unread] = dates.read_counts(as_numbers(column[unread]))
+    if np.isnan(counted).all():
+        return written
+    first, customary, second = (
+        np.where(unread, counted, times)
+        for times in (written.first, written.customary, written.second)
+    )
+    return Readings(first, customary, lambda: second)
 
 
 def as_numbers(column: pd.Series, decimal_comma: bool | None = None) -> Floats:

@@ -28,7 +28,16 @@ def encode(contract, **columns):
 @pytest.mark.parametrize(
     ("cells", "kind", "remark"),
     [
-        (["1", " 2.5", "?", "-", "#DIV/0!"], "number", ""),
+        (["1", " 2.5", "?", "-", "#DIV/0!"], "number", "a dash is read as blank"),
+        (["1.000", "8.370"], "number", "taken to mark decimals (read.decimal)"),
+        (["038.9", "008.45", "250.0"], "category", ""),
+        (["+491511234567", "+491511234568"], "category", ""),
+        (["NA", "EU"], "category", "'NA', which is read as blank"),
+        ([f"{n} CR" if n % 3 == 0 else str(n) for n in range(ROWS)], "ignored", "mixes numbers"),
+        (HOURS.dt.strftime("%Y%m%d"), "datetime", "weekday, month."),
+        (HOURS.dt.strftime("%Y%m%d").astype(int), "datetime", "weekday, month."),
+        (HOURS.dt.strftime("%y-%m-%d"), "datetime", "the year may come first"),
+        ([f"{year}-03-01" for year in range(1950, 2000)], "datetime", "weekday, date."),
         (["12,5", "1.234,5"], "number", "decimal comma (read.decimal)"),
         (["$1", "€2"], "number", "these differ"),
         ([f"{n} kg" for n in range(30)], "number", "without 'kg'"),
@@ -74,6 +83,19 @@ def test_a_date_gives_its_hour_weekday_and_month_in_any_spelling_or_zone():
     written = ["2024-03-31 22:30", "2024-04-01T00:30+02:00", "3/31/2024 10:30 PM"]
     assert encode(contract, at=written) == [[22, 6, 3]] * 3
     assert np.isnan(encode(contract, at=[None])).all()
+
+
+@pytest.mark.parametrize("written", [45322.5, "45322.5", 1706702400, "1706702400000"])
+def test_a_date_of_training_may_come_back_as_a_count(written):
+    contract, _ = infer(x=HOURS)
+    assert encode(contract, x=[written]) == encode(contract, x=["2024-01-31 12:00"])
+    with pytest.raises(InputError, match="must hold a date"):
+        encode(contract, x=[7])
+
+
+def test_a_code_is_the_same_inside_a_spreadsheets_guard():
+    contract, _ = infer(x=["01234", "20095"])
+    assert encode(contract, x=['="01234"', "'01234", "\u200b01234"]) == [[0]] * 3
 
 
 def test_one_row_is_read_in_the_notation_of_training():

@@ -75,6 +75,13 @@ def test_two_readings_are_settled_by_proof_or_by_the_user(column, told, first):
     assert values.as_numbers(text(*column), told)[0] == first
 
 
+@pytest.mark.parametrize(
+    ("written", "number"), [(" $ -  ", 0), ("- €", 0), ("12,- €", 12), ('="7"', 7), ("\u200e7", 7)]
+)
+def test_what_a_spreadsheet_makes_of_a_number(written, number):
+    assert values.as_numbers(text(written))[0] == number
+
+
 def test_a_column_that_proves_both_notations_settles_nothing():
     numbers = values.as_numbers(text("1.500", "12,5", "12.5"))
     np.testing.assert_array_equal(numbers, [np.nan, 12.5, 12.5])
@@ -105,6 +112,17 @@ def test_every_grouping_reads_back_exactly(number, marks):
         ("2024-01-31 10:00:00+05:30", (2024, 1, 31, 4, 30)),
         ("2024-01-31 10:00:00.5 UTC", (2024, 1, 31, 10, 0, 0, 500_000)),
         ("Wed, 31 Jan 2024 10:00:00 EST", (2024, 1, 31, 15)),
+        ("Wed Jan 31 10:00:00 CET 2024", (2024, 1, 31, 9)),
+        ("Wed Jan 31 2024 10:00:00 GMT+0100 (Central European Time)", (2024, 1, 31, 9)),
+        ("2024-07-31 10:00:00 Europe/Berlin", (2024, 7, 31, 8)),
+        ("2024-01-31T10:00+01:00[Europe/Paris]", (2024, 1, 31, 9)),
+        ("31-JAN-24 02.05.09.000000 PM", (2024, 1, 31, 14, 5, 9)),
+        ("2024-01-31-14.05.09", (2024, 1, 31, 14, 5, 9)),
+        ("20240131T140509Z", (2024, 1, 31, 14, 5, 9)),
+        ("1/31/2024 2 PM", (2024, 1, 31, 14)),
+        ("31. 1. 2024", (2024, 1, 31)),
+        ("31 de enero de 2024", (2024, 1, 31)),
+        ("2024年1月31日", (2024, 1, 31)),
     ],
 )
 def test_a_date_reads_the_same_alone_and_among_others(written, fields):
@@ -112,7 +130,10 @@ def test_a_date_reads_the_same_alone_and_among_others(written, fields):
     assert values.as_times(text(written, "5 May 2020", None))[0] == moment(*fields)
 
 
-@pytest.mark.parametrize("written", ["01/02/2024", "2024-02-30", "1.2.10", "31 Foo 2024", "25:00"])
+@pytest.mark.parametrize(
+    "written",
+    ["01/02/2024", "2024-02-30", "1.2.10", "31 Foo 2024", "25:00", "2024-01-31 10:00 No/Where"],
+)
 def test_what_is_no_date_or_two_is_a_gap(written):
     assert np.isnan(values.as_times(text(written))).all()
 

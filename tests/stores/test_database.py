@@ -26,7 +26,8 @@ def destination(url, out="sql:scores", date=DAY):
 
 def test_types_survive_and_the_date_is_bound(shop, tmp_path):
     query = """-- note: a comment with a :colon
-        SELECT '01234' AS postcode, 9007199254740993 AS id, 0.10::numeric AS price, NULL::int AS gap,
+        SELECT '01234' AS postcode, 9007199254740993 AS id, 0.10::numeric AS price,
+               NULL::int AS gap,
                true AS paid, :date - 1 AS yesterday, :date::text AS today, ' :date 5%' AS "a:b",
                '00000000-0000-0000-0000-000000000001'::uuid AS key;"""
     header, row = cells(stream(shop.url, str(write(tmp_path / "q.sql", query))).gather())

@@ -50,6 +50,15 @@ def small_blocks(monkeypatch):
         (around(inside=["", ",,,"]), "empty: 2 lines (4, 5)"),
         (around(inside=["  "], below=["", ",,,"]), ""),
         (around(inside=[LINES[0]]), "repeat of the header: 1 line (4)"),
+        (around(below=["Total,,32,4"]), "footer (read.footer): line 10 ('Total')"),
+        (around(below=["Average,,4.0,", ",,,", "As the shop has it,,,"]), "line 12 ('As the shop"),
+        (around(below=["Source: the shop,,,", "# end"]), "line 11 ('# end')"),
+        (around(above=["```csv"], below=["```"]), "footer"),
+        (CLEAN.replace("\n", "\n--,----,---,--\n", 1) + "\n(8 rows affected)\n", "footer"),
+        (CLEAN.replace(",", "|").replace("\n", "\n--+--+--+--\n", 1) + "(8 rows)\n", "footer"),
+        (CLEAN + "\0" * 5, ""),
+        ("".join(f'"{line}"\n' for line in LINES), "around a whole line"),
+        (CLEAN.replace(LINES[2], '"001,""São Paulo"",1.5,1"'), ""),
     ],
 )
 def test_an_export_reads_like_its_clean_twin(written, note, tmp_path):
@@ -92,6 +101,31 @@ def test_a_file_without_a_header_loses_no_row(tmp_path):
     assert "no header" in said(table)
 
 
+@pytest.mark.parametrize(
+    "last", ["008,,,", "Total,Köln,1.5,", "Total Energy,,1.5,1", "Max,,1.5,", "Total,1,1.5,0"]
+)
+def test_a_last_row_of_data_is_no_footer(last, tmp_path):
+    assert cells(read(write(tmp_path / "t.csv", around(below=[last]))))[-1] == last.split(",")
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("rows", range(42, 50))
+def test_a_footer_is_found_across_blocks_and_can_be_kept(rows, tmp_path):
+    path = write(tmp_path / "t.csv", "a,b,c\n" + "x,1,2\n" * rows + "Total,9,\n\nSource: shop,,\n")
+    assert (len(read(path).frame), len(read(path, footer=False).frame)) == (rows, rows + 2)
+
+
+def test_a_tsv_whose_writer_never_quotes(tmp_path):
+    table = read(write(tmp_path / "t.tsv", 'a\tb\n"big" one\t1\n"open\t2\n5" x\t3\n'))
+    assert table.frame["a"].tolist() == ['"big" one', '"open', '5" x']
+
+
+def test_the_names_of_training_are_given_by_position_only_if_asked(tmp_path):
+    path, known = write(tmp_path / "t.csv", "1,2\n"), Layout(("a", "y", "b"), target="y")
+    assert cells(read(path, known=known))[0] == ["0", "1"]
+    assert cells(read(path, known=known, header=0))[0] == ["a", "b"]
+
+
 def test_decimal_commas_are_not_taken_for_separators(tmp_path):
     table = read(write(tmp_path / "t.csv", "1,5;2,5;0\n3,5;4,5;1\n"))
     assert cells(table)[1] == ["1,5", "2,5", "0"]
@@ -121,7 +155,8 @@ def test_row_numbers_without_a_name_do_not_shift_the_names(tmp_path):
     [
         (around(inside=["x,y,1"]), "line 4 has 3 fields, not 4", "x"),
         (around(inside=["x,y,1,0,"]), "line 4 has 5 fields, not 4", "x"),
-        (around(below=["Total,,32,4"]), "line 10 looks like a row of totals", "total"),
+        (around(inside=["Subtotal"]), "line 4 has 1 field, not 4", "subtotal"),
+        (around(below=["008,Kö"]), "line 10 has 2 fields, not 4", "008"),
         (CLEAN.replace("\n", "\n,,EUR,\n", 1), "line 2 looks like a second header", "EUR"),
     ],
 )

@@ -108,6 +108,15 @@ def test_members_of_an_archive_can_be_named(tmp_path):
     assert [len(read(f"{path}#{name}").frame) for name in ("b.csv", "*.csv")] == [6, 12]
 
 
+def test_the_numbered_parts_of_an_archive_are_held_to_the_first(tmp_path):
+    parts = {"p1.csv": "a,b\n1,2\n", "p2.csv": "B;A\n4;3\n", "p3.csv": "5,6\n"}
+    table = read(write(tmp_path / "t.zip", zipped(parts)))
+    assert cells(table) == [["a", "b"], ["1", "2"], ["3", "4"], ["5", "6"]]
+    assert (table.locate(1), table.layout.has_header) == ("p2.csv line 2", True)
+    with pytest.raises(InputError, match=r"p4\.csv and .* differ in the columns 'b', 'c'"):
+        read(write(tmp_path / "t.zip", zipped(parts | {"p4.csv": "a,c\n1,2\n"})))
+
+
 def test_the_sheet_is_found_or_named(tmp_path):
     notes = [["About"], ["churn", "Whether they left"]]
     offset = [["Customers"], [], *([None, *row] for row in [HEADER, *ROWS])]

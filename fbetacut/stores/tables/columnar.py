@@ -28,11 +28,12 @@ def read_parquet(file: IO[bytes], size: int, scan: Scan) -> Iterator[Batch]:
         done += len(rows)
 
 
-def read_feather(file: IO[bytes], scan: Scan) -> Iterator[Batch]:
+def read_feather(file: IO[bytes], size: int, scan: Scan) -> Iterator[Batch]:
     feather = pyarrow.ipc.open_file(file)
-    names, done = tidy_names(feather.schema.names, scan), 0
+    names, done, unpacked = tidy_names(feather.schema.names, scan), 0, 0
     for position in range(feather.num_record_batches):
         rows = feather.get_batch(position)
+        limits.check_unpacked(unpacked := unpacked + rows.nbytes, size, scan)
         scan.progress = (position + 1) / feather.num_record_batches
         yield _batch(rows, names, done)
         done += len(rows)

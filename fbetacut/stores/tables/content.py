@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -81,20 +82,25 @@ def unpacked(content: Content, scan: Scan) -> Content:
     return content
 
 
-def members(archive: zipfile.ZipFile, scan: Scan) -> Iterator[Content]:
-    """The one table in the archive, or those that the user has named."""
+def member_names(archive: zipfile.ZipFile, scan: Scan) -> list[str]:
+    """The one table in the archive, its numbered parts, or what the user has named."""
     names = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
     chosen = tables = table_files(names)
     if scan.member:
         chosen = [n for n in names if scan.member in (n, n.rpartition("/")[2])]
         chosen = chosen or [name for name in tables if fnmatch(name, scan.member)]
-    if not chosen or (len(chosen) > 1 and not scan.member):
+    stems = {re.sub(r"\d+", "", name) for name in chosen}
+    if not chosen or (len(stems) > 1 and not scan.member):
         raise scan.refusal(
             f"it holds {quoted(tables or names) or 'nothing'}. Name the table to read after a #, "
             "as in data.zip#train.csv, or several parts, as in data.zip#*.csv."
         )
     scan.member = None
-    for name in in_order(chosen):
+    return in_order(chosen)
+
+
+def members(archive: zipfile.ZipFile, chosen: list[str], scan: Scan) -> Iterator[Content]:
+    for name in chosen:
         if (entry := archive.getinfo(name)).flag_bits & 1:
             raise scan.refusal("it is protected by a password. Unpack it first.")
         with archive.open(entry) as stream:

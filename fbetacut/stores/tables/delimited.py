@@ -23,7 +23,7 @@ from fbetacut.stores.tables import limits
 from fbetacut.stores.tables.clutter import without_clutter
 from fbetacut.stores.tables.dialect import detect_dialect, hinted_separator
 from fbetacut.stores.tables.header import SAMPLE_ROWS, find_header
-from fbetacut.stores.tables.records import Dialect, Record, lines_of, split_records
+from fbetacut.stores.tables.records import Dialect, Record, lines_of, split_records, unwrapped
 from fbetacut.stores.tables.scan import Batch, Scan
 
 _CONTROL = re.compile(rb"[\x00\x02-\x08\x0e-\x19]")
@@ -43,6 +43,9 @@ def read_delimited(blocks: Iterator[bytes], scan: Scan) -> Iterator[Batch]:
         limits.check_columns(min((line.count(separator) for line in lines), default=0), scan)
     if hint := hinted_separator(lines[0]) if lines else None:
         lines[0] = "\n"
+    if _are_wrapped(lines[:SAMPLE_ROWS]):
+        scan.note("Quotes around a whole line are not part of it.")
+        lines = [*map(unwrapped, lines)]
     dialect = detect_dialect(lines[:SAMPLE_ROWS], hint, scan)
     records = split_records(lines, dialect, is_all=len(lines) == len(raw_lines))
     sample = list(islice(records, SAMPLE_ROWS + (scan.reading.header or 0)))
@@ -51,6 +54,14 @@ def read_delimited(blocks: Iterator[bytes], scan: Scan) -> Iterator[Batch]:
     parser = _Parser(dialect, [restore_text(name) for name in header.names], scan)
     body = chain(filter(None, [b"".join(raw_lines[header.start - 1 :])]), blocks)
     yield from without_clutter(parser.batches(body, header.start), header, scan)
+
+
+def _are_wrapped(lines: list[str]) -> bool:
+    """Whether most lines are one field, and all hold the same separator at least twice."""
+    inner = [unwrapped(line) for line in lines]
+    if sum(map(str.__ne__, lines, inner)) <= max(1, len(lines) / 2):
+        return False
+    return any(all(line.count(mark) > 1 for line in inner if line.strip()) for mark in ",;\t")
 
 
 @dataclass(frozen=True)
@@ -130,12 +141,16 @@ class _Parser:
         good: list[Record] = []
         bad_rows = []
         for record in records:
+            if len(record.cells) == 1 and width > 2 and not record.fault:  # perhaps a wrapped line
+                [inner] = split_records([f"{record.cells[0]}\n"], self.dialect, record.number)
+                record = inner if len(inner.cells) == width and not inner.fault else record
             if len(record.cells) == width and not record.fault:
                 good.append(record)
             elif record.filled and record.filled[0].lower() not in skip:
                 reason = record.fault or f"has {counted(len(record.cells), 'field')}, not {width}"
                 text = self.dialect.separator.join(record.cells).rstrip()
-                bad_rows.append(BadRow(len(good), f"line {record.number}", reason, text))
+                place = f"line {record.number}"
+                bad_rows.append(BadRow(len(good), place, reason, text, record.number))
         columns = list(zip(*(record.cells for record in good), strict=True)) or [()] * width
         rows = pa.table([pa.array(column, pa.large_string()) for column in columns], self.names)
         numbers = np.array([record.number for record in good], dtype=np.intp)

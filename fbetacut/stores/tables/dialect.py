@@ -39,6 +39,8 @@ def detect_dialect(lines: list[str], hint: str | None, scan: Scan) -> Dialect:
         scan.note(f"The fields are separated by {dialect.separator!r} (read.separator).")
     if dialect.quote == "'" and scan.reading.quote is None:
         scan.note("Single quotes around a field are not part of it (read.quote).")
+    if dialect.quote is None and scan.reading.quote is None:
+        scan.note("Quotes are read as part of the text (read.quote).")
     is_padded = sample.count(f"{dialect.separator} ") > 0.8 * sample.count(dialect.separator)
     return replace(dialect, is_padded=is_padded)
 
@@ -52,6 +54,14 @@ def _with_quoting(dialect: Dialect, lines: list[str], sample: str, scan: Scan) -
         closed = re.findall(rf"{opening}(?:[^'\r\n]|''|\\')*' *(?=[{edge}])", sample)
         if closed and len(closed) >= 0.95 * len(re.findall(opening, sample)):
             dialect = replace(dialect, quote="'")
+    elif dialect.separator == "\t" and '"' in sample:  # many writers of TSV never quote
+        bare = replace(dialect, quote=None)
+        if any(
+            record.fault
+            for record in split_records(lines, dialect, is_all=False)
+            if not record.is_cut
+        ):
+            dialect = min(dialect, bare, key=lambda candidate: _misfits(candidate, lines))
     if dialect.quote and f"\\{dialect.quote}" in sample:
         escaping = replace(dialect, escape="\\")
         return min(dialect, escaping, key=lambda candidate: _misfits(candidate, lines))

@@ -13,10 +13,18 @@ import pyarrow as pa
 from fbetacut.errors import FbetacutError
 from fbetacut.stores.tables import workbooks
 from fbetacut.stores.tables.columnar import read_feather, read_parquet
-from fbetacut.stores.tables.content import ZIP, Content, check_archive, members, unpacked
+from fbetacut.stores.tables.content import (
+    ZIP,
+    Content,
+    check_archive,
+    member_names,
+    members,
+    unpacked,
+)
 from fbetacut.stores.tables.delimited import read_delimited
 from fbetacut.stores.tables.encoding import as_utf8, line_blocks
 from fbetacut.stores.tables.json_rows import read_json_array, read_json_lines
+from fbetacut.stores.tables.parts import Parts
 from fbetacut.stores.tables.scan import Batch, Scan
 from fbetacut.stores.tables.sheets import read_sheets
 
@@ -49,7 +57,7 @@ def _read(content: Content, scan: Scan, *, in_archive: bool) -> Iterator[Batch]:
         if content.head.startswith(b"PAR1"):
             yield from read_parquet(file, content.position, scan)
         elif content.head.startswith(b"ARROW1"):
-            yield from read_feather(file, scan)
+            yield from read_feather(file, content.position, scan)
         elif content.head.startswith(_OLD_OFFICE):
             yield from _read_workbook(workbooks.open_other, file, scan)
         else:
@@ -67,8 +75,9 @@ def _read_zip(file: IO[bytes], scan: Scan, *, in_archive: bool) -> Iterator[Batc
     elif in_archive:
         raise scan.refusal("it holds another zip archive. Unpack it first.")
     else:
-        for member in members(archive, scan):
-            yield from _read(member, scan, in_archive=True)
+        parts = Parts(member_names(archive, scan), scan)
+        for member in members(archive, parts.names, scan):
+            yield from parts.join(member.name, _read(member, scan, in_archive=True))
 
 
 def _read_workbook(

@@ -14,6 +14,8 @@ from fbetacut.stores.tables.records import Record
 from fbetacut.stores.tables.scan import Scan
 
 SAMPLE_ROWS = 200
+# The line that database shells and Markdown draw under the names.
+RULE = re.compile(r"(?=.*[-=]{2})[-=+:|, ]+")
 _MOST_TITLE_ROWS = 50
 _JUDGED_COLUMNS = 200
 _MIN_NUMBERED_ROWS = 5
@@ -47,16 +49,19 @@ def find_header(sample: list[Record], unit: str, scan: Scan) -> Header | None:
         )
     scan.learn(has_header=has_names)
     if not has_names:
-        if scan.reading.header is None:
+        if scan.reading.header is None and not scan.is_later_part:
             scan.note("There is no header, so the columns are numbered from 0 (read.header).")
         return Header(positional_names(_usual_width(records[position:]), scan), first.number)
 
+    end = first
+    if below and all(map(RULE.fullmatch, below[0].filled)):
+        end, *below = below
     is_second = len(below) > 2 and _is_second_header(below[0], below[1:], scan)
-    following = next((r.number for r in sample if r.number > first.number), None)
-    breaks = sum(len(re.findall(r"\r\n|\r|\n", cell)) for cell in first.cells)
+    following = next((r.number for r in sample if r.number > end.number), None)
+    breaks = sum(len(re.findall(r"\r\n|\r|\n", cell)) for cell in end.cells)
     return Header(
         tidy_names(_fitted(first, below, scan), scan),
-        following or first.number + 1 + breaks,
+        following or end.number + 1 + breaks,
         below[0].number if is_second else None,
     )
 
@@ -140,6 +145,8 @@ def _usual_width(records: list[Record]) -> int:
 def _fitted(header: Record, below: list[Record], scan: Scan) -> list[str]:
     """The names, where the header or else every row has a field that the other lacks."""
     names = list(header.cells)
+    if fold(bare := names[0].lstrip("# ")) in scan.wanted:  # numpy writes it as a comment
+        names[0] = bare
     width = _usual_width(below) if below else len(names)
     if width < len(names) and not "".join(names[width:]).strip():
         return names[:width]

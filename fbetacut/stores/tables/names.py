@@ -31,8 +31,11 @@ def tidy_names(written: Sequence[str], scan: Scan) -> list[str]:
 def positional_names(width: int, scan: Scan) -> list[str]:
     """Without the label's column the later ones move up, yet keep the numbers of training."""
     known = scan.known
-    if known.has_header or not known.columns or width == len(known.columns):
+    # Training's names are given by position only where the user has said that there are none.
+    if not known.columns or (known.has_header and scan.reading.header != 0):
         return [str(position) for position in range(width)]
+    if width == len(known.columns):
+        return list(known.columns)
     if width == len(known.columns) - 1:
         scan.note(f"With one column fewer than in training, column {known.target} must be absent.")
         return [name for name in known.columns if name != known.target]

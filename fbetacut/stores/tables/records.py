@@ -1,6 +1,7 @@
 """Split lines into fields one record at a time, knowing the line that each record begins on."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,8 @@ from fbetacut.stores.tables import limits
 # The module's own limit is 128 kB. It is global, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
 
-_UNCLOSED = "opens a quote that is not closed"
+_WRAPPED = re.compile(r'"((?:[^"]|"")*+)"([\r\n]*)')
+_UNCLOSED = "opens a quote that is not closed (read.quote)"
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Record:
 
     @property
     def filled(self) -> list[str]:
-        return [text for cell in self.cells if (text := cell.strip().strip("\x1a"))]
+        return [text for cell in self.cells if (text := cell.strip().strip("\x1a\0"))]
 
 
 def split_records(
@@ -68,6 +70,12 @@ def split_records(
                 return
             yield _forgiving(lines[position], dialect, first_number + position)
             position += 1
+
+
+def unwrapped(line: str) -> str:
+    """A spreadsheet that took each line for one cell saves it in quotes."""
+    wrapped = _WRAPPED.fullmatch(line)
+    return wrapped[1].replace('""', '"') + wrapped[2] if wrapped else line
 
 
 def lines_of(block: bytes) -> list[str]:

@@ -46,6 +46,7 @@ class Scan:
     known: Layout = field(default_factory=Layout)
     file: str = ""
     member: str | None = None
+    is_later_part: bool = False
     progress: float | None = None
     span: tuple[float, float] = (0, 1)
     found: Layout = field(default_factory=Layout)

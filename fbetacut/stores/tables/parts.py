@@ -1,0 +1,68 @@
+"""Join the files of a folder or an archive into one table."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from fbetacut.core.findings import quoted
+from fbetacut.core.spelling import match_names
+from fbetacut.stores.tables.names import UNNAMED
+from fbetacut.stores.tables.scan import Batch, Scan
+
+_PARTITION = re.compile(r"(?:^|/)([^/=]+)=([^/]*)(?=/)")
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass
+class Parts:
+    """Each part is detected by itself, and has to have the columns of the first."""
+
+    names: list[str]
+    scan: Scan
+    _columns: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if len(self.names) > 1:
+            self.scan.note(f"Read as one table: {quoted(self.names, 3)}.")
+
+    def join(self, name: str, batches: Iterator[Batch]) -> Iterator[Batch]:
+        if len(self.names) == 1:
+            yield from (replace(b, rows=_with_partitions(b.rows, name)) for b in batches)
+            return
+        had_header, columns = self.scan.found.has_header, list[str]()
+        for batch in batches:
+            rows = _with_partitions(batch.rows, name)
+            rows = rows.rename_columns(columns := self._as_first(rows.column_names))
+            bad_rows = tuple(replace(row, place=f"{name} {row.place}") for row in batch.bad_rows)
+            yield Batch(rows, f"{name} {batch.unit}", batch.numbers, bad_rows)
+        if self._columns:
+            self.scan.learn(has_header=had_header)
+        if not columns:
+            self.scan.note(f"{name} has no rows.", "warning")
+            return
+        self._columns, self.scan.is_later_part = self._columns or columns, True
+        differing = set(self._columns) ^ set(columns)
+        if named := sorted(column for column in differing if not column.startswith(UNNAMED)):
+            raise self.scan.refusal(
+                f"{name} and the files before it differ in the columns {quoted(named)}. Choose "
+                "the parts of one table with a pattern such as part-*.csv."
+            )
+
+    def _as_first(self, columns: list[str]) -> list[str]:
+        """The first part's spelling of the names. A file that was split has them only there."""
+        if len(columns) == len(self._columns) and columns == [*map(str, range(len(columns)))]:
+            return self._columns
+        ours = {there: name for name, there in match_names(self._columns, columns).items()}
+        return [ours.get(there, there) for there in columns]
+
+
+def _with_partitions(rows: pa.Table, name: str) -> pa.Table:
+    """A column for each key=value folder."""
+    for key, value in _PARTITION.findall(name):
+        if key not in rows.column_names:
+            cell = pa.scalar(None if value == _NO_PARTITION else unquote(value), pa.large_string())
+            rows = rows.append_column(key, pa.repeat(cell, len(rows)))
+    return rows
