@@ -1,6 +1,7 @@
 import os
 
 from prefect.task_runners import ThreadPoolTaskRunner
+from threadpoolctl import threadpool_limits
 
 from fbetacut.core.theory.summary import as_table
 from fbetacut.flows.declare import settings_flow
@@ -12,7 +13,8 @@ from fbetacut.tasks.tracking import tracked_run
 @settings_flow
 def study(settings: StudySettings) -> StudyResult:
     """Measure how fast the excess F-score falls, where the best classifier is known."""
-    with tracked_run(settings, experiment=f"{settings.model}-study") as run:
+    # The batches fill the cores, so BLAS's own threads would only spin.
+    with tracked_run(settings, experiment=f"{settings.model}-study") as run, threadpool_limits(1):
         # One cell at a time, so that an error or a Ctrl-C leaves no long queue to drain.
         batches = (done for cell in plan_study(settings) for done in run_trials.map(cell).result())
         outcomes = as_table(outcome for batch in batches for outcome in batch)

@@ -88,7 +88,7 @@ class LightgbmQuestion(Section):
     """How close does the default estimator come?"""
 
     sizes: Sizes = Field([512, 4096], min_length=1, description="The numbers of labels n.")
-    repeats: int = Field(8, ge=2, le=10_000, description="Samples of each size.")
+    repeats: int = Field(4, ge=2, le=10_000, description="Samples of each size.")
 
 
 class StudySettings(ModelSettings):

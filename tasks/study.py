@@ -4,6 +4,7 @@ from functools import partial
 
 import pandas as pd
 from prefect.artifacts import create_markdown_artifact
+from threadpoolctl import threadpool_limits
 
 from fbetacut.core.theory import summary
 from fbetacut.core.theory.answers import Answers
@@ -41,7 +42,8 @@ def plan_study(settings: StudySettings) -> list[list[Batch]]:
 def run_trials(batch: Batch) -> list[Outcome]:
     if batch.repeats.start == 0:
         say(f"{_SUBJECTS[batch.question]}: {batch.cell}")
-    return batch.run()
+    with threadpool_limits(1, "openmp"):  # its limit holds for one thread only
+        return batch.run()
 
 
 @step

@@ -97,9 +97,9 @@ class Cell:
         remedy = "Keep α·s ≤ d, or take a margin of 1, or of inf for a gap."
         if self.margin > max(1, self.dimension / min(self.smoothness, 2)):
             return (
-                "no such distribution exists. An η this smooth that reaches θ* inside the support "
-                "stays near it on too much of the space: with a density bounded below, α is at "
-                f"most max(1, d / min(s, 2)). {remedy}"
+                "no such distribution exists in which η reaches θ* inside the support. An η this "
+                "smooth stays near θ* on too much of the space: with a density bounded below, α "
+                f"is at most max(1, d / min(s, 2)). {remedy}"
             )
         return (
             "none of the shapes has this margin and is this smooth. They leave θ* as a power of "

@@ -1,7 +1,7 @@
 """Two boxes, with η below θ* on one and above it on the other, so that it never has to cross."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.integrate import quad
@@ -61,14 +61,8 @@ class Islands(Distribution):
     def _mean_distances(self, level: float) -> tuple[float, float]:
         """The mean of |η − level| on the lower box and on the upper one."""
         gap = self.gap * min(level, 1 - level)
-        return (
-            gap + (level - gap) * self._mean_rise,
-            gap + (1 - level - gap) * self._mean_rise,
-        )
-
-    @cached_property
-    def _mean_rise(self) -> float:
-        return _mean_radius_to_the(self.power, self.axes)
+        rise = _mean_radius_to_the(self.power, self.axes)
+        return gap + (level - gap) * rise, gap + (1 - level - gap) * rise
 
     def _place(self, uniform: Floats) -> Floats:
         return spread_on_two_boxes(uniform)
@@ -82,6 +76,7 @@ class Islands(Distribution):
         return np.where(points[:, 0] >= 0.5, above, (level - gap) * (1 - rise))
 
 
+@cache
 def _mean_radius_to_the(power: float, axes: int) -> float:
     """E R^power, where R² is the mean of `axes` squared uniforms, as one integral in any dimension.
 

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from fbetacut.core.arrays import Floats
 from fbetacut.core.theory.answers import (
@@ -30,6 +31,7 @@ class Means:
     """The mean over repeats at each size: as observed in row 0, then once for each resample."""
 
     labels: list[int]
+    repeats: int
     draws: Floats
 
     @classmethod
@@ -40,10 +42,10 @@ class Means:
         random = np.random.default_rng(0)
         counts = random.multinomial(repeats, np.full(repeats, 1 / repeats), (_RESAMPLES + 1, sizes))
         counts[0] = 1
-        return cls(values.index.tolist(), (counts * values.to_numpy()).mean(axis=2))
+        return cls(values.index.tolist(), repeats, (counts * values.to_numpy()).mean(axis=2))
 
     def estimates(self) -> list[Estimate]:
-        return [_estimate(column) for column in self.draws.T]
+        return [self._estimate(column) for column in self.draws.T]
 
     def decay(self) -> Decay:
         return Decay(self.labels, self.estimates(), self._slope())
@@ -54,14 +56,22 @@ class Means:
         if not kept.any():
             return None
         with np.errstate(divide="ignore", invalid="ignore"):
-            return _estimate(np.exp(np.log(self.draws / other.draws)[:, kept].mean(axis=1)))
+            return self._estimate(np.exp(np.log(self.draws / other.draws)[:, kept].mean(axis=1)))
 
     def _slope(self) -> Estimate | None:
         if (kept := self.draws[0] > 0).sum() < 2:
             return None
         centred = np.log(self.labels)[kept] - np.log(self.labels)[kept].mean()
         with np.errstate(divide="ignore", invalid="ignore"):
-            return _estimate(np.log(self.draws[:, kept]) @ centred / (centred @ centred))
+            return self._estimate(np.log(self.draws[:, kept]) @ centred / (centred @ centred))
+
+    def _estimate(self, draws: Floats) -> Estimate:
+        """A resample in which some mean is 0 has no logarithm, and is passed over."""
+        # Plain percentiles are too narrow for few repeats; these match Student's interval.
+        spare = self.repeats - 1
+        tail = special.ndtr(special.stdtrit(spare, 0.05) * math.sqrt(self.repeats / spare))
+        low, high = np.quantile(draws[np.isfinite(draws)], [tail, 1 - tail])
+        return Estimate(float(draws[0]), float(low), float(high))
 
 
 def as_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
@@ -120,9 +130,3 @@ def _pool_effects(
 def _qualities(outcomes: pd.DataFrame) -> list[CutQuality]:
     columns = (Means.of(outcomes, name).estimates() for name in ("excess", "threshold_error"))
     return [CutQuality(*pair) for pair in zip(*columns, strict=True)]
-
-
-def _estimate(draws: Floats) -> Estimate:
-    """A resample in which some mean is 0 has no logarithm, and is passed over."""
-    low, high = np.quantile(draws[np.isfinite(draws)], [0.05, 0.95])
-    return Estimate(float(draws[0]), float(low), float(high))

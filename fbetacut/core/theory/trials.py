@@ -2,8 +2,6 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,15 +35,17 @@ class Outcome(NamedTuple):
     bisection_steps: int
 
 
-@dataclass(frozen=True)
 class Trial:
-    """Its random numbers depend on these fields alone, not on what else a study runs, or when."""
+    """Its random numbers depend on its arguments alone, not on what else a study runs, or when."""
 
-    cell: Cell
-    beta: float
-    labels: int
-    repeat: int
-    seed: int
+    def __init__(self, cell: Cell, beta: float, labels: int, repeat: int, seed: int) -> None:
+        self.cell, self.beta, self.labels, self.repeat, self.seed = cell, beta, labels, repeat, seed
+        self.distribution = self._draw_distribution()
+        self._sample = self._draw_sample()
+        self._model = self._fit(*self._sample)
+        self._points = self.distribution.quadrature(_QUADRATURE_POINTS, self._random("quadrature"))
+        self._eta = self.distribution.eta(self._points)
+        self._scores = self._model.predict_proba(self._points)[:, 1]
 
     def exact_and_rough(self) -> list[Outcome]:
         """The paper's procedure with N = n, solved exactly and only as far as its rate needs."""
@@ -79,16 +79,14 @@ class Trial:
             self._cut_at(local, "local", 1),
         ]
 
-    @cached_property
-    def distribution(self) -> Distribution:
+    def _draw_distribution(self) -> Distribution:
         numbers = self.cell.margin, self.cell.smoothness, self.cell.dimension
         if not self.cell.hard:
             return make_distribution(*numbers, beta=self.beta)
         signs = self._random("signs")
         return make_bumps(*numbers, labels=self.labels, beta=self.beta, random_state=signs)
 
-    @cached_property
-    def _sample(self) -> tuple[Floats, Flags]:
+    def _draw_sample(self) -> tuple[Floats, Flags]:
         points, labels = self.distribution.sample(self.labels, self._random("labels"))
         if (rarer := min(labels.sum(), (~labels).sum())) < FOLDS:
             raise InputError(
@@ -96,22 +94,6 @@ class Trial:
                 "Start from more labels, or bring beta nearer to 1."
             )
         return points, labels
-
-    @cached_property
-    def _model(self) -> LocalPolynomialClassifier:
-        return self._fit(*self._sample)
-
-    @cached_property
-    def _points(self) -> Floats:
-        return self.distribution.quadrature(_QUADRATURE_POINTS, self._random("quadrature"))
-
-    @cached_property
-    def _eta(self) -> Floats:
-        return self.distribution.eta(self._points)
-
-    @cached_property
-    def _scores(self) -> Floats:
-        return self._model.predict_proba(self._points)[:, 1]
 
     def _fit(self, points: Floats, labels: Flags) -> LocalPolynomialClassifier:
         model = LocalPolynomialClassifier(self.cell.smoothness, bandwidth="theory")
