@@ -45,9 +45,8 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
 def _signature(kind: type[Section]) -> inspect.Signature:
     parameters = []
     for name, field in kind.fields_in_order().items():
-        described = Annotated[
-            field.annotation, *field.metadata, Field(description=field.description)
-        ]  # type: ignore[name-defined]
+        parts = (field.annotation, *field.metadata, Field(description=field.description))
+        described: Any = Annotated[parts]  # type: ignore[valid-type]
         default = inspect.Parameter.empty if field.is_required() else field.default
         parameters.append(
             inspect.Parameter(

@@ -52,7 +52,8 @@ def propose_job(table: Table, given: dict[str, Any]) -> Proposal:
 
     checked = check_labeled(table, parse_settings(TrainSettings, chosen))
     columns: dict[str, str] = {c.name: c.kind for c in checked.contract.columns}
-    offers = {"time": name for name, kind in reversed(columns.items()) if kind == "datetime"}
+    dates = [name for name, kind in columns.items() if kind == "datetime"]
+    offers = {"time": dates[0]} if dates else {}
     warnings = [f"{key} is {chosen[key]!r}. {remarks[key]} Check it." for key in remarks]
     warnings += [str(found) for found in checked.findings if found.severity != "note"]
     return Proposal(chosen, offers, remarks, columns, warnings)

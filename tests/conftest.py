@@ -1,9 +1,9 @@
 """Real stores for the tests: one Prefect server and one MLflow database for each pytest process."""
 
 import os
-import subprocess
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
@@ -14,6 +14,7 @@ from hypothesis import settings
 from fbetacut.cli.main import QUIET_ENVIRONMENT
 from fbetacut.stores.home import Home
 from fbetacut.stores.prefect_server import temporary_server
+from tests.commands import new_user, run_command
 
 ROOT = Path(__file__).parents[1]
 pytest_plugins = ["tests.services", "tests.database", "tests.object_store"]
@@ -69,25 +70,9 @@ def model():
 
 @pytest.fixture
 def environment(tmp_path):
-    """A new user's: an empty home, and no server."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("PREFECT_")}
-    return inherited | {
-        "FBETACUT_HOME": str(tmp_path / "my home"),
-        "PREFECT_HOME": str(tmp_path / "users-prefect"),
-    }
+    return new_user(tmp_path)
 
 
 @pytest.fixture
 def fbetacut(tmp_path):
-    """Run the command in a real process, from a folder outside the checkout."""
-
-    def run(*arguments, env=None, status=0):
-        command = [sys.executable, "-m", "fbetacut", *map(str, arguments)]
-        done = subprocess.run(
-            command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=600
-        )
-        assert done.returncode == status, done.stderr
-        assert "Traceback" not in done.stderr
-        return done
-
-    return run
+    return partial(run_command, folder=tmp_path)

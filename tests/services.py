@@ -1,9 +1,12 @@
 """Programs that not every machine has. Their tests skip without them, but never in CI."""
 
+import json
 import os
 import shutil
 import subprocess
-import time
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
@@ -12,6 +15,7 @@ import psycopg
 import pytest
 
 from fbetacut.stores.processes import Child, claim_port
+from tests.commands import eventually
 
 
 def program(*names, folders=()):
@@ -20,15 +24,6 @@ def program(*names, folders=()):
     if found is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
     return Path(found)
-
-
-def eventually(condition, seconds=180):
-    """The condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"not within {seconds} s"
-        time.sleep(0.3)
-    return value
 
 
 @pytest.fixture(scope="session")
@@ -68,6 +63,37 @@ def _answers(url):
     return True
 
 
+@contextmanager
+def chat():
+    """Takes webhooks as Slack does: `texts` has what arrived, and `status` is the answer."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.texts.append(body["text"])
+            self.send_response(server.status)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.texts, server.status = [], 200
+        server.url = f"http://127.0.0.1:{server.server_port}/hooks/{token_hex(8)}"
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture
+def webhook(monkeypatch):
+    with chat() as server:
+        monkeypatch.setenv("FBETACUT_WEBHOOK_URL", server.url)
+        yield server
+
+
 @pytest.fixture
 def page():
     """A page in a real Chromium that can reach nothing but loopback."""
@@ -79,5 +105,7 @@ def page():
         browser = playwright.chromium.launch(executable_path=chromium, args=[offline])
         tab = browser.new_page(viewport={"width": 1400, "height": 900})
         tab.set_default_timeout(90_000)
+        # MLflow's side panel would have the server look for language models on this machine.
+        tab.route("**/assistant/**", lambda route: route.abort())
         yield tab
         browser.close()

@@ -31,15 +31,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Train and score": [train.demo, validate.validate, train.train, train.rethreshold, score.score],
-    "Schedule": [init.init, up.up, up.deploy],
-    "Choose what is live": [champion.status, champion.promote, champion.rollback, champion.unpin],
-    "Theory": [study.study],
-}
-for panel, functions in _COMMANDS.items():
-    for function in functions:
-        app.command(rich_help_panel=panel)(function)
+
+
+def _add(panel: str, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+_add("Train and score", train.demo, validate.validate, train.train, train.rethreshold, score.score)
+_add("Schedule", init.init, up.up, up.deploy)
+_add("Choose what is live", champion.status, champion.promote, champion.rollback, champion.unpin)
+_add("Theory", study.study)
 
 
 def _print_version(wanted: bool) -> None:

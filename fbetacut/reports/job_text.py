@@ -61,7 +61,7 @@ def _section(name: str, kind: type[Section]) -> str:
 def _columns(proposal: Proposal) -> Iterator[str]:
     if proposal.columns:
         kinds = "".join(f"#     {_scalar(n)}: {kind}\n" for n, kind in proposal.columns.items())
-        yield f"# How each column is read. State one to override it.\n# read:\n#   columns:\n{kinds}"
+        yield f"# How the columns are read; state one to override.\n# read:\n#   columns:\n{kinds}"
 
 
 def _comment(text: str) -> str:

@@ -14,7 +14,7 @@ def show_deployments(jobs: Sequence[Job]) -> None:
 def show_servers(prefect: str, tables: Mapping[str, str], jobs: Sequence[Job]) -> None:
     show_deployments(jobs)
     out = console()
-    out.print(f"Prefect: {prefect}/deployments")
+    out.print(f"Prefect: {prefect}")
     for model, address in tables.items():
         out.print(f"MLflow:  {address}" + (f"  ({model})" if len(tables) > 1 else ""))
     out.print(

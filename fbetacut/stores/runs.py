@@ -1,5 +1,6 @@
 """MLflow runs."""
 
+import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,6 +20,11 @@ from fbetacut.stores.home import Home
 from fbetacut.stores.redaction import redact
 
 _MAX_TAG_LENGTH = 5000
+_COLUMNS = [f"metrics.`{name}`" for name in ("threshold", "expected_fscore", "fscore")]
+_EXPERIMENT_TAGS = {
+    "mlflow.experimentKind": "custom_model_development",
+    "mlflow.sharedViewState.fbetacut": json.dumps({"selectedColumns": _COLUMNS}),
+}
 
 
 @dataclass(frozen=True)
@@ -111,7 +117,8 @@ def table_url(experiment: str) -> str:
 
 def _table_url(experiment_id: str) -> str:
     """Without the query, the UI opens its view for language models."""
-    return f"{ui_address()}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
+    query = "workflowType=machine_learning&viewStateShareKey=fbetacut"
+    return f"{ui_address()}/#/experiments/{experiment_id}/runs?{query}"
 
 
 def _tag_text(value: object) -> str:
@@ -125,8 +132,7 @@ def _experiment_id(client: MlflowClient, name: str) -> str:
         embedded = client.tracking_uri == home.mlflow_database
         location = (home.artifacts / name).as_uri() if embedded else None
         try:
-            tags = {"mlflow.experimentKind": "custom_model_development"}
-            return client.create_experiment(name, location, tags)
+            return client.create_experiment(name, location, _EXPERIMENT_TAGS)
         except MlflowException as error:
             if not is_taken(error):
                 raise
@@ -136,6 +142,8 @@ def _experiment_id(client: MlflowClient, name: str) -> str:
             f"The MLflow experiment {name!r} was deleted. Restore it with `mlflow experiments "
             f"restore -x {experiment.experiment_id}`, or choose another --model."
         )
+    for key in _EXPERIMENT_TAGS.keys() - experiment.tags.keys():
+        client.set_experiment_tag(experiment.experiment_id, key, _EXPERIMENT_TAGS[key])
     return experiment.experiment_id
 
 

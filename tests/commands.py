@@ -1,0 +1,97 @@
+"""Run commands as a user does: in real processes, from a folder outside the checkout."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import httpx
+
+FBETACUT = [sys.executable, "-m", "fbetacut"]
+
+
+def eventually(condition, seconds=180):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"not within {seconds} s"
+        time.sleep(0.3)
+    return value
+
+
+def new_user(folder):
+    """An environment with an empty home, and no server."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("PREFECT_")}
+    return inherited | {
+        "FBETACUT_HOME": str(folder / "my home"),
+        "PREFECT_HOME": str(folder / "users-prefect"),
+    }
+
+
+def run_command(*arguments, folder, env=None, status=0):
+    """Under --json, the result has the parsed object as `json`."""
+    command = [*FBETACUT, *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=600)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    if "--json" in arguments:
+        done.json = json.loads(done.stdout)
+    return done
+
+
+@contextmanager
+def serving(*arguments, folder, env):
+    """`fbetacut up` on free ports, with the addresses that it printed."""
+    log = folder / "up.log"
+    command = [*FBETACUT, "up", "--prefect-port", "0", "--mlflow-port", "0", *map(str, arguments)]
+    with log.open("w") as output:
+        process = subprocess.Popen(command, cwd=folder, env=env, stdout=output, stderr=output)
+    try:
+        eventually(lambda: "Ready." in log.read_text() or process.poll() is not None)
+        assert process.poll() is None, log.read_text()
+        [prefect] = re.findall(r"Prefect: (\S+)", log.read_text())
+        process.prefect, process.log = Prefect(prefect), log
+        process.tables = re.findall(r"MLflow:  (\S+)", log.read_text())
+        yield process
+    finally:
+        process.send_signal(signal.SIGTERM)
+        process.wait(120)
+
+
+class Prefect:
+    """A Prefect server's REST API."""
+
+    def __init__(self, address, auth=None):
+        self.address, self.auth = address, auth
+
+    def call(self, method, path, body=None):
+        url = f"{self.address}/api/{path}"
+        for _ in range(10):  # 503 stands for a busy SQLite
+            response = httpx.request(method, url, json=body, auth=self.auth, timeout=90)
+            if response.status_code != 503:
+                break
+        return response.raise_for_status().json() if response.status_code != 204 else None
+
+    def deployment(self, name):
+        return self.call("GET", f"deployments/name/{name}")
+
+    def start(self, name, **parameters):
+        path = f"deployments/{self.deployment(name)['id']}/create_flow_run"
+        return self.call("POST", path, {"parameters": parameters})["id"]
+
+    def run(self, run_id):
+        return self.call("GET", f"flow_runs/{run_id}")
+
+    def ending(self, run_id):
+        """The run's last state, once it has one."""
+        ends = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
+        eventually(lambda: self.run(run_id)["state_type"] in ends, 300)
+        return self.run(run_id)["state"]
+
+    def runs_of(self, name):
+        wanted = {"deployments": {"id": {"any_": [self.deployment(name)["id"]]}}}
+        return self.call("POST", "flow_runs/filter", wanted)

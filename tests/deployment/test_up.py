@@ -1,0 +1,140 @@
+"""`fbetacut up` with real servers, a real schedule and a real browser. The tests share one."""
+
+import os
+import signal
+import socket
+from functools import partial
+
+import httpx
+import psutil
+import pytest
+
+from tests.commands import eventually, new_user, run_command, serving
+from tests.services import chat
+from tests.tables import customers, save
+
+pytestmark = pytest.mark.servers
+
+JOB = "labeled: labeled/*.csv\npool: pool.csv\ntarget: churn\nid: id\n"
+
+
+@pytest.fixture(scope="module")
+def up(tmp_path_factory):
+    """The model `churn` has a first version from the command line, and retrains every minute."""
+    folder = tmp_path_factory.mktemp("up")
+    (folder / "labeled").mkdir()
+    save(customers(400), folder / "labeled/1.csv")
+    save(customers(1500, 1, first_id=10_000), folder / "pool.csv")
+    (folder / "churn.yaml").write_text(
+        JOB + 'model: churn\nschedule: "* * * * *"\ntimezone: Asia/Tokyo'
+    )
+    (folder / "other.yaml").write_text(JOB + "model: other")
+    with chat() as webhook:
+        env = new_user(folder) | {"FBETACUT_WEBHOOK_URL": webhook.url}
+        command = partial(run_command, folder=folder, env=env)
+        first = command("train", "--config", "churn.yaml", "--json").json
+        save(customers(400, 2, first_id=400), folder / "labeled/2.csv")
+        jobs = "--config", "churn.yaml", "--config", "other.yaml"
+        with serving(*jobs, folder=folder, env=env) as process:
+            process.command, process.first, process.webhook = command, first, webhook
+            process.mlflow = process.tables[0].partition("/#")[0]
+            yield process
+
+
+def mlflow_runs(up, table):
+    body = {"experiment_ids": [up.tables[table].split("/")[-2]]}
+    found = httpx.post(f"{up.mlflow}/api/2.0/mlflow/runs/search", json=body, timeout=60).json()
+    return found.get("runs", [])
+
+
+def test_each_job_has_its_deployments_with_a_described_and_bounded_form(up):
+    for flow in ("train", "rethreshold", "score", "promote", "rollback"):
+        fields = up.prefect.deployment(f"{flow}/other")["parameter_openapi_schema"]["properties"]
+        assert all("description" in field or "$ref" in field for field in fields.values())
+    [schedule] = up.prefect.deployment("train/churn")["schedules"]
+    assert schedule["schedule"]["timezone"] == "Asia/Tokyo"
+    with pytest.raises(httpx.HTTPStatusError, match="409"):
+        up.prefect.start("train/other", beta=-1)
+
+
+def test_a_killed_run_is_closed_everywhere_and_reaches_a_person(up):
+    run = up.prefect.start("train/other")
+    [started] = eventually(lambda: mlflow_runs(up, 1))
+    tags = {tag["key"]: tag["value"] for tag in started["data"]["tags"]}
+    pid = int(tags["process"].split()[1])
+    assert up.pid in [parent.pid for parent in psutil.Process(pid).parents()]
+    os.kill(pid, signal.SIGKILL)
+    assert up.prefect.ending(run)["type"] == "CRASHED"
+    eventually(lambda: mlflow_runs(up, 1)[0]["info"]["status"] == "KILLED")
+    [text] = eventually(lambda: [text for text in up.webhook.texts if "model other" in text])
+    assert "train crashed" in text
+    assert run in text
+
+
+def test_bad_input_fails_a_run_without_a_traceback(up):
+    state = up.prefect.ending(up.prefect.start("train/other", target="chrun"))
+    assert (state["type"], "chrun" in state["message"]) == ("FAILED", True)
+    eventually(lambda: any("chrun" in text for text in up.webhook.texts))
+    assert "Traceback" not in up.log.read_text()
+
+
+def test_the_schedule_fires_by_itself_and_retrains_on_the_new_data(up):
+    def done():
+        return [r for r in up.prefect.runs_of("train/churn") if r["state_type"] == "COMPLETED"]
+
+    assert eventually(done, 300)[0]["auto_scheduled"]
+    deployment = up.prefect.deployment("train/churn")
+    path = f"deployments/{deployment['id']}/schedules/{deployment['schedules'][0]['id']}"
+    up.prefect.call("PATCH", path, {"active": False})
+    status = up.command("status", "--model", "churn", "--json")
+    assert f"MLflow: {up.mlflow}" in status.stderr
+    assert (status.json["champion"], len(status.json["versions"])) == (2, 2)
+
+
+def test_a_person_starts_a_run_in_prefect_and_compares_it_in_mlflow(up, page):
+    [earlier] = [r for r in up.prefect.call("POST", "flow_runs/filter") if not r["deployment_id"]]
+    page.goto(up.prefect.address)
+    root = page.url.rstrip("/").removesuffix("/dashboard")
+    page.goto(f"{root}/runs/flow-run/{earlier['id']}")
+    page.get_by_text("Fitting on 400 labeled rows").first.wait_for()
+
+    page.goto(f"{root}/deployments/deployment/{up.prefect.deployment('train/churn')['id']}/run")
+    page.get_by_role("spinbutton", name="beta").fill("2")
+    page.get_by_role("button", name="Submit").click()
+    [run] = eventually(
+        lambda: [r for r in up.prefect.runs_of("train/churn") if r["parameters"].get("beta") == 2]
+    )
+    assert up.prefect.ending(run["id"])["type"] == "COMPLETED"
+    [latest] = [r for r in mlflow_runs(up, 0) if " F2 " in r["info"]["run_name"]]
+    [threshold] = [m["value"] for m in latest["data"]["metrics"] if m["key"] == "threshold"]
+
+    page.goto(up.tables[0])
+    for name in ("v1 train F1", latest["info"]["run_name"]):
+        page.get_by_role("row").filter(has_text=name).get_by_role("checkbox").first.check()
+    page.get_by_role("button", name="Compare", exact=True).click()
+    page.get_by_text("Comparing 2 Runs").wait_for()
+    page.get_by_text("Metrics", exact=True).last.scroll_into_view_if_needed()
+    row = page.locator("tr", has=page.get_by_text("threshold", exact=True))
+    shown = sorted(float(cell) for cell in row.inner_text().split()[1:])
+    assert shown == pytest.approx([threshold, up.first["threshold"]], abs=1e-3)
+
+
+def test_a_second_up_and_a_taken_port_are_refused(up, fbetacut, environment):
+    assert "already" in up.command("up", status=2).stderr
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        done = fbetacut("up", "--prefect-port", 0, "--mlflow-port", port, env=environment, status=2)
+    assert f"Port {port}" in done.stderr
+    assert "--mlflow-port" in done.stderr
+
+
+def test_it_listens_on_loopback_only_and_ctrl_c_stops_everything(up):
+    family = psutil.Process(up.pid).children(recursive=True)
+    sockets = [each for process in family for each in process.net_connections()]
+    assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+    up.send_signal(signal.SIGINT)
+    assert up.wait(120) == 0
+    assert psutil.wait_procs(family, timeout=30)[1] == []
+    after = up.command("rethreshold", "pool.csv", "--model", "churn", "--json").json
+    assert after["tracking_uri"].startswith("sqlite:")
+    assert after["promoted"]

@@ -1,0 +1,146 @@
+"""A model's life after its first version."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fbetacut import optimal_threshold
+from fbetacut.errors import InputError
+from fbetacut.flows.promote import promote
+from fbetacut.flows.rethreshold import rethreshold
+from fbetacut.flows.rollback import rollback
+from fbetacut.flows.score import score
+from fbetacut.flows.train import train
+from fbetacut.stores import promotion
+from fbetacut.stores.connection import connect
+from fbetacut.stores.registry import Registry
+from tests.commands import FBETACUT
+from tests.tables import customers, save
+
+pytestmark = pytest.mark.usefixtures("prefect_server")
+
+
+@pytest.fixture
+def job(model, tmp_path):
+    return {
+        "labeled": save(customers(600), tmp_path / "labeled.csv"),
+        "pool": save(customers(1500, 1, first_id=10_000), tmp_path / "pool.csv"),
+        "target": "churn",
+        "id": "id",
+        "model": model,
+    }
+
+
+def test_model_and_threshold_move_together_and_a_rollback_holds(job, model, tmp_path, webhook):
+    def live():
+        scored = score(file=job["pool"], out=str(tmp_path / "scored.csv"), model=model)
+        return scored.version, scored.threshold
+
+    first = train(**job)
+    again = train(**job | {"labeled": save(customers(600), tmp_path / "moved.csv")})
+    assert (again.verdict, again.version, again.threshold) == ("unchanged", 1, first.threshold)
+    second = train(**job, beta=2)
+    assert (first.promoted, second.promoted, webhook.texts) == (True, True, [])
+
+    refused = train(**job, drop=["usage"])
+    assert (refused.version, refused.promoted) == (3, False)
+    [text] = webhook.texts
+    assert f"fbetacut promote 3 --model {model}" in text
+    assert refused.reason in Path(refused.report).read_text().replace("&#39;", "'")
+    assert live() == (2, second.threshold)
+
+    assert rollback(model=model, reason="Too many alerts").champion == 1
+    webhook.status = 404
+    held = rethreshold(pool=job["pool"], beta=3, model=model)
+    assert (held.promoted, live()) == (False, (1, first.threshold))
+    assert "not delivered (HTTP 404)" in held.warnings[-1]
+    assert "HTTP 404" in connect().get_run(held.run_id).data.tags["notification"]
+
+    assert not promote(version=3, model=model).pinned
+    states = [version.state for version in promotion.status(Registry(model)).versions]
+    assert states == ["retired", "rolled back", "champion", "held"]
+
+
+def test_rethreshold_keeps_eta_and_guards_the_pool(job, model, tmp_path, webhook):
+    trained = train(**job)
+    same = rethreshold(pool=job["pool"], model=model)
+    assert (same.version, same.promoted, same.fscore) == (2, True, None)
+    assert same.threshold == pytest.approx(trained.threshold, abs=1e-12)
+    assert rethreshold(pool=job["pool"], model=model).verdict == "unchanged"
+
+    pool = customers(1500, 2)
+    drifted = save(pool.assign(usage=pool["usage"] + 0.7), tmp_path / "drifted.csv")
+    moved = rethreshold(pool=drifted, model=model)
+    assert moved.promoted
+    for reference in ("the training data", "the previous pool"):
+        assert f"Against {reference}, column 'usage' has moved" in str(moved.warnings)
+    scores = pd.read_csv(score(file=drifted, out=str(tmp_path / "s.csv"), model=model).out)["score"]
+    assert moved.threshold == pytest.approx(optimal_threshold(scores), abs=1e-12)
+
+    cents = save(pool.assign(amount=pool["amount"] * 100), tmp_path / "cents.csv")
+    with pytest.raises(InputError, match="'amount' seems to be in another unit"):
+        rethreshold(pool=cents, model=model)
+    assert "'amount' seems to be in another unit" in webhook.texts[-1]
+    with pytest.raises(InputError, match="'amount' seems to be in another unit"):
+        train(**job | {"pool": cents})
+    with pytest.raises(InputError, match="50 rows, too few to fix a threshold"):
+        rethreshold(pool=save(pool[:50], tmp_path / "small.csv"), model=model)
+    assert [version.number for version in Registry(model).versions()] == [1, 2, 3]
+
+
+def test_noise_is_not_promoted_and_another_task_is_sent_to_another_name(job, model, tmp_path):
+    table = customers(600)
+    noise = table.assign(churn=np.random.default_rng(0).permutation(table["churn"]))
+    result = train(**job | {"labeled": save(noise, tmp_path / "noise.csv")})
+    assert (result.verdict, Registry(model).champion()) == ("no_skill", None)
+    assert "flags nearly everyone" in result.reason
+
+    assert train(**job).promoted
+    renamed = save(table.rename(columns={"churn": "left"}), tmp_path / "renamed.csv")
+    narrower = save(table.drop(columns="visits"), tmp_path / "narrower.csv")
+    for change in ({"labeled": renamed, "target": "left"}, {"labeled": narrower}):
+        result = train(**job | change)
+        assert (result.verdict, result.promoted) == ("incomparable", False)
+        assert "--model" in result.reason.split("To overrule")[0]
+
+
+def test_of_three_overdue_runs_at_once_the_newest_ends_up_live(model, tmp_path):
+    days = ["2026-01-03", "2026-01-01", "2026-01-02"]
+    for day in days:
+        save(customers(1500)[: 300 * int(day[-1])], tmp_path / f"{day}.csv")
+    command = [*FBETACUT, "train", tmp_path / "{date}.csv", "--target", "churn", "--id", "id"]
+    runs = [
+        subprocess.Popen([*command, "--model", model, "--date", day, "--json"], stdout=-1)
+        for day in days
+    ]
+    results = [json.loads(run.communicate()[0]) for run in runs]
+    assert sorted(result["version"] for result in results) == [1, 2, 3]
+    registry = Registry(model)
+    promoted = [c.version for c in promotion.status(registry).history if c.action == "promote"]
+    dates = [registry.version(number).tags["date"] for number in promoted]
+    assert dates == sorted(dates)
+    assert dates[-1] == "2026-01-03"
+
+
+def test_a_run_killed_between_registering_and_promoting(job, model, tmp_path, webhook):
+    train(**job)
+    script = f"""
+import os
+from fbetacut.flows.train import train
+from fbetacut.stores.ledger import Ledger
+Ledger.move = lambda *_, **__: os.kill(os.getpid(), 9)
+train(**{job!r}, beta=2)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    status = promotion.status(Registry(model))
+    assert [version.state for version in status.versions] == ["champion", "interrupted"]
+
+    assert score(file=job["pool"], out=str(tmp_path / "scored.csv"), model=model).version == 1
+    assert connect().get_run(status.versions[1].run_id).info.status == "KILLED"
+    assert "train crashed" in webhook.texts[0]
+    assert train(**job, beta=2).promoted

@@ -1,0 +1,67 @@
+import datetime as dt
+import re
+
+import pytest
+
+from fbetacut.conf import DEMO_JOB
+from fbetacut.errors import InputError
+from fbetacut.schemas.job import DEPLOYED
+from fbetacut.schemas.settings import ScoreSettings, TrainSettings
+from fbetacut.stores.job_file import read_job
+from fbetacut.stores.paths import fill_date
+
+BASE = "labeled: data/l.csv\ntarget: y\n"
+
+
+@pytest.fixture
+def job(tmp_path):
+    def write(text):
+        (tmp_path / "job.yaml").write_text(text)
+        return read_job(tmp_path / "job.yaml")
+
+    return write
+
+
+def test_flags_win_paths_are_relative_to_the_file_and_values_stay_text(job, tmp_path):
+    read = job(BASE + "positive: no\nid: 010\nbeta: 2\nseed: 3\nscore:\n  out: o.csv\n")
+    settings = read.settings(TrainSettings, beta=0.5, seed=None)
+    assert (settings.positive, settings.id, settings.beta, settings.seed) == ("no", "010", 0.5, 3)
+    assert settings.labeled == str(tmp_path / "data/l.csv")
+    assert read.settings(ScoreSettings, file="f").out == str(tmp_path / "o.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BASE + "betta: 2", "no setting 'betta'. Did you mean 'beta'"),
+        (BASE + "beta: -1", "beta: Input should be greater than 0"),
+        (BASE + "target: z", "'target' is set twice"),
+        (BASE + "format: 2", "Upgrade fbetacut"),
+        (BASE + "timezone: Mars/Olympus", "no time zone"),
+        (BASE + "gate:\n  when_unsure: maybe", "gate.when_unsure"),
+        (BASE + "schedule: * * * * *", "Put quotes around"),
+        ("target: y\nschedule: 0 3 * * *", "labeled: it is missing"),
+        ("- a", "must hold settings"),
+    ],
+)
+def test_a_fault_names_the_file_and_the_setting(job, text, message):
+    with pytest.raises(InputError, match=r"(?s)job\.yaml.*" + re.escape(message)):
+        job(text).form("train")
+
+
+def test_only_a_scheduled_flow_needs_a_complete_form(job):
+    assert job(BASE + "beta: 2").form("rethreshold")["beta"] == 2
+    assert "version" not in job(BASE).form("promote")
+    with pytest.raises(InputError, match="pool: it is missing"):
+        job(BASE + "rethreshold:\n  schedule: 0 3 * * *").form("rethreshold")
+
+
+def test_a_runs_date_is_that_of_its_due_time_in_the_jobs_zone(job):
+    settings = job(BASE + "timezone: Asia/Tokyo").settings(TrainSettings)
+    date = settings.run_time(dt.datetime(2026, 2, 28, 18, tzinfo=dt.UTC)).date()
+    assert fill_date("{date}/{date-1:%d.%m}.csv", date) == "2026-03-01/28.02.csv"
+
+
+@pytest.mark.parametrize("path", sorted(DEMO_JOB.parent.glob("*.yaml")), ids=lambda p: p.name)
+def test_the_shipped_job_files_are_valid(path):
+    assert {read_job(path).form(flow)["model"] for flow in DEPLOYED} == {read_job(path).model}

@@ -1,0 +1,157 @@
+import datetime as dt
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from uuid import uuid4
+
+import pytest
+
+from fbetacut.core.gate import Verdict
+from fbetacut.errors import InputError, ServiceError
+from fbetacut.schemas.history import History
+from fbetacut.schemas.origin import Origin
+from fbetacut.stores import promotion, registry_lock
+from fbetacut.stores import registry as registry_module
+from fbetacut.stores.ledger import Ledger, open_ledger
+from fbetacut.stores.registry import Registry, Version
+from fbetacut.stores.runs import Run
+
+TODAY = dt.date(2026, 1, 1)
+
+
+@pytest.fixture
+def registry(model, monkeypatch):
+    """A real registry, of versions that have no model to load."""
+    monkeypatch.setattr(Version, "load", lambda version: None)
+    (registry := Registry(model)).create()
+    return registry
+
+
+def submit(registry, passed=True, digest=None, judge=None, forced=False):
+    run = Run.start(registry.model, "train", {}, {})
+    origin = Origin("train", registry.model, digest or uuid4().hex, TODAY, TODAY, run.id, forced)
+    verdict = Verdict("better" if passed else "worse", passed, "As the test says.")
+    return promotion.submit(registry, run, origin, judge or (lambda _: verdict))
+
+
+def states(registry):
+    return [version.state for version in promotion.status(registry).versions]
+
+
+def test_a_rollback_skips_refused_versions_and_any_past_moment_has_one_champion(registry):
+    moments = [dt.datetime.now(dt.UTC)]
+    for step in (submit, submit, lambda r: submit(r, passed=False), promotion.rollback):
+        step(registry)
+        moments.append(dt.datetime.now(dt.UTC))
+    assert states(registry) == ["champion", "rolled back", "refused"]
+    history = History(tuple(promotion.status(registry).history))
+    assert [history.champion_at(moment) for moment in moments] == [None, 1, 2, 2, 1]
+    with pytest.raises(InputError, match="no earlier champion"):
+        promotion.rollback(registry)
+
+
+@pytest.mark.parametrize("release", [promotion.unpin, lambda r: promotion.promote(r, 2)])
+def test_a_rollback_holds_until_a_person_releases_it(registry, release):
+    submit(registry), submit(registry), promotion.rollback(registry, "Too many alerts")
+    held = submit(registry, digest="tonight")
+    assert (held.promoted, registry.champion_number()) == (False, 1)
+    assert f"fbetacut promote 3 --model {registry.model}" in held.reason
+    assert submit(registry, digest="tonight").verdict is None
+    assert not release(registry).pinned
+    assert submit(registry, digest="tonight").promoted
+    assert "Too many alerts" in [change.reason for change in promotion.status(registry).history]
+
+
+def test_the_same_run_twice_is_one_version_unless_forced(registry):
+    first, second = (submit(registry, digest="same") for _ in range(2))
+    assert (first.promoted, second.promoted, second.refused) == (True, False, False)
+    assert second.version.number == 1
+    assert submit(registry, digest="same", forced=True).version.number == 2
+
+
+def test_a_candidate_is_judged_again_if_the_champion_changed_meanwhile(registry):
+    met = []
+
+    def judge(champion):
+        met.append(champion and champion.number)
+        if champion is None:
+            submit(registry)
+        return Verdict("worse" if champion else "first", champion is None, "")
+
+    assert not submit(registry, judge=judge).promoted
+    assert (met, registry.champion_number()) == ([None, 1], 1)
+
+
+@pytest.mark.parametrize(("writes", "champion"), [(0, 1), (1, 1), (2, 2)])
+def test_a_promotion_cut_off_at_any_write_leaves_a_true_history(registry, writes, champion):
+    class Dying(Registry):
+        def tag(self, *arguments):
+            spend(), super().tag(*arguments)
+
+        def set_champion(self, number):
+            spend(), super().set_champion(number)
+
+    made = count()
+
+    def spend():
+        if next(made) >= writes:
+            raise KeyboardInterrupt
+
+    submit(registry)
+    with pytest.raises(KeyboardInterrupt):
+        submit(Dying(registry.model), digest="tonight")
+    assert registry.champion_number() == promotion.status(registry).champion == champion
+    assert states(registry)[1] == ("champion" if champion == 2 else "interrupted")
+    submit(registry, digest="tonight")
+    assert registry.champion().tags["digest"] == "tonight"
+    assert all(change.done for change in promotion.status(registry).history)
+
+
+def test_an_alias_moved_in_mlflow_enters_the_history(registry):
+    submit(registry), submit(registry, passed=False)
+    registry.set_champion(2)
+    assert promotion.rollback(registry).champion == 1
+    actions = [change.action for change in promotion.status(registry).history]
+    assert actions == ["promote", "refuse", "find", "rollback"]
+
+
+def test_versions_are_read_past_a_page(registry, monkeypatch):
+    monkeypatch.setattr(registry_module, "PAGE_SIZE", 2)
+    for _ in range(5):
+        submit(registry)
+    assert [*Ledger(registry).versions] == [1, 2, 3, 4, 5]
+
+
+def test_the_lock_admits_one_at_a_time(registry):
+    inside, most = [], []
+
+    def enter(_):
+        with registry_lock.registry_lock(registry):
+            inside.append(1), time.sleep(0.03), most.append(len(inside)), inside.pop()
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(enter, range(8)))
+    assert most == [1] * 8
+    assert registry_lock.claims(registry) == {}
+
+
+def test_a_dead_processs_lock_is_broken_at_once(registry, monkeypatch):
+    monkeypatch.setattr(registry_lock, "LEASE_SECONDS", 1e9)
+    script = "from fbetacut.stores.owner import this_process; print(this_process())"
+    dead = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    registry.client.set_registered_model_tag(registry.model, "lock.dead", dead)
+    assert submit(registry).promoted
+
+
+def test_a_holder_that_stalls_past_its_lease_loses_its_turn_and_writes_nothing(
+    registry, monkeypatch
+):
+    submit(registry), submit(registry)
+    monkeypatch.setattr(registry_lock, "LEASE_SECONDS", 0.2)
+    with open_ledger(registry) as stalled:
+        promotion.rollback(registry)
+        with pytest.raises(ServiceError, match="lost its turn"):
+            stalled.move("promote", 2, "", 2, pinned=False)
+    assert registry.champion_number() == 1
