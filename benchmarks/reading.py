@@ -64,9 +64,12 @@ def measure(work: str, path: str) -> tuple[float, float, float, int]:
         rows = len(contract.encode(read_table(path).frame))
     else:
         rows = sum(len(chunk.frame) for chunk in open_table(path).chunks(100_000))
+    return time.perf_counter() - wall, time.process_time() - cpu, peak_megabytes(), rows
+
+
+def peak_megabytes() -> float:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak /= 2**20 if platform.system() == "Darwin" else 2**10
-    return time.perf_counter() - wall, time.process_time() - cpu, peak, rows
+    return peak / (2**20 if platform.system() == "Darwin" else 2**10)
 
 
 def main() -> None:
@@ -75,7 +78,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--quoted", action="store_true", help="one column has to be quoted")
     arguments = parser.parse_args()
-    print(f"{platform.machine()}, {os.cpu_count()} cores, pyarrow {pa.__version__}\n")
+    machine = f"{platform.machine()}, {os.cpu_count()} cores, {pa.cpu_count()} threads"
+    print(f"{machine}, pyarrow {pa.__version__}\n")
     print("| MB | Work | Wall s | CPU s | Wall ratio | CPU ratio | Peak MB |\n" + "|---" * 7 + "|")
     for megabytes in arguments.megabytes:
         runs: dict[str, list[tuple[float, float, float, int]]] = {work: [] for work in WORK}

@@ -28,10 +28,17 @@ def validate(
     """Run training's checks on the tables, and show how each column is read."""
     settings = read_job(config).settings(TrainSettings, **locals())
     with working():
+        from fbetacut.core.findings import InvalidDataError
         from fbetacut.schemas.training import describe_inputs
         from fbetacut.stores.inputs import read_inputs
 
-        result = describe_inputs(read_inputs(settings, settings.run_time().date()), settings)
+        try:
+            result = describe_inputs(read_inputs(settings, settings.run_time().date()), settings)
+        except InvalidDataError as refusal:  # a wrong guess may be what caused it
+            for finding in refusal.findings:
+                if finding.severity != "error":
+                    warn(str(finding))
+            raise
     for warning in result.warnings:
         warn(warning)
     emit(result, lambda found: show_validation(found, sys.argv[2:]), as_json)

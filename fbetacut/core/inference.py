@@ -23,6 +23,7 @@ _MIN_READABLE_ROWS = 0.99
 _PROBED_VALUES = 2000
 # Leading zeros, a telephone number, or more digits than a float keeps.
 _CODE = r"""^(?:="|')?(?:0\d+|\+\d{10,}|-?\d{16,})"?$"""
+_MAYBE_CODE = r"^(?:0\d|[-+]?\d{10})"
 _LONGEST_NUMBER = 1e15
 _CALENDAR_FIELD = re.compile(r"(?i)day|week|month|year|hour|minute|second")
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
@@ -65,7 +66,7 @@ def infer_contract(
 
 def _infer_kind(feature: Feature, column: pd.Series) -> tuple[Feature, list[Finding]]:
     name = feature.name
-    if values.is_blank(column, feature.blanks).all():
+    if all(values.is_blank(cells, feature.blanks).all() for cells in (column.iloc[:50], column)):
         return feature, [Finding("warning", f"Column {name!r} is left out: it is empty.")]
     if _SAVED_INDEX.fullmatch(name) and column.is_unique:
         return feature, [Finding("warning", f"Column {name!r} is left out: it is a saved index.")]
@@ -74,6 +75,8 @@ def _infer_kind(feature: Feature, column: pd.Series) -> tuple[Feature, list[Find
             kind = "datetime"
         return replace(feature, kind=kind), []
 
+    if _are_plain_numbers(column):
+        return replace(feature, kind="number"), []
     counts = values.as_text(column, feature.blanks).value_counts()
     distinct = counts.index.to_series()
     if _is_yes_or_no(distinct):
@@ -104,6 +107,16 @@ def _kind_of_dtype(column: pd.Series) -> Kind | None:
     if column.dtype.kind in "iu" and column.abs().max() >= _LONGEST_NUMBER:
         return "category"
     return "number" if values.is_numeric(column) else None
+
+
+def _are_plain_numbers(column: pd.Series) -> bool:
+    """The commonest case, settled without counting the values."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return False
+    plain = values.plain_numbers(column)
+    if plain is None or _are_digit_dates(plain.first):
+        return False
+    return not column.str.contains(_MAYBE_CODE).any()
 
 
 def _is_readable(read: Floats, rows: np.ndarray) -> bool:

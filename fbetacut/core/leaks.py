@@ -11,6 +11,7 @@ from fbetacut.core.sample import Sample
 
 _SUSPICIOUS_AUC = 0.99
 _MIN_ROWS = 50
+_PLAIN_ID_NAME = re.compile(r"(?i:(^|[^a-z])id)$|[a-z]I[dD]$")
 _ID_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|key|index|row|number|no|unnamed.*))$|[a-z](I[dD]|Number)$"
 )
@@ -24,7 +25,7 @@ def find_leaks(sample: Sample) -> list[Finding]:
         sample.features.contract.features, sample.features.matrix.T, strict=True
     ):
         if feature.kind == "number" and _is_row_id(feature.name, column):
-            cause = "looks like a row id, which teaches only the file's order. Pass it as --id"
+            cause = "looks like a row id, which teaches only the file's order. Use --id or --drop"
         elif _auc_alone(column, sample.labels, feature.kind == "category") > _SUSPICIOUS_AUC:
             cause = (
                 "all but gives the label away. If it is not known when rows are scored, --drop it"
@@ -36,8 +37,10 @@ def find_leaks(sample: Sample) -> list[Finding]:
 
 
 def _is_row_id(name: str, column: Floats) -> bool:
-    if not np.isfinite(column).all() or (column % 1).any() or len(np.unique(column)) < len(column):
+    if not np.isfinite(column).all() or (column % 1).any():
         return False
+    if (distinct := len(np.unique(column))) < len(column):  # a customer may have a few rows
+        return distinct > len(column) / 2 and _PLAIN_ID_NAME.search(name) is not None
     is_dense = np.ptp(column) < 2 * len(column)
     return bool(is_dense or (np.diff(column) > 0).all() or _ID_NAME.search(name))
 
@@ -51,9 +54,10 @@ def _auc_alone(column: Floats, labels: Flags, categorical: bool) -> float:
         for half in (odd, ~odd):
             rates = pd.Series(labels[~half]).groupby(codes[~half]).mean()
             column[half] = rates.reindex(codes[half], fill_value=labels.mean())
-    positives, negatives = labels.sum(), (~labels).sum()
     aucs = []
-    for gaps in ("top", "bottom"):
-        ranks = pd.Series(column).rank(na_option=gaps).to_numpy()
-        aucs.append((ranks[labels].mean() - (positives + 1) / 2) / negatives)
+    for gap in (-np.inf, np.inf):
+        filled = np.where(np.isnan(column), gap, column)
+        positives, negatives = np.sort(filled[labels]), np.sort(filled[~labels])
+        below = [np.searchsorted(negatives, positives, side) for side in ("left", "right")]
+        aucs.append(float(np.mean(below)) / len(negatives))
     return max(*aucs, 1 - min(aucs))

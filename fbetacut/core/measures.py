@@ -79,7 +79,8 @@ def _describe_number(
             remarks.append(Finding("error", doubt))
         else:
             remarks.append(Finding("note", f"{doubt}is taken to mark decimals (read.decimal)."))
-    if np.isnan(readings.first).any() and values.is_blank(column.dropna(), values.DASHES).any():
+    gaps = column[np.isnan(readings.first)].dropna()
+    if len(gaps) and values.is_blank(gaps, values.DASHES).any():
         message = f"In column {feature.name!r} a dash is read as blank, not as 0."
         remarks.append(Finding("note", message))
     if readings.is_customary or not text.str.contains(",").any():
@@ -103,11 +104,9 @@ def are_fractions(numbers: Floats) -> bool:
 
 def _may_be_thousands(text: pd.Series) -> bool:
     """A program that writes 1.25 does not pad it to 1.250, and nobody groups 0.250."""
-    dotted = text.str.contains(".", regex=False)
-    return bool(
-        text[dotted].str.fullmatch(r"-?[1-9]\d{0,2}\.\d\d\d").all()
-        and text[dotted].str.endswith("0").any()
-    )
+    dotted = text[text.str.contains(".", regex=False)]
+    is_grouped = dotted.str.fullmatch(r"-?[1-9]\d{0,2}\.\d\d\d").all()
+    return bool(is_grouped and dotted.str.endswith("0").any())
 
 
 def _describe_date(

@@ -65,9 +65,15 @@ def number_readings(
 ) -> Readings:
     if is_numeric(column) or _holds_numbers(column):
         return Readings.certain(column.to_numpy(dtype=np.float64, na_value=np.nan))
+    return plain_numbers(column) or numerals.read_numerals(
+        _without(blanks, _spelled(column)), unit=unit, fractions=fractions
+    )
+
+
+def plain_numbers(column: pd.Series) -> Readings | None:
+    """If every cell is empty, or a number as a program writes it."""
     text = _spelled(column)
-    plain = numerals.read_plain(pc.if_else(pc.equal(text, _EMPTY), _NO_TEXT, text))
-    return plain or numerals.read_numerals(_without(blanks, text), unit=unit, fractions=fractions)
+    return numerals.read_plain(pc.if_else(pc.equal(text, _EMPTY), _NO_TEXT, text))
 
 
 def date_readings(column: pd.Series, blanks: frozenset[str] = MEASURE_BLANKS) -> Readings:

@@ -50,6 +50,7 @@ def small_blocks(monkeypatch):
         (around(inside=["", ",,,"]), "empty: 2 lines (4, 5)"),
         (around(inside=["  "], below=["", ",,,"]), ""),
         (around(inside=[LINES[0]]), "repeat of the header: 1 line (4)"),
+        (around(inside=["Southern shops,,,", LINES[0]]), "a title: 1 line (4)"),
         (around(below=["Total,,32,4"]), "footer (read.footer): line 10 ('Total')"),
         (around(below=["Average,,4.0,", ",,,", "As the shop has it,,,"]), "line 12 ('As the shop"),
         (around(below=["Source: the shop,,,", "# end"]), "line 11 ('# end')"),

@@ -54,7 +54,12 @@ def _clutter(batch: Batch, scan: Scan) -> dict[str, Flags]:
         )
         for row in np.flatnonzero(repeats if scan.found.has_header else []):
             repeats[row] = all(fold(str(rows[name][row])) == fold(name) for name in names[1:])
-        found["a repeat of the header"] = repeats & scan.found.has_header
+        found["a repeat of the header"] = repeats = repeats & scan.found.has_header
+        found["a title"] = titles = np.append(repeats[1:], False)[: len(rows)] & ~found["empty"]
+        for row in np.flatnonzero(titles):
+            first, *others = (column[row].as_py() for column in rows.itercolumns())
+            is_alone = all(cell in (None, "") for cell in others)
+            titles[row] = is_alone and " " in str(first).strip()
     return {why: flags for why, flags in found.items() if flags.any()}
 
 

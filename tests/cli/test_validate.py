@@ -1,0 +1,27 @@
+import json
+import os
+
+from tests.reading import write
+from tests.tables import customers
+
+TABLE = customers(200)
+
+
+def test_it_reports_its_guesses_and_loads_no_heavy_library(fbetacut, tmp_path):
+    TABLE.to_csv(tmp_path / "t.csv", sep=";", decimal=",", index=False)
+    listing = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = fbetacut("validate", "t.csv", "--target", "churn", "--id", "id", "--json", env=listing)
+    found = json.loads(done.stdout)
+    assert (found["rows"], found["positives"]) == (200, TABLE["churn"].sum())
+    assert (found["columns"]["amount"], found["columns"]["id"]) == ("number", "ignored")
+    assert all(name in str(found["warnings"]) for name in ("read.separator", "read.decimal"))
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "pandera" in loaded
+    assert loaded.isdisjoint({"prefect", "mlflow", "lightgbm", "sklearn"})
+
+
+def test_a_refusal_shows_the_guesses_that_led_to_it(fbetacut, tmp_path):
+    write(tmp_path / "t.csv", "Customers\n" + TABLE.to_csv(index=False) + "cut,off")
+    done = fbetacut("validate", "t.csv", "--target", "churn", "--json", status=2)
+    assert "line 203 has 2 fields" in json.loads(done.stdout)["error"]
+    assert "The table begins on line 2" in done.stderr
