@@ -77,10 +77,10 @@ def hold_contest(candidate: Candidate, champion: Champion, recalled: Recalled) -
     if not new.any():
         return Contest("out_of_fold", on(fair))
     if sample.times is not None and (later := new & (sample.times > _latest(champion))).any():
-        main = on(later, np.where(later, _from_the_past(candidate, later, ours), ours))
-    else:
-        main = on(new)
-    return Contest("new_rows", main, on(fair) if main.rows < fair.sum() else None)
+        # No overall comparison: under drift it would only show whose folds were cut more luckily.
+        refitted = np.where(later, _from_the_past(candidate, later, ours), ours)
+        return Contest("new_rows", on(later, refitted))
+    return Contest("new_rows", on(new), on(fair) if new.sum() < fair.sum() else None)
 
 
 def _on_test(candidate: Candidate, champion: Champion, recalled: Recalled) -> Comparison:

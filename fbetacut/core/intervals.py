@@ -1,6 +1,7 @@
 """90% intervals from simulated outcomes, and the bootstrap that simulates measured ones."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -39,10 +40,16 @@ def bootstrap(
     random = np.random.default_rng(0)
     units = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
     units = random.permutation(units.max() + 1)[units] % _MAX_UNITS
-    count = units.max() + 1
-    repeats = random.multinomial(count, np.full(count, 1 / count), DRAWS).astype(np.float64)
+    repeats = _resamples(int(units.max()) + 1)
 
     def total(rows: Flags) -> Floats:
         return repeats @ np.bincount(units, weights * rows)
 
     return [ratios(total(flags & labels), total(flags), total(labels), beta) for flags in rules]
+
+
+@lru_cache(maxsize=1)
+def _resamples(units: int) -> Floats:
+    """How often each draw takes each unit. One run asks for the same several times."""
+    random = np.random.default_rng(1)
+    return random.multinomial(units, np.full(units, 1 / units), DRAWS).astype(np.float64)

@@ -25,7 +25,7 @@ class Memoriser:
 
     def fit(self, sample, folds, seed):
         self.known = dict(zip(sample.features.hashes, sample.labels, strict=True))
-        return self, np.random.default_rng(seed).normal(size=len(sample)) + sample.labels
+        return self, np.random.default_rng(7).normal(size=len(sample)) + sample.labels
 
     def log_odds(self, features):
         return np.array([20.0 * self.known.get(key, 0.5) - 10 for key in features.hashes])
