@@ -36,7 +36,7 @@ class Account:
             "beta": cut.beta,
             "expected_fscore": cut.expected_fscore,
             "pool_rows": cut.pool_rows,
-            "pool_flagged": (cut.pool_scores > cut.threshold).sum(),
+            "pool_flagged": cut.pool_flagged,
             "top_up_rows": cut.top_up_rows,
         }
         metrics |= _bounds(

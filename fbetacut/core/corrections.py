@@ -1,11 +1,15 @@
 """The mathematics of calibrating for a pool that differs from the labeled rows."""
 
+from functools import partial
+
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from fbetacut.core.arrays import Floats, Indices
+from fbetacut.core.calibration import Sigmoid
 from fbetacut.core.sample import Sample
+from fbetacut.core.scores import Scores
 from fbetacut.errors import InputError
 
 _RECENT_SHARE = 0.1
@@ -25,7 +29,7 @@ def recent_rows(sample: Sample, rows: Indices) -> Indices:
     return rows[times >= start]
 
 
-def estimate_class_rate(scores: Floats, weights: Floats, labeled_rate: float) -> float:
+def estimate_class_rate(scores: Scores, calibrator: Sigmoid, labeled_rate: float) -> float:
     """The pool's likeliest share of positives, if each class looks as it did in the labels.
 
     This is the fixed point of the EM of Saerens, Latinne and Decaestecker. EM crawls when the
@@ -37,10 +41,14 @@ def estimate_class_rate(scores: Floats, weights: Floats, labeled_rate: float) ->
             f"prior_correction estimates the class rate from the pool, which has {len(scores)} "
             f"rows and needs at least {_MIN_POOL_FOR_A_RATE}. Pass a larger pool, or turn it off."
         )
-    evidence = logit(scores) - logit(labeled_rate)
 
     def surplus(prior: float) -> float:
-        positives = weights @ expit(evidence + prior) + labeled_rate
-        return positives / (weights.sum() + 1) - expit(prior)
+        shifted = calibrator.shifted(prior - logit(labeled_rate))
+        positives = scores.total(partial(_expected_positives, shifted)) + labeled_rate
+        return positives / (len(scores) + 1) - expit(prior)
 
-    return float(expit(brentq(surplus, -35, 35)))
+    return float(expit(brentq(surplus, -35, 35, xtol=1e-14)))
+
+
+def _expected_positives(calibrator: Sigmoid, log_odds: Floats, weights: Floats) -> float:
+    return float((weights * calibrator(log_odds)).sum())

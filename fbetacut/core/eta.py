@@ -12,6 +12,7 @@ from fbetacut.core.corrections import estimate_class_rate, recent_rows
 from fbetacut.core.folds import Fold, make_folds
 from fbetacut.core.learner import Learner, Scorer
 from fbetacut.core.sample import Features, Pool, Sample
+from fbetacut.core.scores import Scores, scores_of
 from fbetacut.core.shift import Shift
 
 
@@ -89,7 +90,7 @@ def fit_eta(sample: Sample, learner: Learner, seed: int, calibrate: bool = True)
     return FittedEta(Eta(sample.features.contract, scorer, calibrator), out_of_fold)
 
 
-def correct_shift(fitted: FittedEta, shift: Shift, pool: Pool) -> FittedEta:
+def correct_shift(fitted: FittedEta, shift: Shift, pool: Pool | Scores) -> FittedEta:
     """Calibrate the same model again, for the way in which the pool differs from the labels."""
     timed = fitted.out_of_fold.sample.times is not None
     if shift.calibrate_on == "recent" and timed and fitted.out_of_fold.calibrated:
@@ -98,8 +99,8 @@ def correct_shift(fitted: FittedEta, shift: Shift, pool: Pool) -> FittedEta:
     if (rate := shift.class_rate) is not None:
         return _recalibrate(eta, out_of_fold.at_class_rate(rate), "known_rate", float(rate))
     if shift.prior_correction:
-        scores = eta.predict(pool.features)
-        rate = estimate_class_rate(scores, pool.weights, out_of_fold.class_rate())
+        scores = scores_of(pool, eta.scorer)
+        rate = estimate_class_rate(scores, eta.calibrator, out_of_fold.class_rate())
         return _recalibrate(eta, out_of_fold.at_class_rate(rate), "estimated_rate", rate)
     return fitted
 

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from fbetacut.core.arrays import Flags, Floats
 from fbetacut.core.calibration import Sigmoid
 from fbetacut.core.intervals import DRAWS, Interval, interval, ratios
 from fbetacut.core.metrics import Performance, measure
+from fbetacut.core.summary import ScoreSummary
 
 _BINS = 128
 # The calibrator's covariance takes out-of-fold scores as independent, though their models share
@@ -42,13 +43,11 @@ class _Bins:
 
 
 def forecast(
-    calibrator: Sigmoid, log_odds: Floats, weights: Floats, threshold: float, beta: float, seed: int
+    calibrator: Sigmoid, summary: ScoreSummary, threshold: float, beta: float, seed: int
 ) -> Forecast:
     """Draw calibrations that the labels allow, and from each of them labels for the pool."""
-    scores = calibrator(log_odds)
-    flags = scores > threshold
-    expected = measure(flags, scores, weights, beta)
-    bins = _bin(log_odds, scores, weights, flags)
+    expected = measure(summary.flags, summary.mean(summary.mass), summary.weights, beta)
+    bins = _coarsen(summary)
 
     random = np.random.default_rng(seed)
     fitted = [calibrator.slope, calibrator.intercept]
@@ -75,21 +74,20 @@ def forecast(
     )
 
 
-def _bin(log_odds: Floats, scores: Floats, weights: Floats, flags: Flags) -> _Bins:
+def _coarsen(summary: ScoreSummary) -> _Bins:
     """Drawing by bin costs the same for any pool. No bin straddles the cut."""
-    # Even steps in calibrated log-odds resolve a rare class as finely as a common one.
-    with np.errstate(divide="ignore"):
-        position = np.clip(np.log1p(-scores) - np.log(scores), -12, 20)
+    position = np.clip(-logit(summary.mean(summary.mass)), -12, 20)
     steps = (position - position.min()) / (np.ptp(position) or 1.0)
-    codes = (steps * _BINS).astype(np.intp) + ~flags
-    mass = np.bincount(codes, weights).astype(np.float64)
-    used = mass > 0
+    codes = (steps * _BINS).astype(np.intp) + ~summary.flags
+    used = np.bincount(codes, summary.weights) > 0
 
-    def mean(values: Floats | Flags) -> Floats:
-        return np.bincount(codes, weights * values)[used] / mass[used]
+    def total(values: Floats) -> Floats:
+        return np.bincount(codes, values)[used].astype(np.float64)
 
-    rows = np.maximum(np.rint(mass[used] / mean(weights)), 1)
-    return _Bins(mean(log_odds), mass[used], rows, mean(flags) > 0.5)
+    weights = total(summary.weights)
+    rows = np.maximum(np.rint(weights**2 / total(summary.squared_weights)), 1)
+    flags = total(summary.weights * summary.flags) > weights / 2
+    return _Bins(total(summary.weighted_log_odds) / weights, weights, rows, flags)
 
 
 def _around(estimate: float | None, draws: Floats) -> Interval | None:

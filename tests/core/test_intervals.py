@@ -7,6 +7,7 @@ from fbetacut.core.calibration import IDENTITY, fit_sigmoid
 from fbetacut.core.forecast import forecast
 from fbetacut.core.intervals import bootstrap, interval
 from fbetacut.core.metrics import measure
+from fbetacut.core.summary import ScoreSummary
 from tests.core.samples import logistic
 
 
@@ -20,7 +21,8 @@ def outlook(labeled, pool, seed=0):
     x, labels, weights = rows_of(pool, seed + 1000)
     threshold = optimal_threshold(calibrator(x))
     realised = measure(calibrator(x) > threshold, labels, weights, 1.0)
-    return forecast(calibrator, x, weights, threshold, 1.0, seed), realised
+    summary = ScoreSummary.of(calibrator, threshold, x, weights)
+    return forecast(calibrator, summary, threshold, 1.0, seed), realised
 
 
 def holds(bounds, value):
@@ -54,7 +56,8 @@ def test_the_interval_narrows_with_labels_and_with_the_pool_but_needs_both():
 
 
 def test_an_empty_alert_list_has_no_interval_for_precision():
-    expected = forecast(IDENTITY, np.full(50, -3.0), np.ones(50), 0.9, 1.0, 0)
+    summary = ScoreSummary.of(IDENTITY, 0.9, np.full(50, -3.0), np.ones(50))
+    expected = forecast(IDENTITY, summary, 0.9, 1.0, 0)
     assert expected.precision_interval is None
     assert expected.fscore_interval == (0, 0)
 

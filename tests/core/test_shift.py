@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from fbetacut import FScoreClassifier
+from fbetacut.core.calibration import IDENTITY
 from fbetacut.core.corrections import estimate_class_rate, recent_rows
 from fbetacut.core.cut import solve_cut
 from fbetacut.core.eta import correct_shift, fit_eta
 from fbetacut.core.evaluation import evaluate
+from fbetacut.core.scores import ScoresInMemory
 from fbetacut.core.shift import Shift
 from fbetacut.errors import InputError
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of, two_bells
@@ -18,6 +20,11 @@ POOL, POOL_LABELS = two_bells(20_000, rate=0.05, seed=1)
 
 def classifier(**options):
     return FScoreClassifier(LogisticRegression(), random_state=0, **options)
+
+
+def class_rate(scores, labeled_rate):
+    pool = ScoresInMemory(logit(scores), np.ones(len(scores)))
+    return estimate_class_rate(pool, IDENTITY, labeled_rate)
 
 
 def test_thinned_negatives_fool_the_default_forecast():
@@ -49,12 +56,12 @@ def test_the_estimated_rate_is_where_em_ends():
     rate = 0.5
     for _ in range(200):
         rate = np.mean(rate * scores / (rate * scores + (1 - rate) * (1 - scores)))
-    assert estimate_class_rate(scores, np.ones(len(scores)), 0.5) == pytest.approx(rate, abs=2e-4)
+    assert class_rate(scores, 0.5) == pytest.approx(rate, abs=2e-4)
 
 
 @pytest.mark.parametrize("score", [0.0, 1.0])
 def test_the_estimated_rate_never_reaches_0_or_1(score):
-    assert 0 < estimate_class_rate(np.full(200, score), np.ones(200), 0.1) < 1
+    assert 0 < class_rate(np.full(200, score), 0.1) < 1
 
 
 def test_recent_labels_follow_a_drift_that_all_labels_average_away():
