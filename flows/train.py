@@ -4,7 +4,8 @@ from fbetacut.schemas.results import RunResult
 from fbetacut.schemas.settings import TrainSettings
 from fbetacut.stores.saved_model import SavedModel
 from fbetacut.tasks.gating import find_unchanged, identify, pass_gate
-from fbetacut.tasks.loading import load_inputs
+from fbetacut.tasks.loading import load_inputs, split_table
+from fbetacut.tasks.pool import score_pool
 from fbetacut.tasks.procedure import (
     correct_shift,
     evaluate,
@@ -16,29 +17,31 @@ from fbetacut.tasks.recording import record, report, report_unchanged
 from fbetacut.tasks.tracking import tracked_run
 from fbetacut.tasks.validation import validate_labeled, validate_pool
 from fbetacut.tasks.watching import check_pool
+from fbetacut.tasks.workers import open_workers
 
 
 @settings_flow
 def train(settings: TrainSettings) -> RunResult:
     """Learn probabilities from the labels, and solve the F-optimal threshold on the pool."""
-    with tracked_run(settings) as run:
+    with tracked_run(settings) as run, open_workers(settings) as workers:
         inputs = load_inputs(settings)
-        origin = identify(run, inputs.by_role, settings)
+        source = split_table(settings.pool, inputs.layout, settings, workers)
+        origin = identify(run, {**inputs.by_role, "pool": source}, settings)
         if unchanged := find_unchanged(origin):
             return report_unchanged(run, unchanged)
         labeled = validate_labeled(inputs.labeled, settings)
-        data = validate_pool(inputs, labeled, settings)
+        data, pool = validate_pool(source, inputs, labeled, settings, workers)
 
-        fitted = correct_shift(fit_eta(data.sample, settings), data.pool, settings)
-        cut = solve_threshold(
-            fitted.eta, data.pool, settings.beta, settings.seed, fitted.out_of_fold
-        )
-        dossier, drift = check_pool(fitted, data.pool, cut, settings)
+        fitted = fit_eta(data.sample, settings)
+        scores = score_pool(fitted.eta, pool, settings)
+        fitted = correct_shift(fitted, scores, settings)
+        cut = solve_threshold(fitted.eta, scores, settings.beta, settings.seed, fitted.out_of_fold)
+        dossier, drift = check_pool(fitted, scores, cut, settings)
         evaluation = evaluate(fitted, cut, data.test)
         curve = trace_learning_curve(fitted, settings)
 
         account = Account(fitted.eta, cut, data.findings + drift, data.sample, evaluation, curve)
         model = SavedModel(account.rule, data.classes, settings.roles)
         record(run, account, model, dossier)
-        decision = pass_gate(run, origin, fitted, evaluation, data, settings)
+        decision = pass_gate(run, origin, fitted, evaluation, data, pool, settings)
         return report(run, account, model, decision, settings)

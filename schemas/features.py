@@ -1,6 +1,6 @@
 """Hold a pool, a test set or a table to score to the feature contract of training."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from fbetacut.core.contract import FeatureContract
 from fbetacut.core.feature import EXPECTED, Feature
 from fbetacut.core.findings import Finding, counted, quoted
 from fbetacut.core.measures import are_fractions
+from fbetacut.core.sample import Features
 from fbetacut.core.table import Table
 from fbetacut.schemas import checks
 
@@ -49,6 +50,10 @@ class CheckedFeatures:
     def typed(self) -> pd.DataFrame:
         return self.contract.typed(self.table.frame, self.read)
 
+    def features(self) -> Features:
+        frame = self.table.frame
+        return Features.encoded(frame, self.contract, self.contract.arrange(self.read, len(frame)))
+
     def findings(self, *, with_faults: bool = True, with_unseen: bool = True) -> list[Finding]:
         table, inputs = self.table, self.contract.inputs
         missing = [name for name in inputs if name not in table.frame]
@@ -62,7 +67,10 @@ class CheckedFeatures:
         for fault in self.faults if with_faults else []:
             rules[fault.column].append(checks.flagged(fault.rows, fault.fault, fault.remedy))
         columns = {n: checks.column(*rules[n], purpose="a feature of the model") for n in inputs}
-        unseen = [_unseen_remark(name, cells, table) for name, cells in self.unseen.items()]
+        unseen = (
+            unseen_remark(name, len(cells), cells.unique(), len(table.frame), table.name)
+            for name, cells in self.unseen.items()
+        )
         errors = checks.run(pa.DataFrameSchema(columns), table)
         return [*errors, *self.remarks, *(unseen if with_unseen else [])]
 
@@ -95,17 +103,21 @@ def check_features(table: Table, contract: FeatureContract) -> list[Finding]:
     return [*table.findings, *read_features(table, contract).findings()]
 
 
-def weight_column(*, required: bool, decimal_comma: bool | None = None) -> pa.Column:
+def weight_cells(decimal_comma: bool | None) -> pa.Check:
     def is_weight(column: pd.Series) -> Flags:
         weights = values.as_numbers(column, decimal_comma)
         return np.isfinite(weights) & (weights >= 0)
 
+    return checks.cells(
+        is_weight,
+        "holds weights that are blank, negative or no number",
+        "Mend them or, for one like 1,234, set read.decimal.",
+    )
+
+
+def weight_column(*, required: bool, decimal_comma: bool | None = None) -> pa.Column:
     return checks.column(
-        checks.cells(
-            is_weight,
-            "holds weights that are blank, negative or no number",
-            "Mend them or, for one like 1,234, set read.decimal.",
-        ),
+        weight_cells(decimal_comma),
         checks.whole(
             lambda column: column.empty or (values.as_numbers(column) != 0).any(),
             "gives every row a weight of 0",
@@ -155,13 +167,14 @@ def _departures(
         yield Finding("error" if contract.is_midway else "warning", message, table.name)
 
 
-def _unseen_remark(name: str, unseen: pd.Series, table: Table) -> Finding:
+def unseen_remark(
+    name: str, count: int, examples: Iterable[str], rows: int, source: str
+) -> Finding:
     message = (
-        f"Column {name!r} has {counted(len(unseen), 'row')} with a category that training "
-        f"never saw ({quoted(unseen.unique(), 3)}); these count as blank."
+        f"Column {name!r} has {counted(count, 'row')} with a category that training "
+        f"never saw ({quoted(examples, 3)}); these count as blank."
     )
-    is_rare = len(unseen) < _RARE_SHARE * len(table.frame)
-    return Finding("note" if is_rare else "warning", message, table.name)
+    return Finding("note" if count < _RARE_SHARE * rows else "warning", message, source)
 
 
 def _percent_remark(feature: Feature, column: pd.Series, read: Floats, name: str) -> list[Finding]:

@@ -13,7 +13,7 @@ from fbetacut.schemas.settings import PATH_SETTINGS, VersionSettings
 # Where and when the tables are found does not matter; what they hold does.
 _NO_SAY: dict[str, Any] = dict.fromkeys(
     [*PATH_SETTINGS, "date", "timezone", "database", "storage", "webhook_env", "force"], True
-) | {"learning": {"threads"}}
+) | {"learning": {"threads"}, "scheduler": True, "partition_rows": True}
 
 
 @dataclass(frozen=True)

@@ -1,52 +1,61 @@
-"""Check the unlabeled rows, and gather them into the pool that θ̂ is solved on."""
+"""Check the unlabeled rows that θ̂ is solved on, a chunk at a time."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
 from fbetacut.core import values
-from fbetacut.core.arrays import Floats, check_weights
+from fbetacut.core.arrays import Floats
 from fbetacut.core.contract import FeatureContract
-from fbetacut.core.findings import Finding
-from fbetacut.core.sample import Features, Pool
-from fbetacut.core.spelling import match_names
+from fbetacut.core.findings import Finding, has_errors
 from fbetacut.core.table import Table
 from fbetacut.schemas import checks
-from fbetacut.schemas.features import check_features, weight_column
+from fbetacut.schemas.features import CheckedFeatures, read_features, weight_cells
+from fbetacut.schemas.tally import Tally
 
 
-def check_pool(table: Table, contract: FeatureContract, weight: str | None) -> list[Finding]:
-    findings = check_features(table, contract)
-    if weight is not None:
-        column = weight_column(required=False, decimal_comma=contract.usual("number"))
-        findings += checks.run(pa.DataFrameSchema({weight: column}), table.calling([weight]))
+def check_pool_rows(
+    table: Table, contract: FeatureContract, weight: str | None
+) -> tuple[CheckedFeatures, Floats, Tally]:
+    """The rows as read, their weights, and what was found."""
+    checked = read_features(table := table.calling([weight]), contract)
+    findings = [*table.findings, *checked.findings(with_unseen=False)]
+    if weight in table.frame:
+        column = checks.column(weight_cells(checked.onward.usual("number")), purpose="the weight")
+        findings += checks.run(pa.DataFrameSchema({weight: column}), table)
+    weights = read_weights(table.frame, checked.onward, weight)
+    total = 0 if has_errors(findings) else weights.sum()
+    return checked, weights, Tally.of(checked, findings) + Tally(weight=total)
+
+
+def check_pool_chunks(
+    chunks: Iterable[Table], contract: FeatureContract, weight: str | None
+) -> tuple[list[Finding], int]:
+    """The findings and the number of rows, for a check without a run, which keeps nothing."""
+    tally, name = Tally(), ""
+    for table in chunks:
+        checked, _, own = check_pool_rows(table, contract, weight)
+        tally, contract, name = tally + own, checked.onward, table.name
+        if has_errors(tally.findings):
+            break
+    return pool_findings(tally, name, weight), tally.rows
+
+
+def pool_findings(
+    tally: Tally, source: str, weight: str | None, rows: int | None = None
+) -> list[Finding]:
+    findings = tally.conclusions(source, rows)
+    if tally.rows and not tally.weight and not has_errors(findings):
+        message = f"Column {weight!r} gives every row a weight of 0. Some rows must count."
+        findings.append(Finding("error", message, source))
     return findings
 
 
-def make_pool(frames: list[pd.DataFrame], contract: FeatureContract, weight: str | None) -> Pool:
+def read_weights(frame: pd.DataFrame, contract: FeatureContract, weight: str | None) -> Floats:
     """A row without a weight counts once."""
-    frames = [frame for frame in frames if len(frame)]
-    if not frames:
-        return Pool(Features(pd.DataFrame(columns=[*contract.inputs]), contract), np.empty(0))
-    weights = np.concatenate([_weights(part, contract, weight) for part in frames])
-    if len(frames) > 1:  # each may come from a file with its own notation
-        frames = [_without_notation(frame, contract) for frame in frames]
-    frame = pd.concat(frames, join="inner", ignore_index=True)
-    return Pool(Features(frame, contract), check_weights(weights, len(frame)))
-
-
-def _without_notation(frame: pd.DataFrame, contract: FeatureContract) -> pd.DataFrame:
-    """Categories stay text, so that unseen ones can still be told from blanks."""
-    typed = contract.typed(frame)
-    for name, column in contract.select(frame).items():
-        if contract.inputs[name].kind == "category":
-            typed[name] = column
-    return pd.concat([typed, frame.drop(columns=typed.columns, errors="ignore")], axis=1)
-
-
-def _weights(frame: pd.DataFrame, contract: FeatureContract, weight: str | None) -> Floats:
-    found = match_names([weight] if weight else [], frame.columns)
-    if weight not in found:
+    if weight not in frame:
         return np.ones(len(frame))
-    weights = values.as_numbers(frame[found[weight]], contract.usual("number"))
-    return np.nan_to_num(weights, nan=1.0)
+    weights = values.as_numbers(frame[weight], contract.usual("number"))
+    return np.where(np.isnan(weights), 1, weights)

@@ -69,6 +69,7 @@ class ScoreResult(BaseModel):
     rows: int
     flagged: int
     rejected: int
+    resumed: int
     unseen: dict[str, int]
     out: str
     rejects: str | None

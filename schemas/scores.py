@@ -10,8 +10,10 @@ from fbetacut.core import values
 from fbetacut.core.arrays import Flags, Indices
 from fbetacut.core.contract import FeatureContract
 from fbetacut.core.findings import Finding, counted, has_errors
+from fbetacut.core.sample import Features
 from fbetacut.core.table import Table, describe_bad_rows
 from fbetacut.schemas.features import CheckedFeatures, read_features
+from fbetacut.schemas.tally import Tally
 
 SCORES = pa.DataFrameSchema(
     {
@@ -26,56 +28,62 @@ REJECT_COLUMNS = ("row", "place", "reason", "text")
 
 @dataclass(frozen=True)
 class Screened:
-    """Every row of a table is either in `frame` or in `rejects`.
+    """Every row of a chunk is either in `features` or in `rejects`, unless the tally has an error.
 
-    `rows` holds the position in the table of each row of `frame`, counted from 1. Where the
-    table is one chunk of many, `onward` is the contract to screen the next one with.
+    `rows` holds the position of each of the first in the whole table, counted from 1. `onward` is
+    the contract to screen the next chunk with.
     """
 
-    frame: pd.DataFrame
+    features: Features
     rows: Indices
-    rejects: pd.DataFrame
     ids: pd.Series | None
-    unseen: dict[str, int]
-    findings: list[Finding]
-    onward: FeatureContract
+    rejects: pd.DataFrame
+    tally: Tally
+    checked: CheckedFeatures
 
     @property
-    def rows_in(self) -> int:
-        return len(self.frame) + len(self.rejects)
+    def onward(self) -> FeatureContract:
+        return self.checked.onward
 
 
 def screen_rows(
-    table: Table, contract: FeatureContract, id_column: str | None, max_rejected: float
+    table: Table, contract: FeatureContract, id_column: str | None, start: int = 0
 ) -> Screened:
-    """More than the share `max_rejected` of bad rows is an error."""
+    """`start` is how many rows of the table come before this chunk."""
     checked = read_features(table.calling([id_column]), contract)
     table = checked.table
     is_bad = np.zeros(len(table.frame), dtype=bool)
     for fault in checked.faults:
         is_bad |= fault.rows
-    before = [row.before for row in table.bad_rows]
-    rows = np.arange(1, len(is_bad) + 1) + np.searchsorted(before, np.arange(len(is_bad)), "right")
+    before, positions = [row.before for row in table.bad_rows], np.arange(len(is_bad))
+    rows = start + 1 + positions + np.searchsorted(before, positions, "right")
 
-    bad, total = int(is_bad.sum()) + len(before), len(is_bad) + len(before)
-    is_allowed = bad / total <= max_rejected and bad < total
-    findings = [*table.notes, *checked.findings(with_faults=not is_allowed)]
-    if not is_allowed:
-        findings += _too_many(table, bad, total, max_rejected)
-    elif bad:
-        message = f"Set aside as unreadable: {bad:,} of {counted(total, 'row')}."
-        findings.append(Finding("warning", message, table.name))
+    findings = [*table.notes, *checked.findings(with_faults=False, with_unseen=False)]
     if id_column is not None and id_column not in table.frame:
         message = f"There is no id column {id_column!r}, so only their order ties scores to rows."
         findings.append(Finding("warning", message, table.name))
         id_column = None
+    tally = Tally.of(checked, findings)
+    if bad := int(is_bad.sum()) + len(before):
+        tally += Tally(rejected=bad, faults=_faults(checked))
+    if has_errors(findings):
+        return Screened(Features.empty(contract), rows[:0], None, pd.DataFrame(), tally, checked)
 
-    # Typed here, while the stated notations and the bad rows, which may prove one, are at hand.
-    typed, ids = checked.typed(), None if id_column is None else table.frame[id_column][~is_bad]
-    frame = typed[~is_bad] if is_bad.any() else typed
-    rejects = pd.DataFrame() if has_errors(findings) else _rejects(checked, is_bad, rows)
-    unseen = {name: len(cells) for name, cells in checked.unseen.items()}
-    return Screened(frame, rows[~is_bad], rejects, ids, unseen, findings, checked.onward)
+    features = checked.features().take(positions[~is_bad]) if bad else checked.features()
+    ids = None if id_column is None else features.frame[id_column]
+    rejects = _rejects(checked, is_bad, rows, start) if bad or not start else pd.DataFrame()
+    return Screened(features, rows[~is_bad], ids, rejects, tally, checked)
+
+
+def batch_findings(tally: Tally, source: str, rows: int, max_rejected: float) -> list[Finding]:
+    """More than the share `max_rejected` of bad rows among all `rows` is an error."""
+    bad, verdict = tally.rejected, []
+    if bad / rows > max_rejected or bad == rows:
+        verdict = [*tally.faults, *_too_many(tally, source, max_rejected)]
+    elif bad:
+        message = f"Set aside as unreadable: {bad:,} of {counted(rows, 'row')}."
+        verdict = [Finding("warning", message, source)]
+    return (tally + Tally(findings=verdict)).conclusions(source, rows)
 
 
 def scored_table(
@@ -90,20 +98,28 @@ def scored_table(
     return SCORES.validate(scored)
 
 
-def _too_many(table: Table, bad: int, total: int, allowed: float) -> list[Finding]:
+def _faults(checked: CheckedFeatures) -> list[Finding]:
+    table = checked.table
+    faults = [found for found in checked.findings() if found.severity == "error"]
+    if table.bad_rows:
+        message = describe_bad_rows(table.bad_rows, "Mend the file.")
+        faults.append(Finding("error", message, table.name))
+    return faults
+
+
+def _too_many(tally: Tally, source: str, allowed: float) -> list[Finding]:
+    bad, total = tally.rejected, tally.rows
     share = f"{bad:,} of {counted(total, 'row')} ({bad / total:.1%})"
     if bad == total:
-        messages = []
-    elif allowed:
-        messages = [f"{share} cannot be read, over the {allowed:.1%} that --max-rejected allows."]
+        return []
+    if allowed:
+        message = f"{share} cannot be read, over the {allowed:.1%} that --max-rejected allows."
     else:
-        messages = [f"To set {share} aside and score the rest, pass --max-rejected with a share."]
-    if table.bad_rows:
-        messages.insert(0, describe_bad_rows(table.bad_rows, "Mend the file."))
-    return [Finding("error", message, table.name) for message in messages]
+        message = f"To set {share} aside and score the rest, pass --max-rejected with a share."
+    return [Finding("error", message, source)]
 
 
-def _rejects(checked: CheckedFeatures, is_bad: Flags, rows: Indices) -> pd.DataFrame:
+def _rejects(checked: CheckedFeatures, is_bad: Flags, rows: Indices, start: int) -> pd.DataFrame:
     """Rows that could be split keep their cells; the others have their line under `text`."""
     table = checked.table
     reasons: dict[int, list[str]] = {int(row): [] for row in np.flatnonzero(is_bad)}
@@ -112,7 +128,7 @@ def _rejects(checked: CheckedFeatures, is_bad: Flags, rows: Indices) -> pd.DataF
             reasons[row].append(f"column {fault.column!r} {fault.fault}: {str(cell)[:40]!r}")
     found = [(rows[row], table.locate(row), "; ".join(why), None) for row, why in reasons.items()]
     unsplit = [
-        (bad.before + earlier + 1, bad.place, bad.reason, bad.text)
+        (start + bad.before + earlier + 1, bad.place, bad.reason, bad.text)
         for earlier, bad in enumerate(table.bad_rows)
     ]
     rejects = pd.DataFrame(found + unsplit, [*reasons, *[-1] * len(unsplit)], [*REJECT_COLUMNS])

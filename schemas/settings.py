@@ -1,6 +1,7 @@
 """What each flow can be told. Flags, job files and Prefect's run forms all come from here."""
 
 import datetime as dt
+import re
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -13,7 +14,7 @@ from fbetacut.schemas.section import Section
 from fbetacut.schemas.sources import Database, Storage, without_secret
 
 DEFAULT_MODEL = "default"
-PATH_SETTINGS = ("labeled", "pool", "test", "file", "out", "rejects")
+PATH_SETTINGS = ("labeled", "pool", "test", "file", "out", "rejects", "work_folder")
 
 
 def _known_zone(name: str) -> str:
@@ -22,6 +23,12 @@ def _known_zone(name: str) -> str:
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise ValueError(f"{name!r} is no time zone; use a name such as Europe/Berlin") from None
     return name
+
+
+def _scheduler_address(address: str) -> str:
+    if not re.fullmatch(r"((tcp|tls)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}", address):
+        raise ValueError("write the scheduler's address like tcp://host:8786 or tls://host:8786")
+    return address
 
 
 def _as_list(value: object) -> object:
@@ -58,6 +65,15 @@ class DataSettings(ModelSettings):
     read: Reading = Reading()
     database: Database = Database()
     storage: Storage = Storage()
+    scheduler: Annotated[str, AfterValidator(_scheduler_address)] | None = Field(
+        None, description="A Dask scheduler, such as tcp://host:8786. Empty: this machine."
+    )
+    work_folder: str | None = Field(
+        None, description="Where a run keeps its parts; every worker must see it. Empty: the home."
+    )
+    partition_rows: int = Field(
+        1_000_000, ge=1, description="About how many rows make one task, and one part to resume."
+    )
 
     @field_validator(*PATH_SETTINGS, check_fields=False)
     @classmethod
@@ -162,6 +178,8 @@ class ScoreSettings(DataSettings):
     rejects: str | None = Field(
         None, description="Where to write those rows, with reasons. Empty: beside the scores."
     )
+
+    pool_check: PoolCheck = PoolCheck()
 
     @property
     def rejected_share(self) -> float:

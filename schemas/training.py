@@ -1,16 +1,14 @@
 """Bring the checks of a run's tables together, so that all findings come in one report."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-import pandas as pd
-
-from fbetacut.core.contract import FeatureContract
 from fbetacut.core.findings import Finding, InvalidDataError, has_errors
 from fbetacut.core.labels import Classes
-from fbetacut.core.sample import Pool, Sample
-from fbetacut.core.table import Inputs
+from fbetacut.core.sample import Sample
+from fbetacut.core.table import Inputs, Table
 from fbetacut.schemas.labeled import CheckedLabeled, check_labeled, check_test
-from fbetacut.schemas.pool import check_pool, make_pool
+from fbetacut.schemas.pool import check_pool_chunks, read_weights
 from fbetacut.schemas.results import ValidationResult
 from fbetacut.schemas.settings import TrainSettings
 
@@ -18,50 +16,53 @@ from fbetacut.schemas.settings import TrainSettings
 @dataclass(frozen=True)
 class TrainingData:
     sample: Sample
-    pool: Pool
     test: Sample | None
     classes: Classes
     findings: list[Finding]
-    pool_frames: list[pd.DataFrame]
-    weight: str | None
-
-    def pool_for(self, contract: FeatureContract) -> Pool:
-        """The same rows, as another model reads them."""
-        return make_pool(self.pool_frames, contract, self.weight)
 
 
 def check_training_data(
-    inputs: Inputs, labeled: CheckedLabeled, settings: TrainSettings
+    inputs: Inputs,
+    labeled: CheckedLabeled,
+    pool_findings: list[Finding],
+    pool_rows: int,
+    settings: TrainSettings,
 ) -> TrainingData:
-    findings, frames, test = list(labeled.findings), [labeled.unlabeled], None
-    if inputs.pool is not None:
-        findings += check_pool(inputs.pool, labeled.contract, settings.weight)
-        frames.insert(0, inputs.pool.frame)
+    """The pool has been checked already, since it is not held in memory."""
+    findings, test = [*labeled.findings, *pool_findings], None
     if inputs.test is not None:
         test, test_findings = check_test(inputs.test, labeled, settings)
         findings += test_findings
     if has_errors(findings) or labeled.sample is None or labeled.classes is None:
         raise InvalidDataError(findings)
 
-    pool = make_pool(frames, labeled.contract, settings.weight)
-    if len(pool) < len(labeled.sample):
+    if (rows := pool_rows + len(labeled.unlabeled)) < len(labeled.sample):
         message = (
-            f"The pool has {len(pool):,} rows, fewer than the {len(labeled.sample):,} labeled "
+            f"The pool has {rows:,} rows, fewer than the {len(labeled.sample):,} labeled "
             "ones, so it is topped up with their out-of-fold scores."
         )
         findings.append(Finding("note", message))
-    return TrainingData(
-        labeled.sample, pool, test, labeled.classes, findings, frames, settings.weight
-    )
+    return TrainingData(labeled.sample, test, labeled.classes, findings)
 
 
-def describe_inputs(inputs: Inputs, settings: TrainSettings) -> ValidationResult:
+def unlabeled_rows(labeled: CheckedLabeled, source: str, weight: str | None) -> Table:
+    """The labeled table's rows without a label, which join the pool and need have no weight."""
+    frame = labeled.unlabeled.reset_index(drop=True)
+    if weight in frame:
+        frame[weight] = read_weights(frame, labeled.contract, weight)
+    return Table(frame, source)
+
+
+def describe_inputs(
+    inputs: Inputs, pool: Iterable[Table], settings: TrainSettings
+) -> ValidationResult:
     """Check the tables as training would. A column that is no feature shows as ignored."""
     labeled = check_labeled(inputs.labeled, settings)
-    data = check_training_data(inputs, labeled, settings)
+    found, rows = check_pool_chunks(pool, labeled.contract, settings.weight)
+    data = check_training_data(inputs, labeled, found, rows, settings)
     kinds = {column.name: column.kind for column in labeled.contract.columns}
     names = inputs.labeled.frame.columns.drop(settings.target)
-    findings = labeled.findings if inputs.pool is inputs.test is None else data.findings
+    findings = labeled.findings if settings.pool is settings.test is None else data.findings
     return ValidationResult(
         rows=len(inputs.labeled.frame),
         positives=int(data.sample.labels.sum()),

@@ -23,7 +23,9 @@ from fbetacut.stores.ledger import Ledger
 from fbetacut.stores.promotion import Decision
 from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
+from fbetacut.stores.work.source import Source
 from fbetacut.tasks.loading import run_time
+from fbetacut.tasks.pool import StoredPool, score_pool
 from fbetacut.tasks.procedure import fit_recipe, solve_threshold
 from fbetacut.tasks.step import io_step, say, step
 from fbetacut.tasks.tracking import tag_inputs
@@ -31,10 +33,12 @@ from fbetacut.tasks.tracking import tag_inputs
 
 @io_step
 def identify(
-    run: Run, tables: Mapping[str, Table], settings: VersionSettings, parent: Version | None = None
+    run: Run,
+    tables: Mapping[str, Table | Source],
+    settings: VersionSettings,
+    parent: Version | None = None,
 ) -> Origin:
-    tag_inputs(run, tables)
-    fingerprints = {role: table.fingerprint for role, table in tables.items()}
+    fingerprints = tag_inputs(run, tables)
     date = run_time(settings).date()
     tags = None if parent is None else parent.tags
     return Origin.of(flow_run.flow_name, run.id, settings, date, fingerprints, tags)
@@ -52,6 +56,7 @@ def pass_gate(
     fitted: FittedEta,
     evaluation: Evaluation,
     data: TrainingData,
+    pool: StoredPool,
     settings: TrainSettings,
 ) -> Decision:
     candidate = Candidate(fitted, evaluation, settings.beta, partial(fit_recipe, settings=settings))
@@ -62,7 +67,7 @@ def pass_gate(
             return gate.judge(candidate, None, policy)
         say(f"Comparing with the champion, version {version.number}")
         try:
-            champion = _as_rival(version, data, settings)
+            champion = _as_rival(version, data, pool, settings)
         except InputError as error:
             return gate.incomparable(str(error))
         return _if_older(origin, version) or gate.judge(candidate, champion, policy)
@@ -89,12 +94,14 @@ def _if_older(origin: Origin, champion: Version) -> Verdict | None:
     return None
 
 
-def _as_rival(version: Version, data: TrainingData, settings: TrainSettings) -> Champion:
+def _as_rival(
+    version: Version, data: TrainingData, pool: StoredPool, settings: TrainSettings
+) -> Champion:
     model = version.load()
     eta, threshold = model.rule.eta, None
     check_same_task(eta.contract, model.roles, model.classes, data, settings)
-    if data.test is not None and len(data.pool) >= len(data.sample):
+    if data.test is not None and pool.source.rows >= len(data.sample):
         with suppress(InputError):  # a column that the candidate dropped may have left the pool
-            pool = data.pool_for(eta.contract)
-            threshold = solve_threshold.fn(eta, pool, settings.beta, settings.seed).threshold
+            scores = score_pool.fn(eta, pool, settings)
+            threshold = solve_threshold.fn(eta, scores, settings.beta, settings.seed).threshold
     return Champion(eta, Dossier.of(version).experience, model.roles, threshold)

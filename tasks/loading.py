@@ -1,15 +1,19 @@
-"""Read a run's tables."""
+"""Read a run's tables: the labeled ones whole, and the others as partitions."""
 
 import datetime as dt
 
 from prefect.runtime import flow_run
 
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.table import Inputs, Table
+from fbetacut.core.table import Inputs, Layout
+from fbetacut.reports.progress import Progress
 from fbetacut.schemas.settings import DataSettings, TrainSettings
-from fbetacut.stores.inputs import read_input, read_inputs
-from fbetacut.stores.paths import fill_date
+from fbetacut.stores.filesystem import Files
+from fbetacut.stores.inputs import open_input, read_inputs
+from fbetacut.stores.paths import fill_date, is_query
+from fbetacut.stores.work.source import Source
+from fbetacut.stores.work.splitting import split_by_staging, split_in_place
 from fbetacut.tasks.step import io_step, say
+from fbetacut.tasks.workers import Workers
 
 
 def run_time(settings: DataSettings) -> dt.datetime:
@@ -28,8 +32,15 @@ def load_inputs(settings: TrainSettings) -> Inputs:
 
 
 @io_step
-def load_table(path: str, settings: DataSettings, contract: FeatureContract | None = None) -> Table:
-    """With a model's contract, the table is read as that model's training table was."""
-    say(f"Reading {dated(path, settings)}")
-    known = None if contract is None else contract.layout
-    return read_input(path, settings, run_time(settings).date(), known)
+def split_table(
+    path: str | None, known: Layout, settings: DataSettings, workers: Workers
+) -> Source:
+    """The table is read as the training table was, whose layout is `known`."""
+    if path is None:
+        return Source("")
+    say(f"Reading {(location := dated(path, settings))}")
+    stream = open_input(path, settings, run_time(settings).date(), known)
+    files, rows = Files(location, settings.storage), settings.partition_rows
+    if not is_query(path) and (source := split_in_place(stream, files, rows, workers.map)):
+        return source
+    return split_by_staging(stream, workers.workspace, rows, Progress("Reading", say).advance)

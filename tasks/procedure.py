@@ -8,7 +8,8 @@ from fbetacut.core.evaluation import Evaluation
 from fbetacut.core.learner import Learner
 from fbetacut.core.learning_curve import LearningCurve
 from fbetacut.core.local.learner import LocalLearner
-from fbetacut.core.sample import Pool, Sample
+from fbetacut.core.sample import Sample
+from fbetacut.core.scores import Scores
 from fbetacut.reports.wording import METHODS
 from fbetacut.schemas.learning import Learning
 from fbetacut.schemas.settings import TrainSettings
@@ -22,16 +23,16 @@ def fit_eta(sample: Sample, settings: TrainSettings) -> FittedEta:
 
 
 @step
-def correct_shift(fitted: FittedEta, pool: Pool, settings: TrainSettings) -> FittedEta:
-    return eta.correct_shift(fitted, settings.learning.shift, pool)
+def correct_shift(fitted: FittedEta, scores: Scores, settings: TrainSettings) -> FittedEta:
+    return eta.correct_shift(fitted, settings.learning.shift, scores)
 
 
 @step
 def solve_threshold(
-    model: Eta, pool: Pool, beta: float, seed: int = 0, top_up: OutOfFold | None = None
+    model: Eta, scores: Scores, beta: float, seed: int = 0, top_up: OutOfFold | None = None
 ) -> Cut:
-    say(f"Solving the threshold on {len(pool):,} pool rows")
-    return cut.solve_cut(model, pool, beta, seed, top_up)
+    say(f"Solving the threshold on {len(scores):,} pool rows")
+    return cut.solve_cut(model, scores, beta, seed, top_up)
 
 
 @step

@@ -1,20 +1,27 @@
 """Score a table with one version."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 from prefect.artifacts import create_markdown_artifact
 
-from fbetacut.core.findings import raise_on_errors
-from fbetacut.core.table import Table
+from fbetacut.core.findings import Finding, raise_on_errors
 from fbetacut.reports.markdown import score_summary
+from fbetacut.reports.progress import Progress
 from fbetacut.schemas.results import ScoreResult
-from fbetacut.schemas.scores import Screened, scored_table, screen_rows
+from fbetacut.schemas.scores import batch_findings
 from fbetacut.schemas.settings import ScoreSettings
+from fbetacut.schemas.tally import Tally
 from fbetacut.stores.output import Destination
 from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
 from fbetacut.stores.saved_model import SavedModel
+from fbetacut.stores.work.batch_job import BatchJob, read_pieces
+from fbetacut.stores.work.shipping import Shipped
+from fbetacut.stores.work.source import Source
 from fbetacut.tasks.loading import run_time
 from fbetacut.tasks.step import io_step, say, say_findings, step
+from fbetacut.tasks.workers import Workers
 
 
 @io_step
@@ -33,52 +40,69 @@ def check_destination(settings: ScoreSettings) -> Destination:
 
 
 @step
-def validate_batch(table: Table, model: SavedModel, settings: ScoreSettings) -> Screened:
-    contract = model.rule.eta.contract.stated(settings.read.notations, settings.read.missing)
-    id_column = settings.id or model.roles.get("id")
-    screened = screen_rows(table, contract, id_column, settings.rejected_share)
-    raise_on_errors(screened.findings)
-    say_findings(screened.findings)
-    return screened
-
-
-@step
 def score_rows(
-    screened: Screened, model: SavedModel, version: Version, destination: Destination
-) -> pd.DataFrame:
-    say(f"Scoring {len(screened.frame):,} rows")
-    decisions = model.rule.decide(screened.frame)
-    return scored_table(screened, decisions, version.number, with_rows=not destination.keeps_order)
+    source: Source, model: SavedModel, version: Version, destination: Destination, workers: Workers
+) -> Tally:
+    """Checks and scores every partition. The tally's findings are those of the whole table."""
+    say(f"Scoring {source.rows:,} rows")
+    settings, rule = destination.settings, model.rule
+    contract = rule.eta.contract.stated(settings.read.notations, settings.read.missing)
+    job = BatchJob(
+        Shipped.of(rule.eta, workers.workspace),
+        rule.threshold,
+        rule.beta,
+        version.number,
+        id_column=settings.id or model.roles.get("id"),
+        may_reject=destination.rejects is not None,
+        with_rows=not destination.keeps_order,
+    )
+    tally = workers.run(job, source, contract, "Scoring", settings.rejected_share)
+    raise_on_errors(
+        findings := batch_findings(tally, source.name, source.rows, settings.rejected_share)
+    )
+    say_findings(findings)
+    return tally.model_copy(update={"findings": findings})
 
 
 @io_step
-def write_scores(scored: pd.DataFrame, screened: Screened, destination: Destination) -> None:
-    destination.write(scored, screened.rejects)
+def write_scores(tally: Tally, destination: Destination, workers: Workers) -> None:
+    progress = Progress("Writing", say)
+
+    def scores() -> Iterator[pd.DataFrame]:
+        done = 0
+        for frame in read_pieces(tally.pieces["scores"], workers.workspace):
+            yield frame
+            progress.advance(
+                len(frame), (done := done + len(frame)) / (tally.rows - tally.rejected)
+            )
+
+    destination.write(scores(), read_pieces(tally.pieces.get("rejects"), workers.workspace))
 
 
 @io_step
 def record_scoring(
     run: Run,
-    table: Table,
+    source: Source,
     model: SavedModel,
     version: Version,
-    screened: Screened,
-    scored: pd.DataFrame,
+    tally: Tally,
+    drift: list[Finding],
     destination: Destination,
 ) -> ScoreResult:
     result = ScoreResult(
         model=version.model,
         version=version.number,
         threshold=model.rule.threshold,
-        rows=screened.rows_in,
-        flagged=int(scored["flag"].sum()),
-        rejected=len(screened.rejects),
-        unseen=screened.unseen,
+        rows=tally.rows,
+        flagged=tally.flagged,
+        rejected=tally.rejected,
+        resumed=tally.resumed,
+        unseen=tally.unseen,
         out=destination.out,
         rejects=destination.rejects,
-        warnings=[str(finding) for finding in screened.findings],
+        warnings=[str(finding) for finding in tally.findings + drift],
     )
-    run.rename(f"v{version.number} scores {table.name}")
+    run.rename(f"v{version.number} scores {source.name}")
     run.log_metrics(
         result.model_dump(include={"version", "threshold", "rows", "flagged", "rejected"})
     )

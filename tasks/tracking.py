@@ -17,6 +17,7 @@ from fbetacut.reports.markdown import validation_report
 from fbetacut.schemas.settings import ModelSettings
 from fbetacut.stores.owner import has_died, this_process
 from fbetacut.stores.runs import Run
+from fbetacut.stores.work.source import Source
 from fbetacut.tasks.notifying import tell
 
 _KILLED = "Its process was killed."
@@ -47,8 +48,11 @@ def tracked_run(settings: ModelSettings, experiment: str | None = None) -> Itera
     run.end()
 
 
-def tag_inputs(run: Run, tables: Mapping[str, Table]) -> None:
-    run.tag({f"fingerprint.{role}": table.fingerprint for role, table in tables.items()})
+def tag_inputs(run: Run, tables: Mapping[str, Table | Source]) -> dict[str, str]:
+    """The fingerprints by role. A table that the run does not have has none."""
+    found = {role: table.fingerprint for role, table in tables.items() if table.fingerprint}
+    run.tag({f"fingerprint.{role}": fingerprint for role, fingerprint in found.items()})
+    return found
 
 
 def _record_failure(run: Run, flow: str, error: BaseException) -> None:

@@ -1,14 +1,14 @@
 """Check a run's tables."""
 
-from fbetacut.core.findings import Finding, raise_on_errors
-from fbetacut.core.sample import Pool
 from fbetacut.core.table import Inputs, Table
 from fbetacut.schemas.labeled import CheckedLabeled, check_labeled
-from fbetacut.schemas.pool import check_pool, make_pool
-from fbetacut.schemas.settings import RethresholdSettings, TrainSettings
-from fbetacut.schemas.training import TrainingData, check_training_data
-from fbetacut.stores.saved_model import SavedModel
+from fbetacut.schemas.settings import TrainSettings
+from fbetacut.schemas.training import TrainingData, check_training_data, unlabeled_rows
+from fbetacut.stores.work.source import Source
+from fbetacut.stores.work.staging import stage_table
+from fbetacut.tasks.pool import StoredPool
 from fbetacut.tasks.step import say, say_findings, step
+from fbetacut.tasks.workers import Workers
 
 
 @step
@@ -20,18 +20,19 @@ def validate_labeled(table: Table, settings: TrainSettings) -> CheckedLabeled:
 
 
 @step
-def validate_pool(inputs: Inputs, labeled: CheckedLabeled, settings: TrainSettings) -> TrainingData:
-    data = check_training_data(inputs, labeled, settings)
+def validate_pool(
+    source: Source,
+    inputs: Inputs,
+    labeled: CheckedLabeled,
+    settings: TrainSettings,
+    workers: Workers,
+) -> tuple[TrainingData, StoredPool]:
+    """Before any fitting, so that a bad pool costs none. Rows without a label join it."""
+    found = StoredPool(source, settings.weight, workers).check(labeled.contract)
+    data = check_training_data(inputs, labeled, found, source.rows, settings)
     say_findings(data.findings)
-    return data
-
-
-@step
-def validate_new_pool(
-    table: Table, model: SavedModel, settings: RethresholdSettings
-) -> tuple[Pool, list[Finding]]:
-    contract = model.rule.eta.contract.stated(settings.read.notations, settings.read.missing)
-    weight = model.roles.get("weight")
-    raise_on_errors(findings := check_pool(table, contract, weight))
-    say_findings(findings)
-    return make_pool([table.frame], contract, weight), findings
+    if len(labeled.unlabeled):
+        rows = unlabeled_rows(labeled, inputs.labeled.name, settings.weight)
+        slices = stage_table(rows, workers.workspace, "unlabeled")
+        source = source.followed_by(slices, settings.partition_rows)
+    return data, StoredPool(source, settings.weight, workers)

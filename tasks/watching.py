@@ -8,24 +8,28 @@ from fbetacut.core.eta import Eta, FittedEta
 from fbetacut.core.experience import Experience
 from fbetacut.core.findings import Finding
 from fbetacut.core.profile import Glimpse, Profile
-from fbetacut.core.sample import Pool
 from fbetacut.errors import InputError
-from fbetacut.schemas.pool_check import check_drift, check_size
-from fbetacut.schemas.settings import RethresholdSettings, TrainSettings
+from fbetacut.schemas.pool_check import check_drift, check_size, find_drift
+from fbetacut.schemas.settings import RethresholdSettings, ScoreSettings, TrainSettings
+from fbetacut.schemas.tally import Tally
 from fbetacut.stores.dossier import Dossier
 from fbetacut.stores.registry import Registry, Version
+from fbetacut.stores.runs import Run
+from fbetacut.stores.saved_model import SavedModel
+from fbetacut.tasks.notifying import tell
+from fbetacut.tasks.pool import StoredScores
 from fbetacut.tasks.step import say_findings, step
 
 
 @step
 def check_pool(
-    fitted: FittedEta, pool: Pool, cut: Cut, settings: TrainSettings
+    fitted: FittedEta, scores: StoredScores, cut: Cut, settings: TrainSettings
 ) -> tuple[Dossier, list[Finding]]:
     """Returns what later runs will be compared with, too."""
     sample, experience = fitted.out_of_fold.sample, Experience.of(fitted, settings.roles)
     labeled = Glimpse.of(sample.features, experience.scores, sample.weights)
     training = Profile.of(labeled, fitted.eta.contract)
-    dossier = Dossier(experience, training, _profile(fitted.eta, pool, cut))
+    dossier = Dossier(experience, training, scores.profile(fitted.eta))
     previous = None
     with suppress(InputError):  # no champion yet; the gate speaks of one that cannot be read
         previous = Dossier.of(Registry(settings.model).resolve()).pool
@@ -36,16 +40,34 @@ def check_pool(
 
 @step
 def check_new_pool(
-    champion: Version, eta: Eta, pool: Pool, cut: Cut, settings: RethresholdSettings
+    champion: Version, eta: Eta, scores: StoredScores, cut: Cut, settings: RethresholdSettings
 ) -> tuple[Dossier, list[Finding]]:
-    before, profile = Dossier.of(champion), _profile(eta, pool, cut)
+    say_findings(scores.findings)
+    before, profile = Dossier.of(champion), scores.profile(eta)
     findings = check_drift(
         profile, before.training, before.pool, cut.threshold, settings.pool_check
     )
     check_size(cut.pool_rows, profile, settings)
     say_findings(findings)
-    return replace(before, pool=profile), findings
+    return replace(before, pool=profile), scores.findings + findings
 
 
-def _profile(eta: Eta, pool: Pool, cut: Cut) -> Profile:
-    return Profile.of(Glimpse.of(pool.features, cut.pool_scores, pool.weights), eta.contract)
+@step
+def check_batch(
+    run: Run, version: Version, model: SavedModel, tally: Tally, settings: ScoreSettings
+) -> list[Finding]:
+    """Only warns: the threshold is not solved on a batch, and somebody is waiting for it."""
+    findings = []
+    with suppress(InputError):  # scoring needs the model alone
+        before, rule = Dossier.of(version), model.rule
+        if tally.glimpse:
+            profile = Profile.of(tally.glimpse, rule.eta.contract)
+            findings = find_drift(
+                profile, before.training, None, rule.threshold, settings.pool_check
+            )
+    warnings = [replace(f, severity="warning") if f.severity == "error" else f for f in findings]
+    say_findings(warnings)
+    if grave := [finding.message for finding in findings if finding.severity == "error"]:
+        faults = tell(run, settings, f"The scored rows look broken. {' '.join(grave)}")
+        warnings += [Finding("warning", fault) for fault in faults]
+    return warnings

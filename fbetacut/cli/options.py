@@ -51,6 +51,7 @@ Group = Annotated[str | None, flag("group", "COL")]
 Weight = Annotated[str | None, flag("weight", "COL")]
 Drop = Annotated[list[str] | None, flag("drop", "COL")]
 Seed = Annotated[int | None, flag("seed", "N")]
+Scheduler = Annotated[str | None, flag("scheduler", "ADDRESS")]
 Force = Annotated[bool | None, typer.Option("--force", help=help_for("force"))]
 FailOnRefusal = Annotated[
     bool, typer.Option("--fail-on-refusal", help="Exit with status 3 if it does not go live.")

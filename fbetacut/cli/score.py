@@ -20,6 +20,7 @@ def score(
     ] = None,
     rejects: Annotated[str | None, options.path_flag("rejects", ScoreSettings)] = None,
     date: options.Date = None,
+    scheduler: options.Scheduler = None,
     model: options.Model = None,
     config: options.Config = None,
     as_json: options.AsJson = False,

@@ -30,10 +30,11 @@ def validate(
     with working():
         from fbetacut.core.findings import InvalidDataError
         from fbetacut.schemas.training import describe_inputs
-        from fbetacut.stores.inputs import read_inputs
+        from fbetacut.stores.inputs import read_inputs, read_pool
 
         try:
-            result = describe_inputs(read_inputs(settings, settings.run_time().date()), settings)
+            inputs = read_inputs(settings, day := settings.run_time().date())
+            result = describe_inputs(inputs, read_pool(settings, day, inputs.layout), settings)
         except InvalidDataError as refusal:  # a wrong guess may be what caused it
             for finding in refusal.findings:
                 if finding.severity != "error":

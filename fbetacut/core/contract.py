@@ -117,7 +117,11 @@ class FeatureContract:
         read: dict[str, Any] = read_ordinary_cells(self.inputs, frame) if len(frame) == 1 else {}
         if rest := [name for name in self.inputs if name not in read]:
             read |= self._read_strictly(frame, rest)
-        matrix = np.empty((len(frame), len(self.features)), order="F")
+        return self.arrange(read, len(frame))
+
+    def arrange(self, read: Mapping[str, Floats], rows: int) -> Floats:
+        """The matrix of inputs that have been read."""
+        matrix = np.empty((rows, len(self.features)), order="F")
         for position, feature in enumerate(self.features):
             numbers = read[feature.column]
             matrix[:, position] = part_of(numbers, *feature.parts) if feature.parts else numbers

@@ -18,10 +18,11 @@ class DecisionRule:
     threshold: float
     beta: float
 
-    def decide(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def decide(self, rows: pd.DataFrame | Features) -> pd.DataFrame:
         """`score` and `flag` for each row, in the order given."""
-        scores = self.eta.predict(Features(frame, self.eta.contract))
+        features = rows if isinstance(rows, Features) else Features(rows, self.eta.contract)
+        scores = self.eta.predict(features)
         flags = (scores > self.threshold).astype("int64")
         # The usual constructor takes longer than scoring a row does.
         blocks = [(scores[None], np.array([0])), (flags[None], np.array([1]))]
-        return create_dataframe_from_blocks(blocks, frame.index.view(), _COLUMNS.view())
+        return create_dataframe_from_blocks(blocks, features.frame.index.view(), _COLUMNS.view())

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,20 @@ class Features:
 
     frame: pd.DataFrame
     contract: FeatureContract
+
+    @classmethod
+    def encoded(cls, frame: pd.DataFrame, contract: FeatureContract, matrix: Floats) -> Self:
+        """For a frame that has been read already."""
+        features = cls(frame, contract)
+        vars(features)["matrix"] = matrix
+        return features
+
+    @classmethod
+    def empty(cls, contract: FeatureContract) -> Self:
+        return cls(pd.DataFrame(columns=[*contract.inputs]), contract)
+
+    def take(self, rows: Indices) -> Self:
+        return self.encoded(self.frame.iloc[rows], self.contract, self.matrix[rows])
 
     @cached_property
     def matrix(self) -> Floats:

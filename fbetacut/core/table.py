@@ -83,11 +83,14 @@ class Table:
 
 @dataclass(frozen=True)
 class Inputs:
-    """The tables of one run, by their role."""
+    """The tables of one run that are held in memory, by their role."""
 
     labeled: Table
-    pool: Table | None = None
     test: Table | None = None
+
+    @property
+    def layout(self) -> Layout:
+        return self.labeled.layout
 
     @property
     def by_role(self) -> dict[str, Table]:

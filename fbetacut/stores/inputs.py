@@ -1,12 +1,14 @@
 """Read the tables that a run's settings name."""
 
 import datetime as dt
+from collections.abc import Iterator
 from dataclasses import replace
 
 from fbetacut.core.table import Inputs, Layout, Table
 from fbetacut.schemas.settings import DataSettings, ScoreSettings, TrainSettings
 from fbetacut.stores.tables import open_table
 from fbetacut.stores.tables.stream import TableStream
+from fbetacut.stores.work.source import CHUNK_BYTES
 
 
 def open_input(
@@ -33,9 +35,13 @@ def read_input(
 
 def read_inputs(settings: TrainSettings, date: dt.date) -> Inputs:
     labeled = read_input(settings.labeled, settings, date)
-    known = replace(labeled.layout, target=settings.target)
-    return Inputs(
-        labeled,
-        read_input(settings.pool, settings, date, known) if settings.pool else None,
-        read_input(settings.test, settings, date, known) if settings.test else None,
-    )
+    labeled = replace(labeled, layout=replace(labeled.layout, target=settings.target))
+    test = read_input(settings.test, settings, date, labeled.layout) if settings.test else None
+    return Inputs(labeled, test)
+
+
+def read_pool(settings: TrainSettings, date: dt.date, known: Layout) -> Iterator[Table]:
+    """In chunks, for a check that needs to see each row once."""
+    if settings.pool:
+        stream = open_input(settings.pool, settings, date, known)
+        yield from stream.chunks(settings.partition_rows, CHUNK_BYTES)

@@ -60,6 +60,18 @@ class ObjectStore:
         with self._faults():
             self._system.put_file(str(file), location)
 
+    def write(self, location: str, content: bytes) -> None:
+        with self._faults():
+            self._system.pipe_file(location, content)
+
+    def read(self, location: str) -> bytes:
+        with self._faults():
+            return self._system.cat_file(location)
+
+    def remove(self, folder: str) -> None:
+        with self._faults():
+            self._system.rm(folder, recursive=True)
+
     def exists(self, location: str) -> bool:
         """Whoever may write to a bucket need not be allowed to look into it."""
         with self._faults():
@@ -117,6 +129,15 @@ class _Download(io.RawIOBase):
 
     def readable(self) -> bool:
         return True
+
+    def seekable(self) -> bool:
+        return self._remote.seekable()
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._remote.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._remote.tell()
 
     def readinto(self, buffer: Any) -> int:
         with self._store._faults():

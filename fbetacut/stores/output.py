@@ -17,6 +17,7 @@ from fbetacut.stores import sql_output
 from fbetacut.stores.atomic import replacing
 from fbetacut.stores.filesystem import Files
 from fbetacut.stores.formulas import escape_formulas
+from fbetacut.stores.frames import Frames, save_frames
 from fbetacut.stores.object_store import ObjectStore
 from fbetacut.stores.paths import SQL, fill_date, is_query, is_remote
 
@@ -58,11 +59,11 @@ class Destination:
             else:
                 self._check_file(location)
 
-    def write(self, scored: pd.DataFrame, rejects: pd.DataFrame) -> None:
+    def write(self, scored: Frames, rejects: Frames) -> None:
         """The rejects are written even if there are none, so that no earlier run's remain."""
         if self.rejects is not None:
             is_table = self.rejects.startswith(SQL)
-            self._write(_cells_as_json(rejects) if is_table else rejects, self.rejects)
+            self._write(map(_cells_as_json, rejects) if is_table else rejects, self.rejects)
         self._write(scored, self.out)
 
     @property
@@ -86,19 +87,19 @@ class Destination:
                     f"{location} is also the input, which would be lost. Choose another name."
                 )
 
-    def _write(self, frame: pd.DataFrame, location: str) -> None:
+    def _write(self, frames: Frames, location: str) -> None:
         if location.startswith(SQL):
             run = {"model": self.settings.model, "run_date": self.date, "source": self._source}
-            sql_output.replace_rows(frame, location, self.settings.database, run)
+            sql_output.replace_rows(frames, location, self.settings.database, run)
             return
         try:
             if is_remote(location):
                 with TemporaryDirectory() as folder:
-                    _save(frame, draft := Path(folder, "draft"), location)
+                    save_frames(frames, draft := Path(folder, "draft"), location)
                     ObjectStore(location, self.settings.storage).upload(draft, location)
             else:
                 with replacing(Path(location)) as draft:
-                    _save(frame, draft, location)
+                    save_frames(frames, draft, location)
         except OSError as error:
             raise InputError(
                 f"{location} cannot be written: {error.strerror or error}. Choose another place."
@@ -125,22 +126,3 @@ def _check_local(path: Path) -> bool:
 
 def _is_same(one: str, other: str) -> bool:
     return one == other if is_remote(one) or is_remote(other) else Path(one).samefile(other)
-
-
-def _save(frame: pd.DataFrame, draft: Path, location: str) -> None:
-    if location.lower().endswith(".parquet"):
-        frame.to_parquet(draft, index=False)
-        return
-    header = _escaped(frame.columns.to_series()).tolist()
-    cells = pd.DataFrame({name: _escaped(column) for name, column in frame.items()})
-    # The writer puts a carriage return in quotes only if it is part of the line end.
-    texts = (cells[name] for name in cells.select_dtypes("str"))
-    has_return = any(text.str.contains("\r", regex=False).any() for text in texts)
-    cells.to_csv(draft, index=False, header=header, lineterminator="\r\n" if has_return else "\n")
-
-
-def _escaped(column: pd.Series) -> pd.Series:
-    if types.is_numeric_dtype(column):
-        return column
-    text = escape_formulas(pa.array(column.astype("str"), pa.large_string()))
-    return pd.Series(pd.array(text, dtype="str"), index=column.index)

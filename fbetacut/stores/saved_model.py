@@ -27,8 +27,6 @@ class SavedModel:
     roles: dict[str, str]
 
     def to_json(self) -> str:
-        eta = self.rule.eta
-        kind = next(name for name, cls in _SCORERS.items() if isinstance(eta.scorer, cls))
         document = {
             "format": MODEL_FORMAT,
             "written_by": __version__,
@@ -36,9 +34,7 @@ class SavedModel:
             "beta": self.rule.beta,
             "classes": asdict(self.classes),
             "roles": self.roles,
-            "contract": eta.contract.to_dict(),
-            "calibrator": eta.calibrator.to_dict(),
-            "scorer": {"kind": kind, **_SCORERS[kind].to_dict(eta.scorer)},
+            **eta_to_dict(self.rule.eta),
         }
         return json.dumps(document, indent=1)
 
@@ -51,14 +47,27 @@ class SavedModel:
                     f"{source} was written by fbetacut {document['written_by']} in format "
                     f"{document['format']}, and this one reads {MODEL_FORMAT}. Upgrade fbetacut."
                 )
-            eta = Eta(
-                FeatureContract.from_dict(document["contract"]),
-                _SCORERS[document["scorer"].pop("kind")].from_dict(document["scorer"]),
-                Sigmoid.from_dict(document["calibrator"]),
-            )
-            rule = DecisionRule(eta, document["threshold"], document["beta"])
+            rule = DecisionRule(eta_from_dict(document), document["threshold"], document["beta"])
             return cls(rule, Classes(**document["classes"]), document["roles"])
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
             raise InputError(
                 f"{source} is damaged ({error!r}). Restore it, roll back, or train again."
             ) from None
+
+
+def eta_to_dict(eta: Eta) -> dict[str, Any]:
+    kind = next(name for name, cls in _SCORERS.items() if isinstance(eta.scorer, cls))
+    return {
+        "contract": eta.contract.to_dict(),
+        "calibrator": eta.calibrator.to_dict(),
+        "scorer": {"kind": kind, **_SCORERS[kind].to_dict(eta.scorer)},
+    }
+
+
+def eta_from_dict(stored: dict[str, Any]) -> Eta:
+    scorer = dict(stored["scorer"])
+    return Eta(
+        FeatureContract.from_dict(stored["contract"]),
+        _SCORERS[scorer.pop("kind")].from_dict(scorer),
+        Sigmoid.from_dict(stored["calibrator"]),
+    )

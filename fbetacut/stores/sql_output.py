@@ -1,6 +1,7 @@
 """Write one run's rows into a database table, whole or not at all."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -22,7 +23,7 @@ def check_table(location: str, database: Database) -> None:
 
 
 def replace_rows(
-    frame: pd.DataFrame, location: str, database: Database, run: Mapping[str, object]
+    frames: Iterable[pd.DataFrame], location: str, database: Database, run: Mapping[str, object]
 ) -> None:
     """Rows carry the columns of `run`, and take the place of those that an equal run has left."""
     import sqlalchemy as sql
@@ -30,11 +31,13 @@ def replace_rows(
     from fbetacut.stores.database import connected
 
     schema, name = _split(location)
-    frame = frame.rename(columns={key: f"input_{key}" for key in run}).assign(**run)
+    renamed = {key: f"input_{key}" for key in run}
+    rest = (frame.rename(columns=renamed).assign(**run) for frame in frames)
+    first = next(rest)
     kinds = {"i": sql.BigInteger, "f": sql.Double, "b": sql.Boolean, "M": sql.DateTime}
     columns: list[Any] = [
         sql.Column(key, sql.Date if key == "run_date" else kinds.get(cells.dtype.kind, sql.Text))
-        for key, cells in frame.items()
+        for key, cells in first.items()
     ]
     table = sql.Table(name, sql.MetaData(), *columns, schema=schema)
     with connected(database, location) as connection, connection.begin():
@@ -43,15 +46,17 @@ def replace_rows(
             connection.execute(sql.select(lock))
         table.create(connection, checkfirst=True)
         present = {c["name"] for c in sql.inspect(connection).get_columns(name, schema)}
-        if missing := [key for key in frame.columns if key not in present]:
+        if missing := [key for key in first.columns if key not in present]:
             raise InputError(
                 f"The table {location} lacks the columns {quoted(missing)}. Add them, or name a "
                 "new table, which will be created."
             )
         connection.execute(table.delete().where(*(table.c[key] == run[key] for key in run)))
-        for start in range(0, len(frame), _CHUNK_ROWS):
-            chunk = frame.iloc[start : start + _CHUNK_ROWS].astype(object)
-            connection.execute(table.insert(), chunk.where(chunk.notna(), None).to_dict("records"))
+        for frame in chain([first], rest):
+            for start in range(0, len(frame), _CHUNK_ROWS):
+                chunk = frame.iloc[start : start + _CHUNK_ROWS].astype(object)
+                rows = chunk.where(chunk.notna(), None).to_dict("records")
+                connection.execute(table.insert(), rows)
 
 
 def _split(location: str) -> tuple[str | None, str]:

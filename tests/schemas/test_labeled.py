@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from fbetacut.errors import InputError
-from fbetacut.schemas.pool import make_pool
+from fbetacut.schemas.pool import check_pool_rows
+from fbetacut.schemas.training import unlabeled_rows
 from tests.reading import checked, read, validate
 from tests.tables import customers, save
 
@@ -142,9 +143,10 @@ def test_a_pool_in_another_notation_joins_the_unlabeled_rows(saved, tmp_path):
     labeled = checked(saved(changed(rows, churn=dict.fromkeys(range(50), ""))), id="id")
     german = rows.assign(visits=rows["visits"].map("{:,}".format).str.replace(",", "."))
     german.rename(columns=str.title).to_csv(tmp_path / "p.csv", sep=";", decimal=",", index=False)
-    pool = make_pool([read(tmp_path / "p.csv").frame, labeled.unlabeled], labeled.contract, None)
+    tables = [read(tmp_path / "p.csv"), unlabeled_rows(labeled, "labeled", None)]
+    found = [check_pool_rows(table, labeled.contract, None)[0].features().matrix for table in tables]
     expected = labeled.contract.encode(pd.concat([rows, rows[:50]]))
-    np.testing.assert_array_equal(pool.features.matrix, expected)
+    np.testing.assert_array_equal(np.vstack(found), expected)
 
 
 def test_the_weight_and_the_time_are_read_in_the_notation_of_the_features(saved):

@@ -93,7 +93,7 @@ def test_a_rerun_replaces_its_own_rows_and_text_stays_text(shop):
     name, table = 'id"; DROP TABLE t; -- 5%', 'Scores; "x'
     frame = pd.DataFrame({name: ["'); DROP TABLE t; --", None], "score": [0.25, 0.5]})
     for date, rows in ((DAY, frame), (DAY, frame), (dt.date(2025, 3, 5), frame[:1])):
-        destination(shop.url, f"sql:public.{table}", date).write(rows, pd.DataFrame())
+        destination(shop.url, f"sql:public.{table}", date).write([rows], [])
     assert shop.run('SELECT * FROM "Scores; ""x" ORDER BY run_date, score') == [
         (frame[name][0], 0.25, "default", DAY, "batch.csv"),
         (None, 0.5, "default", DAY, "batch.csv"),
@@ -102,14 +102,14 @@ def test_a_rerun_replaces_its_own_rows_and_text_stays_text(shop):
 
 
 def test_a_write_that_fails_leaves_the_earlier_rows(shop):
-    destination(shop.url).write(pd.DataFrame({"score": [0.5]}), pd.DataFrame())
+    destination(shop.url).write([pd.DataFrame({"score": [0.5]})], [])
     shop.run("ALTER TABLE scores ADD CHECK (score < 0.9)")
     for frame, message in (
         (pd.DataFrame({"score": [0.1, 0.95]}), "check constraint"),
         (pd.DataFrame({"score": [0.1], "flag": 0}), "lacks the columns 'flag'"),
     ):
         with pytest.raises(InputError, match=message):
-            destination(shop.url).write(frame, pd.DataFrame())
+            destination(shop.url).write([frame], [])
     assert shop.run("SELECT score FROM scores") == [(0.5,)]
 
 
@@ -119,7 +119,7 @@ def test_a_table_of_rejects_takes_inputs_with_other_columns(shop):
     )
     rejects = pd.DataFrame({"row": [1, 2], "place": "line", "reason": "why", "text": ["a,b", None]})
     for rows in (rejects[:0].assign(old=""), rejects.assign(new="Köln")):
-        Destination(settings, DAY).write(pd.DataFrame({"score": [0.5]}), rows)
+        Destination(settings, DAY).write([pd.DataFrame({"score": [0.5]})], [rows])
     assert shop.run("SELECT text FROM scores_rejects ORDER BY 1") == [("a,b",), ('{"new":"Köln"}',)]
 
 
@@ -129,7 +129,7 @@ def test_sqlite_works_too(tmp_path):
         stream(url, "sql:SELECT 1").gather()
     with closing(sqlite3.connect(tmp_path / "shop.db")) as connection:
         connection.execute("CREATE TABLE other (n)")
-    destination(url).write(pd.DataFrame({"id": ["007"]}), pd.DataFrame())
+    destination(url).write([pd.DataFrame({"id": ["007"]})], [])
     with pytest.raises(InputError):
         stream(url, "sql:DROP TABLE scores").gather()
     table = stream(url, "sql:SELECT id FROM scores WHERE run_date = :date").gather()

@@ -40,7 +40,7 @@ def test_scores_are_written_but_never_over_the_input(name, bucket):
     out = f"{bucket}/{{date}}/{name}"
     destination = Destination(ScoreSettings(file=bucket, out=out), DAY)
     destination.check()
-    destination.write(FRAME, pd.DataFrame())
+    destination.write([FRAME], [])
     assert cells(read(f"{bucket}/2025-03-04/{name}"))[1:] == FRAME.to_numpy().tolist()
     with pytest.raises(InputError, match="also the input"):
         destination.check()
@@ -56,7 +56,7 @@ def test_a_wrong_secret_is_bad_input_and_is_not_repeated(s3, bucket, monkeypatch
     s3.client.pipe(f"{bucket}/t.csv", CSV)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong-secret")
     destination = Destination(ScoreSettings(file="t.csv", out=f"{bucket}/out.csv"), DAY)
-    for attempt in (lambda: read(f"{bucket}/t.csv"), lambda: destination.write(FRAME, FRAME)):
+    for attempt in (lambda: read(f"{bucket}/t.csv"), lambda: destination.write([FRAME], [FRAME])):
         with pytest.raises(InputError, match=r"refused access.*credentials") as refusal:
             attempt()
         assert "wrong-secret" not in str(refusal.value)

@@ -19,7 +19,7 @@ def destination(tmp_path, out="out.csv", **settings):
 
 def test_only_formulas_are_escaped_and_our_reader_undoes_it(tmp_path):
     frame = pd.DataFrame({"=id": FORMULAS + PLAIN, "<script>": -0.5})
-    destination(tmp_path).write(frame, pd.DataFrame())
+    destination(tmp_path).write([frame], [])
     with (tmp_path / "out.csv").open(newline="", encoding="utf-8") as file:
         header, *rows = csv.reader(file)
     assert header == ["'=id", "<script>"]
@@ -29,14 +29,14 @@ def test_only_formulas_are_escaped_and_our_reader_undoes_it(tmp_path):
 
 def test_parquet_holds_text_as_it_is(tmp_path):
     frame = pd.DataFrame({"=id": FORMULAS})
-    destination(tmp_path, "{date}/out.parquet").write(frame, pd.DataFrame())
+    destination(tmp_path, "{date}/out.parquet").write([frame], [])
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "2025-03-04/out.parquet"), frame)
 
 
 def test_an_earlier_runs_rejects_do_not_remain(tmp_path):
     write(tmp_path / "out.rejects.csv", "row\n7\n")
     empty = pd.DataFrame(columns=["row"])
-    destination(tmp_path, max_rejected=0.1).write(pd.DataFrame({"score": [1]}), empty)
+    destination(tmp_path, max_rejected=0.1).write([pd.DataFrame({"score": [1]})], [empty])
     assert (tmp_path / "out.rejects.csv").read_text() == "row\n"
 
 

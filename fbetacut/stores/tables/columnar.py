@@ -13,16 +13,33 @@ from fbetacut.stores.tables.names import tidy_names
 from fbetacut.stores.tables.scan import Batch, Scan
 
 BATCH_CELLS = 2_000_000
+_BUFFER_BYTES = 2**18
 
 
 def read_parquet(file: IO[bytes], size: int, scan: Scan) -> Iterator[Batch]:
-    parquet = pyarrow.parquet.ParquetFile(file)
-    metadata = parquet.metadata
-    names = tidy_names(parquet.schema_arrow.names, scan)
+    metadata = pyarrow.parquet.read_metadata(file)
+    check_parquet(metadata, size, scan)
+    yield from read_row_groups(file, metadata, range(metadata.num_row_groups), scan)
+
+
+def check_parquet(metadata: pyarrow.parquet.FileMetaData, size: int, scan: Scan) -> None:
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     limits.check_unpacked(sum(group.total_byte_size for group in groups), size, scan)
-    done = 0
-    for rows in parquet.iter_batches(max(1, BATCH_CELLS // max(1, len(names)))):
+
+
+def read_row_groups(
+    file: IO[bytes], metadata: pyarrow.parquet.FileMetaData, groups: range, scan: Scan
+) -> Iterator[Batch]:
+    # Without a buffer size, Arrow would hold a whole row group, however large.
+    parquet = pyarrow.parquet.ParquetFile(
+        file, metadata=metadata, buffer_size=_BUFFER_BYTES, pre_buffer=False
+    )
+    names = tidy_names(parquet.schema_arrow.names, scan)
+    done = sum(metadata.row_group(earlier).num_rows for earlier in range(groups.start))
+    own = [metadata.row_group(group) for group in groups]
+    row_bytes = sum(g.total_byte_size for g in own) // max(1, sum(g.num_rows for g in own))
+    step = max(1, BATCH_CELLS // max(1, len(names), row_bytes // 8))
+    for rows in parquet.iter_batches(step, groups, use_threads=False):
         scan.progress = (done + len(rows)) / metadata.num_rows
         yield _batch(rows, names, done)
         done += len(rows)

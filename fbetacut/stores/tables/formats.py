@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import IO
 
@@ -41,8 +42,14 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, No
 
 
 def read_content(content: Content, scan: Scan) -> Iterator[Batch]:
-    try:
+    with refusing_damage(scan):
         yield from _read(content, scan, in_archive=False)
+
+
+@contextmanager
+def refusing_damage(scan: Scan) -> Iterator[None]:
+    try:
+        yield
     except (*_DAMAGE, pa.ArrowException) as error:
         raise _damaged(error, scan) from None
 

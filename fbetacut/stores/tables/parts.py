@@ -25,16 +25,15 @@ class Parts:
     _columns: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if len(self.names) > 1:
-            self.scan.note(f"Read as one table: {quoted(self.names, 3)}.")
+        note_parts(self.names, self.scan)
 
     def join(self, name: str, batches: Iterator[Batch]) -> Iterator[Batch]:
         if len(self.names) == 1:
-            yield from (replace(b, rows=_with_partitions(b.rows, name)) for b in batches)
+            yield from (replace(b, rows=with_partitions(b.rows, name)) for b in batches)
             return
         had_header, columns = self.scan.found.has_header, list[str]()
         for batch in batches:
-            rows = _with_partitions(batch.rows, name)
+            rows = with_partitions(batch.rows, name)
             rows = rows.rename_columns(columns := self._as_first(rows.column_names))
             bad_rows = tuple(replace(row, place=f"{name} {row.place}") for row in batch.bad_rows)
             yield Batch(rows, f"{name} {batch.unit}", batch.numbers, bad_rows)
@@ -59,7 +58,12 @@ class Parts:
         return [ours.get(there, there) for there in columns]
 
 
-def _with_partitions(rows: pa.Table, name: str) -> pa.Table:
+def note_parts(names: list[str], scan: Scan) -> None:
+    if len(names) > 1:
+        scan.note(f"Read as one table: {quoted(names, 3)}.")
+
+
+def with_partitions(rows: pa.Table, name: str) -> pa.Table:
     """A column for each key=value folder."""
     for key, value in _PARTITION.findall(name):
         if key not in rows.column_names:

@@ -1,5 +1,6 @@
 """A table as a stream of batches, and the gathering of batches into one table."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -35,16 +36,21 @@ class TableStream:
     batches: Iterator[Batch]
     scan: Scan
 
-    def chunks(self, rows: int) -> Iterator[Table]:
-        """Tables of at least this many rows, but for the last. Each knows its rows' lines."""
-        held: list[Batch] = []
+    def chunks(self, rows: int, size: float = math.inf) -> Iterator[Table]:
+        """Tables of at least this many rows or bytes, but for the last.
+
+        Each knows its rows' lines, and has a readable row to take its columns from.
+        """
+        held, good, bad, used = list[Batch](), 0, 0, 0
         for batch in self.batches:
-            held.append(batch)
-            if sum(len(each.rows) + len(each.bad_rows) for each in held) >= rows:
+            if good and len(batch.rows) and (good + bad >= rows or used >= size):
                 yield self._table(held)
-                held = []
-        if held:
-            yield self._table(held)
+                held, good, bad, used = [], 0, 0, 0
+            held.append(batch)
+            good, bad = good + len(batch.rows), bad + len(batch.bad_rows)
+            used += batch.rows.nbytes
+            self._limit_bad_rows(held, bad)
+        yield self._filled(self._table(held))
 
     def gather(self) -> Table:
         held, size, bad, budget = [], 0, 0, limits.memory_budget()
@@ -54,13 +60,18 @@ class TableStream:
             limits.check_memory(
                 size, self.scan.overall_progress if len(held) > 20 else 1, budget, self.name
             )
-            if bad > limits.MAX_BAD_ROWS:
-                first = next(each.bad_rows[0] for each in held if each.bad_rows)
-                raise self.scan.refusal(
-                    f"over {limits.MAX_BAD_ROWS:,} rows cannot be read; {first.place} "
-                    f"{first.reason}. Check read.separator and read.header, or mend the export."
-                )
-        table = self._table(held)
+            self._limit_bad_rows(held, bad)
+        return self._filled(self._table(held))
+
+    def _limit_bad_rows(self, held: list[Batch], bad: int) -> None:
+        if bad > limits.MAX_BAD_ROWS:
+            first = next(each.bad_rows[0] for each in held if each.bad_rows)
+            raise self.scan.refusal(
+                f"over {limits.MAX_BAD_ROWS:,} rows cannot be read; {first.place} "
+                f"{first.reason}. Check read.separator and read.header, or mend the export."
+            )
+
+    def _filled(self, table: Table) -> Table:
         if table.frame.empty:
             remedy = "Check the export that wrote it."
             cause = describe_bad_rows(table.bad_rows, remedy) if table.bad_rows else remedy

@@ -1,0 +1,100 @@
+"""Run a job on one partition, unless an earlier attempt has finished it."""
+
+import io
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fbetacut import __version__
+from fbetacut.core.arrays import Floats
+from fbetacut.core.contract import FeatureContract
+from fbetacut.core.profile import GLIMPSE_ROWS, Glimpse
+from fbetacut.core.sample import Features
+from fbetacut.core.table import Table
+from fbetacut.core.threads import limit_threads
+from fbetacut.schemas.features import read_features
+from fbetacut.schemas.tally import Pieces, Tally
+from fbetacut.stores.work.source import Partition, Source
+from fbetacut.stores.work.workspace import Workspace, pack_rows, short_hash
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """`start` is how many rows of its table come before it. `name` is unique within the run."""
+
+    table: Table
+    contract: FeatureContract
+    start: int
+    name: str
+    plan: "Plan"
+    seed: tuple[int, int]
+
+    def keep(self, kind: str, frame: pd.DataFrame) -> dict[str, Pieces]:
+        """Put rows into the workspace, and return their entry for the tally."""
+        self.plan.workspace.write(file := f"{self.name}.{kind}.arrow", pack_rows(frame))
+        return {kind: Pieces.of(file, frame)}
+
+    def glimpse(self, features: Features, scores: Floats, weights: Floats) -> Glimpse:
+        """This chunk's share of the sample that the pool check looks at."""
+        random = np.random.default_rng(self.seed)
+        rows = np.flatnonzero(random.random(len(features)) < GLIMPSE_ROWS / self.plan.rows)
+        seed = int(random.integers(2**63))
+        return Glimpse.of(features.take(rows), scores[rows], weights[rows], seed)
+
+
+class Job(ABC):
+    """A frozen dataclass. Its `repr` has to show all that its results depend on."""
+
+    @abstractmethod
+    def run(self, chunk: Chunk) -> tuple[Tally, FeatureContract]:
+        """The chunk's tally, and the contract to read the next chunk with."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a worker needs beside its partition. `onward` reads all but a table's start."""
+
+    job: Job
+    workspace: Workspace
+    contract: FeatureContract
+    onward: FeatureContract
+    rows: int
+    key: str
+
+    @classmethod
+    def of(cls, job: Job, source: Source, contract: FeatureContract, space: Workspace) -> "Plan":
+        onward = contract
+        if any(partition.start for partition in source.partitions):
+            onward = read_features(next(source.partitions[0].chunks()), contract).onward
+        key = short_hash(repr([__version__, job, source, contract]))
+        return cls(job, space, contract, onward, source.rows, key)
+
+    def carry_out(self, partition: Partition, threads: int) -> Tally:
+        """Doing it twice, even at once, writes the same files, so no row is ever doubled."""
+        if self.workspace.exists(receipt := f"{self.key}/{partition.number}.npz"):
+            return _unpack(self.workspace.read(receipt))
+        tally, contract = Tally(), self.onward if partition.start else self.contract
+        with limit_threads(threads):
+            for number, table in enumerate(partition.chunks()):
+                name, seed = f"{self.key}/{partition.number}-{number}", (partition.number, number)
+                chunk = Chunk(table, contract, partition.start + tally.rows, name, self, seed)
+                own, contract = self.job.run(chunk)
+                tally += own
+        self.workspace.write(receipt, _pack(tally))
+        return tally
+
+
+def _pack(tally: Tally) -> bytes:
+    text = np.frombuffer(tally.model_dump_json().encode(), np.uint8)
+    np.savez(packed := io.BytesIO(), tally=text, **vars(tally.glimpse) if tally.glimpse else {})
+    return packed.getvalue()
+
+
+def _unpack(packed: bytes) -> Tally:
+    with np.load(io.BytesIO(packed)) as stored:
+        arrays = dict(stored)
+    tally = Tally.model_validate_json(arrays.pop("tally").tobytes())
+    glimpse = Glimpse(**arrays) if arrays else None
+    return tally.model_copy(update={"glimpse": glimpse, "resumed": tally.rows})

@@ -1,0 +1,24 @@
+"""What a worker on another machine has to have, checked before it is given any work."""
+
+import httpx
+
+from fbetacut import __version__
+from fbetacut.stores.work.workspace import Workspace
+
+
+def why_unready(version: str, workspace: Workspace, token: str, api: str | None) -> str | None:
+    """Runs on the worker. The answer continues "The Dask worker ..."."""
+    if version != __version__:
+        return f"has fbetacut {__version__}, and this machine {version}. Install the same on both."
+    if not workspace.exists(token):
+        return (
+            f"cannot see the work folder {workspace.folder}. Set work_folder to a shared folder, "
+            "or to an address such as s3://bucket/work."
+        )
+    try:
+        httpx.get(f"{api}/health", timeout=10)
+    except httpx.TransportError as error:
+        # Any answer will do: Prefect has its own settings for certificates and logins.
+        if "CERTIFICATE" not in str(error):
+            return f"cannot reach Prefect at {api}. Set PREFECT_API_URL to a server that it can."
+    return None

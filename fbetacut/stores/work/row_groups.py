@@ -1,0 +1,105 @@
+"""Slice Parquet where it lies, by its row groups, so that each worker reads only its own."""
+
+import hashlib
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from fbetacut.core.table import Table
+from fbetacut.errors import InputError
+from fbetacut.schemas.reading import Reading
+from fbetacut.stores.filesystem import Files, Part
+from fbetacut.stores.paths import is_remote, short_name
+from fbetacut.stores.tables.columnar import check_parquet, read_row_groups
+from fbetacut.stores.tables.formats import refusing_damage
+from fbetacut.stores.tables.parts import note_parts, with_partitions
+from fbetacut.stores.tables.scan import Scan
+from fbetacut.stores.tables.stream import TableStream
+from fbetacut.stores.work.source import CHUNK_BYTES, Partition
+
+
+@dataclass(frozen=True)
+class RowGroups:
+    files: Files
+    part: Part
+    groups: range
+    rows: int
+    reading: Reading
+    is_alone: bool
+    footer: str
+
+    def chunks(self) -> Iterator[Table]:
+        with self._open() as (file, footer, scan):
+            name, unit = self.part.name, "row" if self.is_alone else f"{self.part.name} row"
+            batches = read_row_groups(file, footer, self.groups, scan)
+            named = (replace(b, rows=with_partitions(b.rows, name), unit=unit) for b in batches)
+            stream = TableStream(short_name(self.files.location), named, scan)
+            yield from stream.chunks(self.rows, CHUNK_BYTES // 2)
+
+    def digests(self) -> Iterator[bytes]:
+        """One for each row group, so that the table's fingerprint is the same however it is cut."""
+        with self._open() as (file, footer, _):
+            names = f"{posixpath.dirname(self.part.name)} {footer.schema.to_arrow_schema()}"
+            for group in map(footer.row_group, self.groups):
+                digest = hashlib.sha256(names.encode(errors="replace"))
+                for column in map(group.column, range(group.num_columns)):
+                    file.seek(column.dictionary_page_offset or column.data_page_offset)
+                    for done in range(0, size := column.total_compressed_size, CHUNK_BYTES):
+                        digest.update(file.read(min(CHUNK_BYTES, size - done)))
+                yield digest.digest()
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[IO[bytes], pyarrow.parquet.FileMetaData, Scan]]:
+        scan = Scan(self.reading, file=self.part.location)
+        with self.files.open(self.part) as file, refusing_damage(scan):
+            if _checksum(footer := pyarrow.parquet.read_metadata(file)) != self.footer:
+                raise InputError(f"{scan.file} changed in mid-run. Run the job again.")
+            yield file, footer, scan
+
+
+def digest_partition(partition: Partition) -> bytes:
+    own = (each for each in partition.slices if isinstance(each, RowGroups))
+    return b"".join(digest for each in own for digest in each.digests())
+
+
+def slice_parquet(files: Files, scan: Scan, rows: int) -> list[RowGroups] | None:
+    """None unless every part is Parquet with the same columns. The reader sees to all else."""
+    parts, member = files.find()
+    slices, shapes, reading = [], set(), scan.reading
+    for part in parts:
+        if member or not (part.is_on_disk or (is_remote(part.location) and part.size)):
+            return None
+        if (footer := _footer(files, part)) is None or not footer.num_rows:
+            return None
+        check_parquet(footer, part.size, Scan(reading, file=part.location))
+        columns = with_partitions(footer.schema.to_arrow_schema().empty_table(), part.name)
+        shapes.add(tuple(columns.column_names))
+        first, held, checksum = 0, 0, _checksum(footer)
+        for end in range(1, footer.num_row_groups + 1):
+            held += footer.row_group(end - 1).num_rows
+            if held >= rows or (held and end == footer.num_row_groups):
+                groups, is_alone = range(first, end), len(parts) == 1
+                slices.append(RowGroups(files, part, groups, held, reading, is_alone, checksum))
+                first, held = end, 0
+    if len(shapes) > 1:
+        return None
+    note_parts([part.name for part in parts], scan)
+    return slices
+
+
+def _footer(files: Files, part: Part) -> pyarrow.parquet.FileMetaData | None:
+    with files.open(part) as file:
+        try:
+            return pyarrow.parquet.read_metadata(file) if file.read(4) == b"PAR1" else None
+        except (pa.ArrowException, OSError):
+            return None
+
+
+def _checksum(footer: pyarrow.parquet.FileMetaData) -> str:
+    footer.write_metadata_file(sink := pa.BufferOutputStream())
+    return hashlib.sha256(sink.getvalue()).hexdigest()

@@ -1,0 +1,132 @@
+"""The folder in which a run keeps its partitions and finished parts, until it has succeeded."""
+
+import hashlib
+import secrets
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from filelock import FileLock, Timeout
+
+from fbetacut.errors import InputError, ServiceError
+from fbetacut.schemas.sources import Storage
+from fbetacut.stores.atomic import replacing
+from fbetacut.stores.home import Home
+from fbetacut.stores.object_store import ObjectStore
+from fbetacut.stores.paths import is_remote
+
+_KEPT_DAYS = 7
+_NAME_DIGITS = 16
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A file appears whole or not at all. None is a pickle, since others may write here too."""
+
+    folder: str
+    storage: Storage
+
+    def write(self, name: str, content: bytes | pa.Buffer) -> None:
+        location = f"{self.folder}/{name}"
+        if is_remote(location):
+            return ObjectStore(location, self.storage).write(location, bytes(content))
+        try:
+            with replacing(Path(location)) as draft:
+                draft.write_bytes(content)
+        except OSError as error:
+            raise _unwritable(self.folder, error) from None
+
+    def read(self, name: str) -> bytes:
+        location = f"{self.folder}/{name}"
+        if is_remote(location):
+            return ObjectStore(location, self.storage).read(location)
+        try:
+            return Path(location).read_bytes()
+        except FileNotFoundError:
+            raise InputError(f"{location} was removed in mid-run. Run the job again.") from None
+
+    def exists(self, name: str) -> bool:
+        location = f"{self.folder}/{name}"
+        if is_remote(location):
+            return ObjectStore(location, self.storage).exists(location)
+        return Path(location).exists()
+
+    def read_rows(self, name: str) -> pa.Table:
+        return pa.ipc.open_stream(self.read(name)).read_all()
+
+
+def pack_rows(frame: pd.DataFrame, notes: Mapping[str, str] | None = None) -> pa.Buffer:
+    """For `Workspace.write`. The notes come back in the schema's metadata."""
+    rows = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+    rows = rows.replace_schema_metadata(rows.schema.metadata | dict(notes or {}))
+    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    with pa.ipc.new_stream(sink := pa.BufferOutputStream(), rows.schema, options=options) as writer:
+        writer.write_table(rows)
+    return sink.getvalue()
+
+
+def short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:_NAME_DIGITS]
+
+
+@contextmanager
+def open_workspace(root: str | None, storage: Storage, job: str) -> Iterator[Workspace]:
+    """The same job gets the same folder again. Only a fault that may pass leaves it behind."""
+    local = Path(root) if root and not is_remote(root) else Home.find().create().path / "work"
+    with ExitStack() as held:
+        try:
+            _sweep(local)
+            mine = held.enter_context(_claim(local, job))
+        except OSError as error:
+            raise _unwritable(str(local), error) from None
+        folder = f"{root.rstrip('/')}/{mine.name}" if root and is_remote(root) else str(mine)
+        try:
+            yield Workspace(folder, storage)
+        except InputError:
+            _remove(mine, folder, storage)
+            raise
+        _remove(mine, folder, storage)
+
+
+@contextmanager
+def _claim(root: Path, job: str) -> Iterator[Path]:
+    """A twin of a running job takes a folder of its own, so that neither clears the other's."""
+    while True:
+        (folder := root / f"fbetacut-{short_hash(job)}").mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(folder / "lock").acquire(blocking=False)
+        except Timeout:
+            job += " again"
+            continue
+        with lock:
+            yield folder
+        return
+
+
+def _sweep(root: Path) -> None:
+    """Remove what interrupted jobs have left, once nobody is likely to resume them."""
+    for folder in root.glob("fbetacut-" + "[0-9a-f]" * _NAME_DIGITS):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _KEPT_DAYS * 86_400:
+                with FileLock(folder / "lock", blocking=False):
+                    shutil.rmtree(folder)
+
+
+def _remove(local: Path, folder: str, storage: Storage) -> None:
+    with suppress(OSError, InputError, ServiceError):  # the run's outcome matters more
+        # Renamed first: a twin may claim the name at once, and half a folder must not be resumed.
+        shutil.rmtree(local.rename(local.with_name(f"fbetacut-{secrets.token_hex(8)}")))
+        if is_remote(folder):
+            ObjectStore(folder, storage).remove(folder)
+
+
+def _unwritable(folder: str, error: OSError) -> ServiceError:
+    return ServiceError(
+        f"The work folder {folder} cannot be written: {error.strerror or error}. Make room, or "
+        "set work_folder to another place."
+    )
