@@ -155,12 +155,12 @@ def _departures(
             known = False
         if notation is not None and known is (not notation) and any(readings[name].proof):
             departed.setdefault((kind, notation), []).append(name)
-    for (kind, notation), names in departed.items():
-        how = f"with {NOTATIONS[kind, notation]} in {quoted(names)}"
+    for (of_kind, notation), names in departed.items():
+        how = f"with {NOTATIONS[of_kind, notation]} in {quoted(names)}"
         if contract.is_midway:
             message = (
                 f"The rows from {table.locate(0)} on are written {how}, but those before were read "
-                f"the other way. Set {SETTINGS[kind]} in the job file, or write all rows alike."
+                f"the other way. Set {SETTINGS[of_kind]} in the job file, or write all rows alike."
             )
         else:
             message = f"Unlike training's, this table is written {how}, and is read so."

@@ -60,5 +60,7 @@ def _cells(column: pd.Series) -> pa.Array:
 
 
 def _joined(*parts: pa.Array | str, between: str) -> pa.Array:
-    typed = (pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, between))
+    typed = (
+        pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, between)
+    )
     return pc.binary_join_element_wise(*typed)

@@ -7,8 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
-import pyarrow as pa
-from pandas.api import types
 
 from fbetacut.errors import InputError
 from fbetacut.schemas.scores import REJECT_COLUMNS
@@ -16,7 +14,6 @@ from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.stores import sql_output
 from fbetacut.stores.atomic import replacing
 from fbetacut.stores.filesystem import Files
-from fbetacut.stores.formulas import escape_formulas
 from fbetacut.stores.frames import Frames, save_frames
 from fbetacut.stores.object_store import ObjectStore
 from fbetacut.stores.paths import SQL, fill_date, is_query, is_remote

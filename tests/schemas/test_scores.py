@@ -20,7 +20,9 @@ MATRIX = CONTRACT.encode(BATCH)
 
 def screen(rows, allowed=0, contract=CONTRACT):
     """One chunk that is the whole table."""
-    screened = screen_rows(rows if isinstance(rows, Table) else Table(rows, "batch"), contract, "id")
+    screened = screen_rows(
+        rows if isinstance(rows, Table) else Table(rows, "batch"), contract, "id"
+    )
     findings = batch_findings(screened.tally, "batch", screened.tally.rows, allowed)
     return SimpleNamespace(**vars(screened), findings=findings, onward=screened.onward)
 

@@ -23,10 +23,10 @@ def clean():
 
 
 def scores(rule, path):
-    screened = screen_rows(read(path, known=rule.eta.contract.layout), rule.eta.contract, "id", 0)
-    assert not has_errors(screened.findings), screened.findings
+    screened = screen_rows(read(path, known=rule.eta.contract.layout), rule.eta.contract, "id")
+    assert not has_errors(screened.tally.findings + screened.tally.faults), screened.tally
     assert screened.ids.tolist() == BATCH["id"][: len(screened.ids)].tolist()
-    return rule.decide(screened.frame)["score"].tolist()
+    return rule.decide(screened.features)["score"].tolist()
 
 
 @settings(max_examples=60)
