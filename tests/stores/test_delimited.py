@@ -127,6 +127,10 @@ def test_the_names_of_training_are_given_by_position_only_if_asked(tmp_path):
     assert cells(read(path, known=known, header=0))[0] == ["a", "b"]
 
 
+def test_equal_rows_are_not_taken_for_repeats_of_a_header(tmp_path):
+    assert len(read(write(tmp_path / "t.csv", "0,0,1\n" * 3)).frame) == 3
+
+
 def test_decimal_commas_are_not_taken_for_separators(tmp_path):
     table = read(write(tmp_path / "t.csv", "1,5;2,5;0\n3,5;4,5;1\n"))
     assert cells(table)[1] == ["1,5", "2,5", "0"]

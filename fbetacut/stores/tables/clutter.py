@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from fbetacut.core.arrays import Flags
 from fbetacut.core.findings import counted, listed
-from fbetacut.core.spelling import fold
 from fbetacut.core.table import BadRow
 from fbetacut.stores.tables.footer import without_footer
 from fbetacut.stores.tables.header import Header
+from fbetacut.stores.tables.names import UNNAMED
 from fbetacut.stores.tables.scan import Batch, Scan
 
 _NO_TEXT = pa.scalar(None, pa.large_string())
@@ -48,19 +48,28 @@ def _clutter(batch: Batch, scan: Scan) -> dict[str, Flags]:
     found = {"read.skip asks": _is_in(leading, scan.skip)}
     if rows.num_columns > 1:  # with one column, an empty cell is a row's missing value
         found["empty"] = leading.is_null().to_numpy(zero_copy_only=False)
-        names = [name for name in rows.column_names if not name.startswith("Unnamed: ")]
-        repeats = _is_in(
-            leading, {names[0].lower(), f"\ufeff{names[0].lower()}"} if names else set()
-        )
-        for row in np.flatnonzero(repeats if scan.found.has_header else []):
-            repeats[row] = all(fold(str(rows[name][row])) == fold(name) for name in names[1:])
-        found["a repeat of the header"] = repeats = repeats & scan.found.has_header
-        found["a title"] = titles = np.append(repeats[1:], False)[: len(rows)] & ~found["empty"]
-        for row in np.flatnonzero(titles):
-            first, *others = (column[row].as_py() for column in rows.itercolumns())
-            is_alone = all(cell in (None, "") for cell in others)
-            titles[row] = is_alone and " " in str(first).strip()
+    if rows.num_columns > 1 and scan.found.has_header:
+        found["a repeat of the header"] = repeats = _repeats_header(rows, leading)
+        found["a title"] = _are_titles(rows, np.append(repeats[1:], False)[: len(rows)])
     return {why: flags for why, flags in found.items() if flags.any()}
+
+
+def _repeats_header(rows: pa.Table, leading: pa.ChunkedArray) -> Flags:
+    first, *others = [name for name in rows.column_names if not name.startswith(UNNAMED)] or [""]
+    repeats = _is_in(leading, {first.lower(), f"\ufeff{first.lower()}"})
+    for name in others:
+        if not repeats.any():
+            break
+        repeats &= _is_in(_first_filled(rows.select([name])), {name.lower()})
+    return repeats
+
+
+def _are_titles(rows: pa.Table, above_header: Flags) -> Flags:
+    """A few words alone in the first column, where one table is stacked on another."""
+    if not above_header.any():
+        return above_header
+    words = pc.fill_null(pc.match_substring(_first_filled(rows.select([0])), " "), False)
+    return above_header & np.array(words) & np.array(_first_filled(rows.remove_column(0)).is_null())
 
 
 def _first_filled(rows: pa.Table) -> pa.ChunkedArray:

@@ -101,7 +101,7 @@ def _holds_names(record: Record, below: list[Record], scan: Scan) -> bool:
     counting = [str(position) for position in range(len(cells))]
     if len(cells) > 2 and cells in (counting, ["", *counting[:-1]]):
         return True  # as pandas saves a table without names
-    if not below:
+    if all(other.cells == record.cells for other in below):
         return scan.known.has_header and not any(_MEASURE.fullmatch(fold(c)) for c in cells)
     words, measures, recurring = _compare(record, below, scan)
     if words or measures:
