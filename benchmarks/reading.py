@@ -2,8 +2,9 @@
 
     python benchmarks/reading.py [--megabytes 100 1000] [--repeats 3] [--quoted]
 
-Ours leaves cells as text and Arrow's gives them types, so a third row adds the encoding of all
-columns into the model's matrix. Each timing has a fresh process; the best of the repeats counts.
+Ours leaves cells as text and Arrow's gives them types, so two more rows add the encoding of all
+columns into the model's matrix: of the whole table, as training does, and of one chunk after
+another. Each timing has a fresh process; the best of the repeats counts.
 """
 
 import argparse
@@ -26,7 +27,7 @@ from fbetacut.stores.tables import open_table, read_table
 
 BLOCK_ROWS = 50_000
 PEER = "pyarrow.csv.read_csv"
-WORK = (PEER, "read_table", "read_table and encode", "chunks of 100,000 rows")
+WORK = (PEER, "read_table", "read_table and encode", "chunks of 100,000 rows, encoded")
 
 
 def write_csv(path: Path, megabytes: int, *, quoted: bool) -> None:
@@ -63,7 +64,8 @@ def measure(work: str, path: str) -> tuple[float, float, float, int]:
     elif work == "read_table and encode":
         rows = len(contract.encode(read_table(path).frame))
     else:
-        rows = sum(len(chunk.frame) for chunk in open_table(path).chunks(100_000))
+        chunks = open_table(path).chunks(100_000)
+        rows = sum(len(contract.encode(chunk.frame)) for chunk in chunks)
     return time.perf_counter() - wall, time.process_time() - cpu, peak_megabytes(), rows
 
 
