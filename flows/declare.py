@@ -46,7 +46,7 @@ def _signature(kind: type[Section]) -> inspect.Signature:
     parameters = []
     for name, field in kind.fields_in_order().items():
         parts = (field.annotation, *field.metadata, Field(description=field.description))
-        described: Any = Annotated[parts]  # type: ignore[valid-type]
+        described: Any = Annotated[parts]
         default = inspect.Parameter.empty if field.is_required() else field.default
         parameters.append(
             inspect.Parameter(
