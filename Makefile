@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt
 
-.PHONY: demo up test test-quick lint constraints
+.PHONY: demo up test test-quick lint constraints settings-page
 
 demo: .venv/.installed
 	$(BIN)/fbetacut demo
@@ -22,6 +22,9 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+settings-page: .venv/.installed
+	$(BIN)/python docs/write_settings.py
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
