@@ -47,6 +47,17 @@ def mlflow_runs(up, table):
     return found.get("runs", [])
 
 
+def compared(page, metric):
+    """Names and values are two grids, which draw only the rows in view and scroll together."""
+    page.get_by_role("link", name="evaluated_rows").scroll_into_view_if_needed()
+    values = page.locator(".ReactVirtualized__Grid").last
+    values.evaluate("grid => grid.scrollTop = grid.scrollHeight")
+    name = page.get_by_role("link", name=metric, exact=True).bounding_box()
+    cells = values.get_by_role("rowgroup").locator("> div").all()
+    boxes = [(cell.inner_text(), cell.bounding_box()) for cell in cells]
+    return sorted(float(text) for text, box in boxes if 0 <= name["y"] - box["y"] < box["height"])
+
+
 def test_each_job_has_its_deployments_with_a_described_and_bounded_form(up):
     for flow in ("train", "rethreshold", "score", "promote", "rollback"):
         fields = up.prefect.deployment(f"{flow}/other")["parameter_openapi_schema"]["properties"]
@@ -93,10 +104,9 @@ def test_the_schedule_fires_by_itself_and_retrains_on_the_new_data(up):
 
 def test_a_person_starts_a_run_in_prefect_and_compares_it_in_mlflow(up, page):
     [earlier] = [r for r in up.prefect.call("POST", "flow_runs/filter") if not r["deployment_id"]]
-    page.goto(up.prefect.address)
-    root = page.url.rstrip("/").removesuffix("/dashboard")
+    root = f"{up.prefect.address}/v2"
     page.goto(f"{root}/runs/flow-run/{earlier['id']}")
-    page.get_by_text("Fitting on 400 labeled rows").first.wait_for()
+    page.get_by_text(earlier["name"]).first.wait_for()
 
     page.goto(f"{root}/deployments/deployment/{up.prefect.deployment('train/churn')['id']}/run")
     page.get_by_role("spinbutton", name="beta").fill("2")
@@ -113,10 +123,9 @@ def test_a_person_starts_a_run_in_prefect_and_compares_it_in_mlflow(up, page):
         page.get_by_role("row").filter(has_text=name).get_by_role("checkbox").first.check()
     page.get_by_role("button", name="Compare", exact=True).click()
     page.get_by_text("Comparing 2 Runs").wait_for()
-    page.get_by_text("Metrics", exact=True).last.scroll_into_view_if_needed()
-    row = page.locator("tr", has=page.get_by_text("threshold", exact=True))
-    shown = sorted(float(cell) for cell in row.inner_text().split()[1:])
-    assert shown == pytest.approx([threshold, up.first["threshold"]], abs=1e-3)
+    assert compared(page, "threshold") == pytest.approx(
+        [threshold, up.first["threshold"]], abs=1e-3
+    )
 
 
 def test_a_second_up_and_a_taken_port_are_refused(up, fbetacut, environment):
