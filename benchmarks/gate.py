@@ -24,10 +24,10 @@ from fbetacut.core.sample import Features, Sample
 from fbetacut.core.threshold import optimal_threshold
 from fbetacut.schemas.guards import Gate
 
-POPULATION = 400_000
+POPULATION = 1_000_000
 CHAMPION_NOISE = 0.8
 DIFFERENCE = 0.02
-SIZES = (500, 1000, 2000, 4000, 8000, 16_000, 32_000)
+SIZES = (500, 2000, 4000, 8000, 16_000, 32_000, 64_000, 128_000)
 POLICIES = [name for name in get_args(WhenUnsure) if name != "promote"]
 
 

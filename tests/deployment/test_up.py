@@ -50,12 +50,17 @@ def mlflow_runs(up, table):
 def compared(page, metric):
     """Names and values are two grids, which draw only the rows in view and scroll together."""
     page.get_by_role("link", name="evaluated_rows").scroll_into_view_if_needed()
-    values = page.locator(".ReactVirtualized__Grid").last
-    values.evaluate("grid => grid.scrollTop = grid.scrollHeight")
-    name = page.get_by_role("link", name=metric, exact=True).bounding_box()
-    cells = values.get_by_role("rowgroup").locator("> div").all()
-    boxes = [(cell.inner_text(), cell.bounding_box()) for cell in cells]
-    return sorted(float(text) for text, box in boxes if 0 <= name["y"] - box["y"] < box["height"])
+    grids = page.locator(".ReactVirtualized__Grid")
+
+    def cells_by_offset():
+        grids.evaluate_all("all => all.forEach(grid => grid.scrollTop = grid.scrollHeight)")
+        read = "all => all.map(cell => [cell.style.top, cell.innerText.trim()])"
+        cells = grids.get_by_role("rowgroup").locator("> div").evaluate_all(read)
+        offsets = [top for top, text in cells if text == metric]
+        row = [text for top, text in cells if top in offsets and text != metric]
+        return sorted(map(float, row))
+
+    return eventually(cells_by_offset, 60)
 
 
 def test_each_job_has_its_deployments_with_a_described_and_bounded_form(up):
