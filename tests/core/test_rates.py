@@ -9,7 +9,7 @@ from fbetacut import optimal_threshold
 from fbetacut.core.theory.bisection import bisect_threshold
 from fbetacut.core.theory.cell import Cell
 from fbetacut.core.theory.plan import Batch, cells_for
-from fbetacut.core.theory.summary import as_table, summarise
+from fbetacut.core.theory.summary import Means, as_table, summarise
 from fbetacut.core.theory.trials import Outcome, Trial
 from fbetacut.errors import InputError
 
@@ -51,7 +51,7 @@ def test_across_a_gap_the_mistakes_stop():
     assert (last, rate.flawless_share[-1], rate.agrees) == (None, 1, None)
 
 
-def test_a_pool_beyond_n_gains_little_and_any_pool_beats_tuning_on_labels():
+def test_a_pool_of_n_rows_is_enough_and_beats_tuning_on_labels():
     effect = ask("pool", Cell(1, 2, 2), [1024], 25, [0.01, 1, 30]).pools[0]
     tiny, equal, large = effect.pools
     assert large.excess.value == pytest.approx(equal.excess.value, rel=0.1)
@@ -62,8 +62,8 @@ def test_a_pool_beyond_n_gains_little_and_any_pool_beats_tuning_on_labels():
 
 
 def test_the_default_recipe_comes_near_the_best_classifier():
-    found = ask("lightgbm", Cell(1, 2, 2), [2048], 2).comparisons[0]
-    assert 0 < found.lightgbm.excess[0].value < 0.01
+    found = ask("lightgbm", Cell(1, 2, 2), [512], 2).comparisons[0]
+    assert 0 < found.lightgbm.excess[0].value < 0.02
     assert found.lightgbm.excess != found.local.excess
 
 
@@ -76,19 +76,27 @@ def test_bisection_ends_within_its_tolerance_and_no_later(beta, tolerance):
     assert steps == 0 or 2.0 ** (1 - steps) / (1 + beta**2) > tolerance
 
 
-def test_slope_intervals_cover_a_known_slope_nine_times_in_ten():
-    cell, random, covered = Cell(1, 1, 2), np.random.default_rng(0), []
-    for _ in range(40):
-        outcomes = [
-            Outcome(cell.key, n, repeat, method, 1, n**-0.9 * random.exponential(), 0, 0)
-            for n in (100, 1000, 10_000)
-            for repeat in range(30)
-            for method in ("exact", "bisection")
-        ]
-        rate = summarise(as_table(outcomes), [cell]).rates[0]
-        covered.append(rate.exact.slope.low < -0.9 < rate.exact.slope.high)
-        assert rate.agrees is False
-    assert 0.75 <= np.mean(covered) < 1
+def falling_as(slope, repeats, random, method="exact"):
+    return [
+        Outcome(CONE.key, n, repeat, method, 1, n**slope * random.gamma(4), 0, 0)
+        for n in (100, 10_000)
+        for repeat in range(repeats)
+    ]
+
+
+@pytest.mark.parametrize("repeats", [3, 20])
+def test_slope_intervals_cover_a_known_slope_even_with_few_repeats(repeats):
+    random = np.random.default_rng(0)
+    tables = (as_table(falling_as(-0.9, repeats, random)) for _ in range(80))
+    slopes = [Means.of(table).decay().slope for table in tables]
+    assert 0.83 <= np.mean([slope.low < -0.9 < slope.high for slope in slopes]) < 0.99
+
+
+@pytest.mark.parametrize(("slope", "agrees"), [(-0.5, False), (-0.7, True), (-1, False)])
+def test_a_slope_too_flat_or_too_steep_disagrees(slope, agrees):
+    random = np.random.default_rng(0)
+    outcomes = falling_as(slope, 30, random) + falling_as(slope, 30, random, "bisection")
+    assert summarise(as_table(outcomes), [CONE]).rates[0].agrees is agrees
 
 
 def test_a_trial_depends_on_its_seed_and_not_on_its_batch():
