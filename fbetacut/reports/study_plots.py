@@ -97,8 +97,8 @@ def _panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, 
     columns, rows = min(len(titles), _COLUMNS), math.ceil(len(titles) / _COLUMNS)
     width, height = max(3.3 * columns, 6.6), 2.5 * rows + 0.9
     figure = Figure(figsize=(width, height), dpi=110)
-    margins = {"left": 0.85 / width, "top": 1 - 0.8 / height, "bottom": 0.55 / height}
-    grid = figure.add_gridspec(rows, columns, right=0.985, wspace=0.28, hspace=0.36, **margins)
+    margins = {"left": 0.9 / width, "top": 1 - 0.8 / height, "bottom": 0.55 / height}
+    grid = figure.add_gridspec(rows, columns, right=0.985, wspace=0.3, hspace=0.36, **margins)
     panels = []
     for position, title in enumerate(titles):
         axes = figure.add_subplot(grid[position], xscale="log", yscale="log")
@@ -120,7 +120,7 @@ def _points(
         return
     at, value, low, high = np.array(shown).T
     # An interval that reaches 0 has no lower end on a log scale.
-    axes.vlines(at, np.maximum(low, value / 10), high, color=colour, linewidth=1)
+    axes.vlines(at, np.where(low > 0, low, value / 10), high, color=colour, linewidth=1)
     axes.plot(at, value, style, color=colour, markersize=4, linewidth=1.2, label=label, zorder=3)
 
 
@@ -150,10 +150,11 @@ def _png(figure: Figure) -> bytes:
             axes.set(xlim=(1, 10), ylim=(1, 10), xticks=[], yticks=[])
             axes.text(0.5, 0.5, "no mistake in any repeat", ha="center", transform=axes.transAxes)
             continue
-        for axis, (low, high) in ((axes.xaxis, axes.get_xlim()), (axes.yaxis, axes.get_ylim())):
-            # Less than two decades may hold one power of ten or none.
-            axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5)))
-            axis.set_major_formatter("{x:,g}")
+        for axis, widest in ((axes.xaxis, 20), (axes.yaxis, 100)):
+            # A short axis may hold one power of ten or none.
+            low, high = axis.get_view_interval()
+            axis.set_major_locator(LogLocator(subs=(1,) if high > widest * low else (1, 2, 5)))
+            axis.set_major_formatter(lambda value, _: f"{value:,.9f}".rstrip("0").rstrip("."))
             axis.set_minor_formatter(NullFormatter())
     columns = len(legend) if figure.get_figwidth() > 7 else 3
     figure.legend(

@@ -43,9 +43,10 @@ def bisection_verdict(answers: Answers) -> str:
 
 
 def lightgbm_verdict(answers: Answers) -> str:
-    ratios = (comparison.lightgbm_over_local for comparison in answers.comparisons)
+    finite = (found for found in answers.comparisons if found.cell.theory is not None)
+    ratios = (found.lightgbm_over_local for found in finite)
     span = _span(ratio.value for ratio in ratios if ratio)
-    return f"Excess of the LightGBM recipe as a multiple of the local polynomial's: {span}."
+    return f"LightGBM's excess as a multiple of the local polynomial's, at finite margins: {span}."
 
 
 def slopes(answers: Answers) -> Rows:
@@ -106,10 +107,15 @@ def bisection(answers: Answers) -> Rows:
 
 def lightgbm(answers: Answers) -> Rows:
     sizes = [f"n = {labels:,}" for labels in answers.comparisons[0].lightgbm.labels]
-    return [["Cell", *sizes, "LightGBM / local excess (90%)"]] + [
+    return [["Cell", *sizes, "Ratio (90%)"]] + [
         [
             str(comparison.cell),
-            *(_small(excess.value) for excess in comparison.lightgbm.excess),
+            *(
+                f"{_small(trees.value)} / {_small(local.value)}"
+                for trees, local in zip(
+                    comparison.lightgbm.excess, comparison.local.excess, strict=True
+                )
+            ),
             _with_interval(comparison.lightgbm_over_local),
         ]
         for comparison in answers.comparisons

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from fbetacut import optimal_threshold
+from fbetacut import LocalPolynomialClassifier, optimal_threshold
 from fbetacut.core.theory.bisection import bisect_threshold
 from fbetacut.core.theory.cell import Cell
 from fbetacut.core.theory.plan import Batch, cells_for
@@ -97,6 +97,20 @@ def test_a_slope_too_flat_or_too_steep_disagrees(slope, agrees):
     random = np.random.default_rng(0)
     outcomes = falling_as(slope, 30, random) + falling_as(slope, 30, random, "bisection")
     assert summarise(as_table(outcomes), [CONE]).rates[0].agrees is agrees
+
+
+def test_a_size_without_mistakes_is_not_dropped_from_a_ratio():
+    flawed = as_table(falling_as(-1, 3, np.random.default_rng(0)))
+    perfect_later = flawed.assign(excess=flawed["excess"].where(flawed["labels"] == 100, 0))
+    assert Means.of(flawed).over(Means.of(flawed)).value == 1
+    assert Means.of(flawed).over(Means.of(perfect_later)) is None
+
+
+def test_a_trial_fits_what_the_public_classifier_fits():
+    trial = Trial(Cell(1, 2, 2), 1.0, 500, 0, 0)
+    public = LocalPolynomialClassifier(2, bandwidth="theory").fit(*trial.sample)
+    queries = trial.distribution.sample_unlabeled(200, 0)
+    assert trial.eta_hat(queries) == pytest.approx(public.predict_proba(queries)[:, 1], abs=1e-12)
 
 
 def test_a_trial_depends_on_its_seed_and_not_on_its_batch():

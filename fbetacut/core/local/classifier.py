@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fbetacut.core.arrays import Floats, check_weights
 from fbetacut.core.findings import quoted
 from fbetacut.core.folds import FOLDS, Fold
-from fbetacut.core.local.smoother import Bandwidth, Smoother
+from fbetacut.core.local.smoother import Bandwidth, Box, Smoother
 from fbetacut.errors import InputError
 
 
@@ -70,8 +70,8 @@ class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
             matrix, labels, weights = (array[weights > 0] for array in (matrix, labels, weights))
             weights /= weights.mean()
 
-        self.lows_, self.highs_ = matrix.min(axis=0), matrix.max(axis=0)
-        points, targets = self._in_unit_cube(matrix), (labels == self.classes_[1]).astype(float)
+        self.box_ = Box.around(matrix)
+        points, targets = self.box_(matrix), (labels == self.classes_[1]).astype(float)
         folds, seed = [], 0
         if self.bandwidth == "cv" and len(points) >= FOLDS:
             seed = check_random_state(self.random_state).randint(2**31 - 1)
@@ -84,7 +84,7 @@ class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "surface_")
         matrix = validate_data(self, X, reset=False, dtype=np.float64, order="F")
-        scores = self.surface_(self._in_unit_cube(matrix)).clip(0, 1)
+        scores = self.surface_(self.box_(matrix)).clip(0, 1)
         return np.array([1 - scores, scores]).T
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -96,7 +96,3 @@ class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
-
-    def _in_unit_cube(self, matrix: Floats) -> Floats:
-        spans = np.where(self.highs_ > self.lows_, self.highs_ - self.lows_, 1)
-        return (matrix.clip(self.lows_, self.highs_) - self.lows_) / spans

@@ -29,6 +29,22 @@ def theory_bandwidth(rows: int, smoothness: float, dimension: int) -> float:
 
 
 @dataclass(frozen=True)
+class Box:
+    """Carries each column's range to [0, 1]. A value outside it counts as the nearest end."""
+
+    lows: Floats
+    highs: Floats
+
+    @classmethod
+    def around(cls, matrix: Floats) -> Self:
+        return cls(matrix.min(axis=0), matrix.max(axis=0))
+
+    def __call__(self, matrix: Floats) -> Floats:
+        spans = np.where(self.highs > self.lows, self.highs - self.lows, 1)
+        return (matrix.clip(self.lows, self.highs) - self.lows) / spans
+
+
+@dataclass(frozen=True)
 class Smoother:
     smoothness: float
     degree: int

@@ -51,12 +51,14 @@ class Means:
         return Decay(self.labels, self.estimates(), self._slope())
 
     def over(self, other: Self) -> Estimate | None:
-        """The geometric mean over sizes of the ratio to the other's means."""
-        kept = (self.draws[0] > 0) & (other.draws[0] > 0)
-        if not kept.any():
+        """The geometric mean over sizes of the ratio to the other's means.
+
+        None where a mean is 0: leaving that size out would hide the clearest win or loss.
+        """
+        if not (self.draws[0].all() and other.draws[0].all()):
             return None
         with np.errstate(divide="ignore", invalid="ignore"):
-            return self._estimate(np.exp(np.log(self.draws / other.draws)[:, kept].mean(axis=1)))
+            return self._estimate(np.exp(np.log(self.draws / other.draws).mean(axis=1)))
 
     def _slope(self) -> Estimate | None:
         if (kept := self.draws[0] > 0).sum() < 2:

@@ -1,7 +1,7 @@
 """One draw of labels, and what each way of flagging loses on it."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from fbetacut.core.arrays import Flags, Floats
 from fbetacut.core.estimator import FScoreClassifier
 from fbetacut.core.folds import FOLDS
-from fbetacut.core.local.classifier import LocalPolynomialClassifier
+from fbetacut.core.local.smoother import Box, Smoother, theory_bandwidth
 from fbetacut.core.theory.bisection import bisect_threshold
 from fbetacut.core.theory.catalog import make_bumps, make_distribution
 from fbetacut.core.theory.cell import Cell
@@ -41,11 +41,11 @@ class Trial:
     def __init__(self, cell: Cell, beta: float, labels: int, repeat: int, seed: int) -> None:
         self.cell, self.beta, self.labels, self.repeat, self.seed = cell, beta, labels, repeat, seed
         self.distribution = self._draw_distribution()
-        self._sample = self._draw_sample()
-        self._model = self._fit(*self._sample)
+        self.sample = self._draw_sample()
+        self.eta_hat = self._fit(*self.sample)
         self._points = self.distribution.quadrature(_QUADRATURE_POINTS, self._random("quadrature"))
         self._eta = self.distribution.eta(self._points)
-        self._scores = self._model.predict_proba(self._points)[:, 1]
+        self._scores = self.eta_hat(self._points)
 
     def exact_and_rough(self) -> list[Outcome]:
         """The paper's procedure with N = n, solved exactly and only as far as its rate needs."""
@@ -72,8 +72,8 @@ class Trial:
         """The default estimator, and the paper's on the same labels and pool."""
         pool = self.distribution.sample_unlabeled(self.labels, self._random("pool"))
         model = FScoreClassifier(beta=self.beta, n_jobs=1, random_state=self.seed + self.repeat)
-        model.fit(*self._sample, X_unlabeled=pool)
-        local = optimal_threshold(self._model.predict_proba(pool)[:, 1], self.beta)
+        model.fit(*self.sample, X_unlabeled=pool)
+        local = optimal_threshold(self.eta_hat(pool), self.beta)
         return [
             self._outcome(model.predict(self._points), model.threshold_, "lightgbm", 1),
             self._cut_at(local, "local", 1),
@@ -95,25 +95,28 @@ class Trial:
             )
         return points, labels
 
-    def _fit(self, points: Floats, labels: Flags) -> LocalPolynomialClassifier:
-        model = LocalPolynomialClassifier(self.cell.smoothness, bandwidth="theory")
-        return model.fit(points, labels)
+    def _fit(self, points: Floats, labels: Flags) -> Callable[[Floats], Floats]:
+        """`LocalPolynomialClassifier` without its input checks, which outlast a small fit."""
+        (rows, dimension), box = points.shape, Box.around(points)
+        smoother = Smoother.checked(self.cell.smoothness, None, "theory", dimension)
+        bandwidth = theory_bandwidth(rows, self.cell.smoothness, dimension)
+        surface = smoother.fit(box(points), labels.astype(float), np.ones(rows), bandwidth)
+        return lambda queries: surface(box(queries)).clip(0, 1)
 
     def _pool_scores(self, rows: int) -> Floats:
         random, scores = self._random("pool"), np.empty(rows)
         for start in range(0, rows, _POOL_BLOCK):
             block = self.distribution.sample_unlabeled(min(_POOL_BLOCK, rows - start), random)
-            scores[start : start + len(block)] = self._model.predict_proba(block)[:, 1]
+            scores[start : start + len(block)] = self.eta_hat(block)
         return scores
 
     def _tuned_threshold(self) -> float:
-        points, labels = self._sample
+        points, labels = self.sample
         # Dealt in turn from each class, so that every fold sees both.
         folds = np.argsort(np.argsort(labels, kind="stable")) % FOLDS
         held_out = np.empty(self.labels)
         for test in (folds == fold for fold in range(FOLDS)):
-            model = self._fit(points[~test], labels[~test])
-            held_out[test] = model.predict_proba(points[test])[:, 1]
+            held_out[test] = self._fit(points[~test], labels[~test])(points[test])
         return tuned_threshold(held_out, labels, np.ones(self.labels), self.beta)
 
     def _cut_at(self, threshold: float, method: str, pool_ratio: float) -> Outcome:
