@@ -14,6 +14,7 @@ from fbetacut.core.theory.answers import Answers, Comparison, Decay, Estimate, P
 from fbetacut.reports.canvas import BLUE, GREY, ORANGE, Plot
 
 _COLUMNS = 3
+_APART = 1.02  # so that one method's interval does not hide the other's
 _LABELS, _EXCESS = "Labels n", "Excess F-score"
 _BARS = "Bars are 90% intervals of the mean."
 
@@ -85,8 +86,10 @@ def _pools(effects: Sequence[PoolEffect], measure: str, label: str) -> Plot:
 def _lightgbm(comparisons: Sequence[Comparison]) -> Plot:
     figure, panels = _panels([str(found.cell) for found in comparisons], _LABELS, _EXCESS)
     for axes, found in zip(panels, comparisons, strict=True):
-        _points(axes, found.local.labels, found.local.excess, "o-", BLUE, "Local polynomial")
-        _points(axes, found.lightgbm.labels, found.lightgbm.excess, "s-", ORANGE, "LightGBM recipe")
+        left = [labels / _APART for labels in found.local.labels]
+        right = [labels * _APART for labels in found.lightgbm.labels]
+        _points(axes, left, found.local.excess, "o-", BLUE, "Local polynomial")
+        _points(axes, right, found.lightgbm.excess, "s-", ORANGE, "LightGBM recipe")
     caption = f"Both see the same labels and pool. A mean of exactly 0 has no point. {_BARS}"
     return Plot(
         "lightgbm", "The default recipe against the local polynomial", caption, _png(figure)
@@ -98,7 +101,7 @@ def _panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, 
     width, height = max(3.3 * columns, 6.6), 2.5 * rows + 0.9
     figure = Figure(figsize=(width, height), dpi=110)
     margins = {"left": 0.9 / width, "top": 1 - 0.8 / height, "bottom": 0.55 / height}
-    grid = figure.add_gridspec(rows, columns, right=0.985, wspace=0.3, hspace=0.36, **margins)
+    grid = figure.add_gridspec(rows, columns, right=0.97, wspace=0.34, hspace=0.36, **margins)
     panels = []
     for position, title in enumerate(titles):
         axes = figure.add_subplot(grid[position], xscale="log", yscale="log")

@@ -25,7 +25,8 @@ def verdict(answers: Answers) -> str:
 
 def pool_verdict(answers: Answers) -> str:
     ratios, effects = answers.pools[0].ratios, answers.pools
-    columns = {_pool_size(ratios[i]): [effect.pools[i] for effect in effects] for i in (0, -1)}
+    shown = [i for i, ratio in enumerate(ratios) if ratio in (ratios[0], 1, ratios[-1])]
+    columns = {_pool_size(ratios[i]): [effect.pools[i] for effect in effects] for i in shown}
     columns["a cut tuned on labels"] = [effect.tuned for effect in effects]
     at_true = [effect.true.excess.value for effect in effects]
     spans = [
@@ -44,9 +45,16 @@ def bisection_verdict(answers: Answers) -> str:
 
 def lightgbm_verdict(answers: Answers) -> str:
     finite = (found for found in answers.comparisons if found.cell.theory is not None)
-    ratios = (found.lightgbm_over_local for found in finite)
-    span = _span(ratio.value for ratio in ratios if ratio)
-    return f"LightGBM's excess as a multiple of the local polynomial's, at finite margins: {span}."
+    ratios = [found.lightgbm_over_local for found in finite if found.lightgbm_over_local]
+    span = _span(ratio.value for ratio in ratios)
+    said = f"LightGBM's excess as a multiple of the local polynomial's, at finite margins: {span}."
+    if not ratios:
+        return said
+    better, worse = sum(r.high < 1 for r in ratios), sum(r.low > 1 for r in ratios)
+    return (
+        f"{said} By the intervals it is better in {better}, worse in {worse} and undecided in "
+        f"{len(ratios) - better - worse} of these cells."
+    )
 
 
 def slopes(answers: Answers) -> Rows:
