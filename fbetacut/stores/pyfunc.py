@@ -24,6 +24,12 @@ _LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 
 
 def log_model(run: Run, model: SavedModel) -> None:
+    with TemporaryDirectory() as folder:
+        save_model(model, path := str(Path(folder, "model")))
+        run.client.log_artifacts(run.id, path, "model")
+
+
+def save_model(model: SavedModel, path: str) -> None:
     contract = model.rule.eta.contract
     # Typed columns would make MLflow refuse integers, categories and gaps that we can read.
     inputs = Schema([ColSpec(AnyType(), name) for name in contract.inputs])
@@ -32,14 +38,13 @@ def log_model(run: Run, model: SavedModel) -> None:
     with TemporaryDirectory() as folder:
         (document := Path(folder, "model.json")).write_text(model.to_json())
         mlflow.pyfunc.save_model(
-            str(Path(folder, "model")),
+            path,
             loader_module=__name__,
             data_path=str(document),
             signature=ModelSignature(inputs, outputs),
             input_example=_example(contract),
             pip_requirements=pins,
         )
-        run.client.log_artifacts(run.id, str(Path(folder, "model")), "model")
 
 
 def read_model(run: Run, name: str) -> SavedModel:

@@ -1,0 +1,42 @@
+"""θ̂ from ten million scores."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+from importlib.util import find_spec
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
+
+from benchmarks.scale.timing import Line, best_seconds
+from fbetacut import optimal_threshold
+
+PEER = "optimal-classification-cutoffs"
+
+
+def threshold(rows: int = 10**7) -> Iterator[Line]:
+    scores = expit(np.random.default_rng(0).normal(-2, 1.5, rows))
+
+    def by_brent() -> float:
+        total = scores.sum()
+        return brentq(lambda t: t * total - np.maximum(scores - t, 0).sum(), 0, 0.5, xtol=1e-14)
+
+    falling = np.sort(scores)[::-1].astype(np.longdouble).cumsum()
+    exact = float(np.max(falling / (falling[-1] + np.arange(1, rows + 1))))
+    error = abs((theta := optimal_threshold(scores)) - exact)
+    ours, brent = best_seconds(lambda: optimal_threshold(scores), by_brent)
+    work, shown = f"θ̂ from {rows:,} scores", f"{ours * 1e3:.0f} ms"
+    result = f"{brent / ours:.1f}× as fast; {error:.0e} from the closed form"
+    is_met = brent >= 10 * ours and error < 1e-12
+    yield Line(work, shown, f"`brentq`: {brent * 1e3:.0f} ms", result, "10×, exact", is_met)
+
+    if find_spec("optimal_cutoffs") is None:
+        yield Line(work, shown, f"not timed: `pip install {PEER}`", "")
+        return
+    from optimal_cutoffs.expected import dinkelbach_expected_fbeta_binary as by_peer
+
+    answers = []
+    [peer] = best_seconds(lambda: answers.append(by_peer(scores)), rounds=1)
+    other = int(np.sum((scores > answers[0].threshold) != (scores > theta)))
+    result = f"{peer / ours:,.0f}× as fast; {other:,} flags differ"
+    yield Line(work, shown, f"`{PEER}` {version(PEER)}: {peer:.1f} s", result)
