@@ -47,11 +47,13 @@ def wide_frames(labeled: int, pool: int) -> tuple[pd.DataFrame, pd.Series, pd.Da
 def adult_frames(pool: int) -> tuple[pd.DataFrame, pd.Series, pd.DataFrame]:
     """The demo's labeled rows, and rows drawn from its pool."""
     folder = DEMO_JOB.parent / "adult"
-    labeled, rows = pd.read_csv(folder / "labeled.csv.gz"), pd.read_csv(folder / "pool.csv.gz")
-    [target] = labeled.columns.difference(rows.columns)
-    labels = labeled.pop(target)
+    labeled, rows = (
+        pd.read_csv(folder / f"{name}.csv.gz").drop(columns="person")
+        for name in ("labeled", "pool")
+    )
+    labels = labeled.pop("income") == ">50K"
     rows = rows.sample(pool, replace=True, random_state=0, ignore_index=True)
-    return _with_categories(labeled, labels == labels.value_counts().idxmin(), rows)
+    return _with_categories(labeled, labels, rows)
 
 
 def _with_categories(
