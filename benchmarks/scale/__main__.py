@@ -36,6 +36,7 @@ def main() -> None:
     if unknown := set(options["rows"]) - set(ROWS):
         parser.error(f"there is no row {min(unknown)}; choose from {', '.join(ROWS)}")
 
+    os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_LOGGING_LEVEL": "ERROR"}
     machine = f"{os.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GB"
     load = f"load {psutil.getloadavg()[0]:.1f}"
     print(f"{platform.machine()}, {machine}, {load}, Python {platform.python_version()}\n")

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import mlflow.models.utils
 import mlflow.pyfunc
 import numpy as np
 import pandas as pd
@@ -21,6 +22,9 @@ from fbetacut.stores.saved_model import SavedModel
 
 _MODEL_FILE = "model/data/model.json"
 _LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
+
+_copy_cells: Any = getattr(mlflow.models.utils, "_enforce_named_col_schema", None)
+_loaded_inputs: set[tuple[str, ...]] = set()
 
 
 def log_model(run: Run, model: SavedModel) -> None:
@@ -71,12 +75,27 @@ class _Predictor:
 def _load_pyfunc(path: str) -> _Predictor:
     """MLflow calls this by name, and stored models name this module: neither may move."""
     Schema.pandas_types = _pandas_types  # type: ignore[method-assign, assignment]
-    return _Predictor(SavedModel.from_json(Path(path).read_bytes(), path).rule)
+    rule = SavedModel.from_json(Path(path).read_bytes(), path).rule
+    _loaded_inputs.add(tuple(rule.eta.contract.inputs))
+    if _copy_cells is not None:  # MLflow may rename it, which only costs time
+        mlflow.models.utils._enforce_named_col_schema = _pass_rows_on
+    return _Predictor(rule)
+
+
+def _pass_rows_on(pf_input: pd.DataFrame, input_schema: Schema) -> pd.DataFrame:
+    """MLflow copies untyped columns cell by cell, which takes far longer than scoring them."""
+    if _is_untyped(input_schema) and tuple(input_schema.input_names()) in _loaded_inputs:
+        return pf_input
+    return _copy_cells(pf_input, input_schema)
+
+
+def _is_untyped(schema: Schema) -> bool:
+    return all(isinstance(kind, AnyType) for kind in schema.input_types())
 
 
 def _pandas_types(schema: Schema, original: Any = Schema.pandas_types) -> list[np.dtype[Any]]:
     """MLflow's server refuses a CSV body for untyped columns; have it read them as text."""
-    if all(isinstance(kind, AnyType) for kind in schema.input_types()):
+    if _is_untyped(schema):
         return [np.dtype(object)] * len(schema.inputs)
     return original(schema)
 
