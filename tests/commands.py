@@ -14,12 +14,12 @@ import httpx
 FBETACUT = [sys.executable, "-m", "fbetacut"]
 
 
-def eventually(condition, seconds=180):
+def eventually(condition, seconds=180, pause=0.3):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"not within {seconds} s"
-        time.sleep(0.3)
+        time.sleep(pause)
     return value
 
 

@@ -17,7 +17,7 @@ from fbetacut.stores.prefect_server import temporary_server
 from tests.commands import new_user, run_command
 
 ROOT = Path(__file__).parents[1]
-pytest_plugins = ["tests.services", "tests.database", "tests.object_store"]
+pytest_plugins = ["tests.services", "tests.database", "tests.object_store", "tests.pools"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

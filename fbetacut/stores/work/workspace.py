@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -34,7 +35,7 @@ class Workspace:
     def write(self, name: str, content: bytes | pa.Buffer) -> None:
         location = f"{self.folder}/{name}"
         if is_remote(location):
-            return ObjectStore(location, self.storage).write(location, bytes(content))
+            return self._store.write(location, bytes(content))
         try:
             with replacing(Path(location)) as draft:
                 draft.write_bytes(content)
@@ -44,7 +45,7 @@ class Workspace:
     def read(self, name: str) -> bytes:
         location = f"{self.folder}/{name}"
         if is_remote(location):
-            return ObjectStore(location, self.storage).read(location)
+            return self._store.read(location)
         try:
             return Path(location).read_bytes()
         except FileNotFoundError:
@@ -53,11 +54,16 @@ class Workspace:
     def exists(self, name: str) -> bool:
         location = f"{self.folder}/{name}"
         if is_remote(location):
-            return ObjectStore(location, self.storage).exists(location)
+            return self._store.exists(location)
         return Path(location).exists()
 
     def read_rows(self, name: str) -> pa.Table:
         return pa.ipc.open_stream(self.read(name)).read_all()
+
+    @cached_property
+    def _store(self) -> ObjectStore:
+        """Travels to the workers with its keys, since outside a task they cannot ask Prefect."""
+        return ObjectStore(self.folder, self.storage)
 
 
 def pack_rows(frame: pd.DataFrame, notes: Mapping[str, str] | None = None) -> pa.Buffer:
@@ -77,7 +83,8 @@ def short_hash(text: str) -> str:
 @contextmanager
 def open_workspace(root: str | None, storage: Storage, job: str) -> Iterator[Workspace]:
     """The same job gets the same folder again. Only a fault that may pass leaves it behind."""
-    local = Path(root) if root and not is_remote(root) else Home.find().create().path / "work"
+    is_local = root and not is_remote(root)
+    local = Path(str(root)).absolute() if is_local else Home.find().create().path / "work"
     with ExitStack() as held:
         try:
             _sweep(local)

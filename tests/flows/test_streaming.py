@@ -1,0 +1,89 @@
+"""However a table is cut, ordered or interrupted, the results are those of the whole in memory."""
+
+import json
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fbetacut import optimal_threshold
+from fbetacut.errors import InputError
+from fbetacut.flows.rethreshold import rethreshold
+from fbetacut.flows.score import score
+from fbetacut.flows.train import train
+from fbetacut.stores.registry import Registry
+from tests.commands import FBETACUT, eventually
+from tests.pools import GROUP_ROWS, ROWS, finished_parts
+from tests.reading import write
+from tests.tables import customers, save
+
+
+def test_the_threshold_is_the_same_from_any_source_order_and_partitions(pooled, shop, tmp_path):
+    assert pooled.threshold == pytest.approx(optimal_threshold(pooled.scores["score"]), abs=1e-12)
+    shuffled = pooled.rows.sample(frac=1, random_state=0)
+    shuffled.to_sql("pool", shop.engine, index=False)
+    for pool in (pooled.file, save(shuffled, tmp_path / "pool.csv"), "sql:SELECT * FROM pool"):
+        sources = {"pool": pool, "database": {"url": shop.url}}
+        result = rethreshold(**sources, model=pooled.model, partition_rows=9000, force=True)
+        assert result.threshold == pytest.approx(pooled.threshold, abs=1e-12)
+        assert result.metrics["pool_rows"] == ROWS
+        assert result.metrics["pool_flagged"] == pooled.scores["flag"].sum()
+
+
+def test_weights_and_ties_count_alike_in_every_partition(pooled, model, tmp_path):
+    """Nine rows in ten are copies of one, and the weights rise through the file."""
+    rows = pooled.rows.iloc[np.where(np.arange(ROWS) % 10, 3, np.arange(ROWS))]
+    rows = rows.assign(w=np.linspace(0, 9, ROWS))
+    rows.to_parquet(pool := str(tmp_path / "pool.parquet"), index=False, row_group_size=7000)
+    labeled = {"labeled": save(customers(300).assign(w=1), tmp_path / "l.csv"), "weight": "w"}
+    result = train(**pooled.training | labeled, pool=pool, model=model, partition_rows=1)
+    scores = Registry(model).version(1).load().rule.decide(rows)["score"]
+    assert result.threshold == pytest.approx(optimal_threshold(scores, 1, rows["w"]), abs=1e-12)
+
+
+def test_a_bad_row_far_into_a_file_is_named_and_leaves_the_old_output(pooled, tmp_path):
+    rows = pooled.rows.astype({"visits": "str"})
+    rows.loc[ROWS - 5, "visits"] = "many"
+    job = {"file": save(rows, tmp_path / "rows.csv"), "model": pooled.model, "partition_rows": 1}
+    out = write(tmp_path / "out.parquet", "yesterday's")
+    with pytest.raises(InputError, match=rf"line {ROWS - 3} \('many'\)"):
+        score(**job, out=str(out))
+    assert out.read_text() == "yesterday's"
+
+    result = score(**job, out=str(out), max_rejected=0.001)
+    found, expected = pd.read_parquet(out), pooled.scores.drop(ROWS - 5)
+    assert found["row"].tolist() == (expected.index + 1).tolist()
+    assert found["score"].tolist() == expected["score"].tolist()
+    assert pd.read_csv(result.rejects)["row"].tolist() == [ROWS - 4]
+
+
+def test_a_killed_job_leaves_no_output_and_resumes_from_its_finished_parts(pooled, tmp_path):
+    out, work = tmp_path / "out" / "scores.parquet", tmp_path / "work"
+    job = {"model": pooled.model, "work_folder": str(work), "partition_rows": GROUP_ROWS}
+    config = write(tmp_path / "job.yaml", json.dumps(job))
+    command = [*FBETACUT, "score", pooled.file, "--out", out, "--config", config]
+    with subprocess.Popen(command, cwd=tmp_path) as process:
+        eventually(lambda: finished_parts(work) >= 2 or process.poll() is not None, pause=0.005)
+        process.kill()
+    assert 2 <= (finished := finished_parts(work)) < ROWS / GROUP_ROWS
+    assert not out.parent.exists()
+
+    result = score(**job, file=pooled.file, out=str(out))
+    assert (result.rows, result.resumed) == (ROWS, finished * GROUP_ROWS)
+    pooled.assert_scored(out)
+    assert list(work.iterdir()) == []
+
+
+def test_a_batch_that_has_drifted_is_scored_with_a_warning(pooled, tmp_path):
+    def warnings(rows):
+        file, out = save(rows, tmp_path / "rows.parquet"), str(tmp_path / "out.csv")
+        result = score(file=file, out=out, model=pooled.model)
+        assert len(pd.read_csv(out)) == len(rows)
+        return " ".join(result.warnings)
+
+    rows = pooled.rows[:3000]
+    assert warnings(rows) == ""
+    found = warnings(rows.assign(amount=rows["amount"] * 100, usage=rows["usage"] + 2))
+    assert "'amount' seems to be in another unit" in found
+    assert "'usage' has moved" in found
