@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from functools import partial
 from typing import Any
 
@@ -29,7 +30,8 @@ _LOOK_SECONDS = 2
 
 class Cluster:
     def __init__(self, address: str, workspace: Workspace, held: ExitStack) -> None:
-        self._address = address
+        # A task is sent with its caller's context, and a calling task's holds all its arguments.
+        self._address, self._flow_context = address, copy_context()
         runner = DaskTaskRunner(address=address, client_kwargs={"timeout": _CONNECT_SECONDS})
         self._runner = held.enter_context(runner)
         try:
@@ -51,7 +53,7 @@ class Cluster:
 
     def submit(self, task: Task[..., Any], work: Callable[[], Any]) -> Callable[[], Any]:
         with self._faults():
-            future = self._runner.submit(task, {"work": work})
+            future = self._flow_context.run(self._runner.submit, task, {"work": work})
         started_task_runs.append(future.task_run_id)
         return partial(self._await, future.wrapped_future, future.result)
 

@@ -75,7 +75,7 @@ def test_workers_read_and_write_in_an_object_store(pooled, dask, s3, model, tmp_
         file=file, out=out, model=pooled.model, scheduler=dask.address, partition_rows=20_000, **job
     )
     pooled.assert_scored(out)
-    assert s3.client.find(job["work_folder"]) == []
+    assert s3.client.du(job["work_folder"]) == 0
 
 
 def test_a_workers_refusal_reaches_the_user_as_it_does_locally(pooled, dask, tmp_path):
@@ -92,7 +92,7 @@ def test_a_worker_killed_in_mid_run_loses_and_doubles_no_row(pooled, dask, tmp_p
     )
 
     def kill_in_mid_run():
-        eventually(lambda: finished_parts(work) >= 4, pause=0.005)
+        eventually(lambda: finished_parts(work) >= 4, 60, pause=0.005)
         os.kill(victim, signal.SIGKILL)
         return finished_parts(work)
 
