@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from fbetacut.core.arrays import Floats
+from fbetacut.core.forest.engine import interpolate
 from fbetacut.core.sample import Features
 
 _LEVELS = (np.arange(64) + 0.5) / 64
@@ -39,7 +40,7 @@ class Scaling:
     def normal_scores(self, matrix: Floats) -> Floats:
         scaled = np.empty((len(matrix), len(self.columns)), order="F")
         for position, (column, knots, scores) in enumerate(self._tables):
-            scaled[:, position] = np.interp(matrix[:, column], knots, scores)
+            scaled[:, position] = interpolate(matrix[:, column], knots, scores)
         scaled[np.isnan(scaled)] = 0
         return on_grid(scaled)
 

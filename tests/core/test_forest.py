@@ -128,3 +128,20 @@ def test_threads_keep_the_rows_in_order(threads):
     with limit_threads(threads):
         assert thread_count() == threads
         assert (map_blocks(lambda block: block[:, 1], matrix) == matrix[:, 1]).all()
+
+
+@given(
+    st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=64, unique=True)
+    | st.lists(st.integers(-999, 999), min_size=2, max_size=64, unique=True),
+    st.lists(st.floats(), max_size=5),
+)
+def test_compiled_interpolation_is_numpys(knots, others):
+    knots = np.sort(np.array(knots, float))
+    heights = np.random.default_rng(0).random(len(knots)).cumsum() - 3
+    with np.errstate(all="ignore"):
+        beside = [np.nextafter(knots, end) for end in (-np.inf, np.inf)]
+    between = knots[1:] / 3 + knots[:-1] / 1.5
+    values = np.concatenate([knots, *beside, between, others, [np.nan, np.inf, -np.inf]])
+    found = compiled.interpolate(values, knots, heights)
+    # Where NumPy's build fuses the multiplication and the addition, it rounds once less.
+    np.testing.assert_allclose(found, np.interp(values, knots, heights), rtol=0, atol=1e-14)

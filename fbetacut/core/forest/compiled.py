@@ -28,6 +28,13 @@ def add_trees(tables: Tables, matrix: Floats) -> Floats:
     return sums[: len(matrix)]
 
 
+def interpolate(values: Floats, knots: Floats, heights: Floats) -> Floats:
+    """`np.interp`, whose search mispredicts so many branches that it outlasts the trees."""
+    found, padded = np.array(values, np.float64), np.full(len(knots) + EDGES_AT_ONCE, np.inf)
+    padded[: len(knots)] = knots
+    return found if _interpolate(found, padded, heights) else np.interp(values, knots, heights)
+
+
 def _kernel(function: Callable[..., Any]) -> Any:
     """Releases the GIL, so that plain threads can share the work."""
     try:
@@ -77,3 +84,23 @@ def _add_trees(
                     three += worth[tree, reached[2, tree]]
                     four += worth[tree, reached[3, tree]]
                 sums[at], sums[at + 1], sums[at + 2], sums[at + 3] = one, two, three, four
+
+
+@_kernel
+def _interpolate(values: Floats, knots: Floats, heights: Floats) -> bool:
+    """In place. Declines slopes that overflow or vanish, for which NumPy has special cases."""
+    last = len(heights) - 1
+    for at in range(last):
+        if not 0 < abs((heights[at + 1] - heights[at]) / (knots[at + 1] - knots[at])) < np.inf:
+            return False
+    for row in range(len(values)):
+        if np.isnan(values[row]):
+            continue
+        value, above = min(max(values[row], knots[0]), knots[last]), 0
+        for start in range(0, last, EDGES_AT_ONCE):
+            above += count_below(knots, start, value)
+        at = max(above - 1, 0)
+        slope = (heights[at + 1] - heights[at]) / (knots[at + 1] - knots[at])
+        between = slope * (value - knots[at]) + heights[at]
+        values[row] = heights[above] if value == knots[above] else between
+    return True

@@ -14,6 +14,7 @@ from fbetacut.core.forest.tables import Tables, build_tables
 
 # In rows times trees: about what NumPy does in the time that the compiler takes to load.
 WORK_WORTH_COMPILING = 5 * 10**7
+_ROWS_WORTH_A_KERNEL = 1000
 _work_so_far = 0
 
 
@@ -36,6 +37,12 @@ class Forest:
             columns = matrix[:, : self._columns]
             return np.asarray(self.booster.predict(columns, raw_score=True, num_threads=1))
         return _kernel(len(matrix) * self.size).add_trees(self.tables, matrix)
+
+
+def interpolate(values: Floats, knots: Floats, heights: Floats) -> Floats:
+    """`np.interp`, compiled if the trees have had the compiler loaded."""
+    kernel = _kernel(0) if len(values) >= _ROWS_WORTH_A_KERNEL else plain
+    return kernel.interpolate(values, knots, heights)
 
 
 def expect_work(work: int) -> None:

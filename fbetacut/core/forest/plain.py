@@ -9,6 +9,8 @@ from fbetacut.core.forest.tables import Tables
 _BLOCK_BYTES = 2**20
 _FEW_ROWS = 4
 
+interpolate = np.interp
+
 
 def add_trees(tables: Tables, matrix: Floats) -> Floats:
     lines = _find_lines(tables, matrix)
