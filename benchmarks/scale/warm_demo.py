@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from benchmarks.demo import compare
-
 from benchmarks.scale.timing import Line
 
 
