@@ -1,6 +1,5 @@
 """fbetacut's default recipe, through the same steps as FScoreClassifier."""
 
-import functools
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,15 +46,14 @@ def judge(cut: Cut, truth: np.ndarray) -> Record:
 
 
 @dataclass(frozen=True)
-class Probabilities:
-    """η̂ as the tuner wants it."""
+class OutOfFoldScores:
+    """η̂ as the tuner wants it: each labeled row's score from the fold that held it out."""
 
-    eta: Eta
+    scores: np.ndarray
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
         """Both classes' columns."""
-        scores = self.eta.predict(Features(X, self.eta.contract))
-        return np.column_stack([1 - scores, scores])
+        return np.column_stack([1 - self.scores, self.scores])[X.index]
 
 
 def run_fbetacut(cell: Cell, scores_folder: Path | None = None) -> list[Record]:
@@ -64,12 +62,7 @@ def run_fbetacut(cell: Cell, scores_folder: Path | None = None) -> list[Record]:
     fitted = fit(cell.X, cell.y, cell.split)
     fit_seconds = time.process_time() - started
 
-    @functools.cache
-    def fit_rows(rows: tuple[int, ...]) -> Probabilities:
-        if len(rows) == len(cell.y):
-            return Probabilities(fitted.eta)
-        return Probabilities(fit(cell.X.iloc[list(rows)], cell.y[list(rows)], cell.split).eta)
-
+    held_out = OutOfFoldScores(fitted.eta.calibrator(fitted.out_of_fold.log_odds))
     records: list[Record] = []
     for beta in BETAS:
         started = time.process_time()
@@ -84,7 +77,7 @@ def run_fbetacut(cell: Cell, scores_folder: Path | None = None) -> list[Record]:
         )
 
         scores = cut.pool_scores
-        tuner = tune(fit_rows, cell.X, cell.y, beta)
+        tuner = tune(lambda _: held_out, cell.X, cell.y, beta, fitted.out_of_fold.folds)
         best = tuned_threshold(scores, cell.truth == 1, pool.weights, beta)
         for method, flags, claim in [
             ("tuner_over_ours", scores >= tuner.best_threshold_, tuner.best_score_),
