@@ -46,7 +46,7 @@ _RANDOM = _SHARED | {
     "max_delta_step": 2.0,
     "extra_trees": True,
 }
-# Squared error spends no effort on the tails, far from any cut. That pays only with few labels.
+# Squared error spends no effort on the tails, far from any cut.
 _LEAST_SQUARES = _SHARED | {
     "objective": "regression",
     "learning_rate": 0.04,
@@ -55,8 +55,14 @@ _LEAST_SQUARES = _SHARED | {
     "bagging_fraction": 0.7,
     "extra_trees": True,
 }
+# With few labels, a second one that weighs every column at each split finds the few that matter.
+_SELECTIVE = _LEAST_SQUARES | {"feature_fraction": 1.0, "max_bin": 255}
+# With more, deeper trees follow a winding boundary. They cost four times as much to score.
+_DEEP = _LEAST_SQUARES | {"num_leaves": 64, "learning_rate": 0.06, "min_data_in_leaf": 2}
+_MAX_DEEP_TREES = 200
 _FEW_LABELS = 2000
 _MANY_LABELS = 4000
+_PLENTY_OF_LABELS = 20_000
 _MAX_PACE = 4.0
 _MAX_TREES = 600
 # Below this many cells, threads spend longer waiting for each other than working.
@@ -86,8 +92,9 @@ class Blend:
 
     def importances(self) -> Floats:
         """Each feature's share of the gain of all splits, by the members' shares."""
-        greedy, *random = (trees.booster.feature_importance("gain") for trees in self.trees)
-        gains = [greedy, *map(self.scaling.credit_columns, random)]
+        gains = [trees.booster.feature_importance("gain") for trees in self.trees]
+        columns = min(map(len, gains))
+        gains = [self.scaling.credit_columns(g) if len(g) > columns else g for g in gains]
         total = np.array(self.shares[:-1]) @ [gain / (gain.sum() or 1.0) for gain in gains]
         return total / (total.sum() or 1.0)
 
@@ -118,21 +125,23 @@ class BlendLearner:
         scaling = fit_scaling(sample.features)
         normal_scores = scaling.normal_scores(matrix)
         wide = scaling.with_components(matrix, normal_scores)
-        recipe = [(_GREEDY, matrix), (_RANDOM, wide)]
+        recipe = [(_GREEDY, matrix, _MAX_TREES), (_RANDOM, wide, _MAX_TREES)]
         if len(sample) < _FEW_LABELS:
-            recipe.append((_LEAST_SQUARES, wide))
+            recipe += [(_LEAST_SQUARES, wide, _MAX_TREES), (_SELECTIVE, matrix, _MAX_TREES)]
+        elif len(sample) < _PLENTY_OF_LABELS:
+            recipe.append((_DEEP, wide, _MAX_DEEP_TREES))
 
         # More rows bear longer steps, which keeps the number of trees from growing with them.
         pace = float(np.clip(np.sqrt(len(sample) / _MANY_LABELS), 1, _MAX_PACE))
-        max_trees = round(_MAX_TREES / pace**0.5)
         fitted = []
-        for position, (params, columns) in enumerate(recipe):
+        for position, (params, columns, limit) in enumerate(recipe):
             run = {
                 "learning_rate": params["learning_rate"] * pace,
                 "lambda_l2": params["lambda_l2"] * pace**2,
                 "num_threads": _threads(matrix, self.n_jobs),
                 "seed": seed + position,
             }
+            max_trees = round(limit / pace**0.5)
             fitted.append(fit_trees(params | run, columns, sample, folds, max_trees))
         trees, held_out = zip(*fitted, strict=True)
         linear, linear_held_out = fit_linear(sample, normal_scores, folds)
