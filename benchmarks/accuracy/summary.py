@@ -31,8 +31,12 @@ def at(figures: pd.Series, size: int) -> pd.Series:
 
 def means(figures: pd.Series, spec: str = ".3f") -> list[str]:
     """The mean at each size, blank where nothing was run."""
-    values = (at(figures, size).mean() for size in SIZES)
-    return ["" if pd.isna(value) else format(value, spec) for value in values]
+    return [written(at(figures, size).mean(), spec) for size in SIZES]
+
+
+def written(value: float, spec: str) -> str:
+    """A figure, or a blank for one that was not measured."""
+    return "" if pd.isna(value) else format(value, spec)
 
 
 def show_fscores(records: pd.DataFrame) -> None:
@@ -65,7 +69,7 @@ def show_tables(records: pd.DataFrame) -> None:
                 columns[f"Lead on {name}, {size:,}"] = at(scores["fbetacut"] - scores[peer], size)
     table = pd.DataFrame(columns).groupby("table").mean()
     specs = ["+.3f" if column.startswith("Lead") else ".3f" for column in table]
-    rows = [[name, *map(format, values, specs)] for name, values in table.iterrows()]
+    rows = [[name, *map(written, values, specs)] for name, values in table.iterrows()]
     mean = [mean_and_error(figures) for figures in columns.values()]
     rows.append(["Mean", *(m if "+" in s else m[1:6] for m, s in zip(mean, specs, strict=True))])
     show("Table by table", ["Table", *table.columns], rows)
@@ -83,7 +87,7 @@ def show_forecasts(records: pd.DataFrame) -> None:
     if "cbpe" in claims:
         errors["NannyML's CBPE on our scores"] = claims["cbpe"] - scores["fbetacut"]
     errors["Floor: labels drawn from our scores"] = by_method(records, "error")["floor"]
-    rows = ([name, *means(error.abs())] for name, error in errors.items())
+    rows = ([name, *means(error.abs(), ".4f")] for name, error in errors.items())
     show("Mean absolute error of the forecast", _HEADER, rows)
 
 
@@ -111,5 +115,10 @@ def show_cpu(records: pd.DataFrame, tuner: pd.DataFrame) -> None:
     seconds = by_method(records[records["split"] == 0], "cpu")
     seconds["tuner"] = tuner.set_index(_CELL)["cpu"]
     names = {"fbetacut": "**fbetacut**", "tuner": METHODS["tuner"], "autogluon": "AutoGluon"}
-    rows = ([name, *means(seconds[key], ".1f")] for key, name in names.items() if key in seconds)
+    rows = [[name, *means(seconds[key], ".1f")] for key, name in names.items() if key in seconds]
+    for peer in ("tuner", "autogluon"):
+        if peer in seconds:
+            both = seconds[["fbetacut", peer]].dropna().groupby("size").sum().reindex(SIZES)
+            ratios = both["fbetacut"] / both[peer]
+            rows.append([f"fbetacut ÷ {names[peer]}", *(written(r, ".2f") for r in ratios)])
     show("CPU seconds of a fit", _HEADER, rows)
