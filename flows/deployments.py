@@ -9,6 +9,8 @@ from prefect.types.entrypoint import EntrypointType
 
 from fbetacut import __version__
 from fbetacut.errors import InputError
+from fbetacut.flows.audit import audit
+from fbetacut.flows.backtest import backtest
 from fbetacut.flows.promote import promote
 from fbetacut.flows.rethreshold import rethreshold
 from fbetacut.flows.rollback import rollback
@@ -17,7 +19,7 @@ from fbetacut.flows.train import train
 from fbetacut.schemas.job import DEPLOYED, Job
 
 _FLOWS: dict[str, Flow[..., Any]] = {
-    flow.name: flow for flow in (train, rethreshold, score, promote, rollback)
+    flow.name: flow for flow in (train, rethreshold, score, audit, backtest, promote, rollback)
 }
 
 

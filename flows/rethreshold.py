@@ -21,16 +21,17 @@ def rethreshold(settings: RethresholdSettings) -> RunResult:
     with tracked_run(settings) as run, open_workers(settings) as workers:
         champion, model = load_model(settings.model)
         eta, beta = model.rule.eta, settings.beta or model.rule.beta
+        limits = settings.limits.over(model.limits)
         source = split_table(settings.pool, eta.contract.layout, settings, workers)
         origin = identify(run, {"pool": source}, settings, parent=champion)
         if unchanged := find_unchanged(origin):
             return report_unchanged(run, unchanged)
 
         scores = score_pool(eta, StoredPool(source, model.roles.get("weight"), workers), settings)
-        cut = solve_threshold(eta, scores, beta)
+        cut = solve_threshold(eta, scores, beta, limits)
         dossier, findings = check_new_pool(champion, eta, scores, cut, settings)
 
         account = Account(eta, cut, findings)
-        model = replace(model, rule=account.rule)
+        model = replace(model, rule=account.rule, limits=limits.stated)
         record(run, account, model, dossier)
         return report(run, account, model, replace_threshold(run, origin), settings)

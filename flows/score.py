@@ -1,6 +1,7 @@
 from fbetacut.flows.declare import settings_flow
 from fbetacut.schemas.results import ScoreResult
 from fbetacut.schemas.settings import ScoreSettings
+from fbetacut.tasks.decisions import hold_budget, record_decisions
 from fbetacut.tasks.loading import split_table
 from fbetacut.tasks.scoring import (
     check_destination,
@@ -23,7 +24,9 @@ def score(settings: ScoreSettings) -> ScoreResult:
         destination = check_destination(settings)
         source = split_table(settings.file, model.rule.eta.contract.layout, settings, workers)
         tag_inputs(run, {"file": source})
-        tally = score_rows(source, model, version, destination, workers)
-        write_scores(tally, destination, workers)
-        drift = check_batch(run, version, model, tally, settings)
-        return record_scoring(run, source, model, version, tally, drift, destination)
+        decided = score_rows(source, model, version, destination, workers)
+        decided = hold_budget(run, decided, version, model, settings)
+        decided = record_decisions(run, source, decided, version, model, settings)
+        write_scores(decided, destination)
+        drift = check_batch(run, version, model, decided.tally, settings)
+        return record_scoring(run, source, model, version, decided, drift, destination)

@@ -35,13 +35,15 @@ def train(settings: TrainSettings) -> RunResult:
         fitted = fit_eta(data.sample, settings)
         scores = score_pool(fitted.eta, pool, settings)
         fitted = correct_shift(fitted, scores, settings)
-        cut = solve_threshold(fitted.eta, scores, settings.beta, settings.seed, fitted.out_of_fold)
+        cut = solve_threshold(
+            fitted.eta, scores, settings.beta, settings.limits, settings.seed, fitted.out_of_fold
+        )
         dossier, drift = check_pool(fitted, scores, cut, settings)
         evaluation = evaluate(fitted, cut, data.test)
         curve = trace_learning_curve(fitted, settings)
 
         account = Account(fitted.eta, cut, data.findings + drift, data.sample, evaluation, curve)
-        model = SavedModel(account.rule, data.classes, settings.roles)
+        model = SavedModel.of(account, data.classes, settings)
         record(run, account, model, dossier)
-        decision = pass_gate(run, origin, fitted, evaluation, data, pool, settings)
+        decision = pass_gate(run, origin, fitted, cut, evaluation, data, pool, settings)
         return report(run, account, model, decision, settings)

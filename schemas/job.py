@@ -10,6 +10,8 @@ from pydantic import ValidationError
 from fbetacut.errors import InputError
 from fbetacut.schemas.section import Section
 from fbetacut.schemas.settings import (
+    AuditSettings,
+    BacktestSettings,
     ChangeSettings,
     ModelSettings,
     PromoteSettings,
@@ -24,13 +26,19 @@ JOB_FORMAT = 1
 SECTIONS: dict[str, type[Section]] = {
     "rethreshold": RethresholdSettings,
     "score": ScoreSettings,
+    "audit": AuditSettings,
+    "backtest": BacktestSettings,
     "study": StudySettings,
 }
+# These stand at the top level too, since scoring writes the record that others read.
+_SHARED = ("record_folder", "record")
 
 DEPLOYED: dict[str, type[ModelSettings]] = {
     "train": TrainSettings,
     "rethreshold": RethresholdSettings,
     "score": ScoreSettings,
+    "audit": AuditSettings,
+    "backtest": BacktestSettings,
     "promote": PromoteSettings,
     "rollback": ChangeSettings,
 }
@@ -49,7 +57,7 @@ class Job:
                 f"{self.source} has format {self.values['format']!r}, and this fbetacut reads "
                 f"format {JOB_FORMAT}. Upgrade fbetacut."
             )
-        top_level = [*TrainSettings.model_fields, *SECTIONS, "format", "schedule"]
+        top_level = [*TrainSettings.model_fields, *SECTIONS, *_SHARED, "format", "schedule"]
         self._refuse_unknown(self.values, top_level, "")
         for name, kind in SECTIONS.items():
             if not isinstance(section := self.values.get(name, {}), Mapping):
@@ -58,7 +66,8 @@ class Job:
 
     def given(self, kind: type[Section]) -> dict[str, Any]:
         """What the job says about this kind of settings, complete or not."""
-        merged = dict(self.values)
+        merged = {"rethresholds": self.schedule("rethreshold") is not None, **self.values}
+        merged |= {key: self._scoring[key] for key in _SHARED if key in self._scoring}
         for name, section_kind in SECTIONS.items():
             if section_kind is kind:
                 merged |= self.values.get(name, {})
@@ -68,6 +77,10 @@ class Job:
         """Flags win over the file. Those that are None, or no setting, are passed over."""
         given = {key: flags[key] for key in kind.model_fields if flags.get(key) is not None}
         return parse_settings(kind, self.given(kind) | given, self.source)
+
+    @property
+    def _scoring(self) -> Mapping[str, Any]:
+        return self.values.get("score", {})
 
     def schedule(self, flow: str) -> str | None:
         return (self.values if flow == "train" else self.values.get(flow, {})).get("schedule")

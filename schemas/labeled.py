@@ -18,7 +18,7 @@ from fbetacut.core.table import Table
 from fbetacut.schemas import checks
 from fbetacut.schemas.features import check_features, read_features, weight_column
 from fbetacut.schemas.labels import CheckedLabels, check_labels
-from fbetacut.schemas.settings import TrainSettings
+from fbetacut.schemas.settings import RecipeSettings
 
 _FEW_POSITIVES = 30
 
@@ -34,7 +34,7 @@ class CheckedLabeled:
     findings: list[Finding]
 
 
-def check_labeled(table: Table, settings: TrainSettings) -> CheckedLabeled:
+def check_labeled(table: Table, settings: RecipeSettings) -> CheckedLabeled:
     """Fixes the feature contract that every later table is held to."""
     read = settings.read
     table = table.calling([*settings.roles.values(), *settings.drop, *read.columns])
@@ -74,7 +74,7 @@ def check_labeled(table: Table, settings: TrainSettings) -> CheckedLabeled:
 
 
 def check_test(
-    table: Table, labeled: CheckedLabeled, settings: TrainSettings
+    table: Table, labeled: CheckedLabeled, settings: RecipeSettings
 ) -> tuple[Sample | None, list[Finding]]:
     table = table.calling(settings.roles.values())
     findings = check_features(table, labeled.contract)
@@ -93,7 +93,7 @@ def check_test(
 
 
 def _role_schema(
-    settings: TrainSettings, contract: FeatureContract, *, training: bool
+    settings: RecipeSettings, contract: FeatureContract, *, training: bool
 ) -> pa.DataFrameSchema:
     filled = checks.cells(
         lambda c: ~values.is_blank(c), "has blanks", "Every labeled row needs one."
@@ -118,7 +118,7 @@ def _role_schema(
 
 
 def _sample(
-    table: Table, contract: FeatureContract, labels: CheckedLabels, settings: TrainSettings
+    table: Table, contract: FeatureContract, labels: CheckedLabels, settings: RecipeSettings
 ) -> Sample:
     is_labeled = ~np.isnan(labels.labels)
     frame = table.frame[is_labeled]
@@ -151,7 +151,9 @@ def _remarks(sample: Sample, rows: int) -> list[Finding]:
     return remarks
 
 
-def _overlap(test: Sample, training: Sample, settings: TrainSettings, source: str) -> list[Finding]:
+def _overlap(
+    test: Sample, training: Sample, settings: RecipeSettings, source: str
+) -> list[Finding]:
     """A test row that the model has trained on would flatter it."""
 
     def shared(name: str | None) -> int:

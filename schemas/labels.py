@@ -10,7 +10,7 @@ from fbetacut.core.findings import Finding, counted, listed, quoted
 from fbetacut.core.labels import Classes, LabelColumn, read_labels
 from fbetacut.core.table import Table
 from fbetacut.schemas import checks
-from fbetacut.schemas.settings import TrainSettings
+from fbetacut.schemas.settings import RecipeSettings
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class CheckedLabels:
 
 
 def check_labels(
-    table: Table, settings: TrainSettings, known: Classes | None = None
+    table: Table, settings: RecipeSettings, known: Classes | None = None
 ) -> CheckedLabels:
     """A test set is held to the classes that are `known` from training."""
     labels = read_labels(table.frame[settings.target], settings.read.missing)

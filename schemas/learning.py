@@ -23,7 +23,8 @@ class Learning(Section):
         True, description="Calibrate the scores out of fold. Without it the forecast is not safe."
     )
     calibrate_on: CalibrateOn = Field(
-        Shift.calibrate_on, description="With a time column: which labels calibrate the scores."
+        Shift.calibrate_on,
+        description="With a time column: 'recent' lets later labels count for more.",
     )
     class_rate: float | None = Field(
         None,

@@ -70,10 +70,42 @@ class ScoreResult(BaseModel):
     flagged: int
     rejected: int
     resumed: int
+    recorded: int
     unseen: dict[str, int]
     out: str
     rejects: str | None
     warnings: list[str]
+
+
+class Reason(BaseModel):
+    """`contribution` is in log-odds, against a typical training row."""
+
+    feature: str
+    value: float | str | None
+    contribution: float
+
+
+class ExplainedDecision(BaseModel):
+    """`replayed` says that the version gives the same score again, from the recorded inputs."""
+
+    time: dt.datetime
+    version: int
+    score: float
+    threshold: float
+    flag: int
+    source: str
+    run_id: str
+    inputs: dict[str, float | str | None]
+    reasons: list[Reason] = []
+    replayed: bool = False
+    replayed_score: float | None = None
+    note: str | None
+
+
+class ExplainResult(BaseModel):
+    model: str
+    id: str
+    decisions: list[ExplainedDecision]
 
 
 class ValidationResult(BaseModel):

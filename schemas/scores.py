@@ -45,6 +45,11 @@ class Screened:
     def onward(self) -> FeatureContract:
         return self.checked.onward
 
+    def typed(self) -> pd.DataFrame:
+        """The inputs of the rows in `features`, as the model read them."""
+        typed, kept = self.checked.typed(), self.features.frame.index
+        return typed if len(typed) == len(kept) else typed.loc[kept]
+
 
 def screen_rows(
     table: Table, contract: FeatureContract, id_column: str | None, start: int = 0

@@ -11,11 +11,15 @@ class Section(BaseModel):
 
     @classmethod
     def fields_in_order(cls) -> dict[str, FieldInfo]:
-        """As people should meet them: own before inherited, and whole sections last."""
+        """As people should meet them: required first, own before inherited, and sections last."""
         inherited = [getattr(base, "model_fields", {}) for base in cls.__mro__]
 
-        def rank(name: str) -> tuple[bool, int]:
-            is_section = isinstance(cls.model_fields[name].default, Section)
-            return is_section, sum(name in fields for fields in inherited)
+        def rank(name: str) -> tuple[bool, bool, int]:
+            field = cls.model_fields[name]
+            return (
+                isinstance(field.default, Section),
+                not field.is_required(),
+                sum(name in fields for fields in inherited),
+            )
 
         return {name: cls.model_fields[name] for name in sorted(cls.model_fields, key=rank)}

@@ -2,19 +2,31 @@
 
 import datetime as dt
 import re
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from fbetacut.schemas.guards import Gate, PoolCheck
 from fbetacut.schemas.learning import Learning
+from fbetacut.schemas.limits import TeamLimits
 from fbetacut.schemas.reading import Reading
+from fbetacut.schemas.recording import Recording
 from fbetacut.schemas.section import Section
 from fbetacut.schemas.sources import Database, Storage, without_secret
 
 DEFAULT_MODEL = "default"
-PATH_SETTINGS = ("labeled", "pool", "test", "file", "out", "rejects", "work_folder")
+PATH_SETTINGS = (
+    "labeled",
+    "pool",
+    "test",
+    "file",
+    "out",
+    "rejects",
+    "work_folder",
+    "labels",
+    "record_folder",
+)
 
 
 def _known_zone(name: str) -> str:
@@ -37,6 +49,11 @@ def _as_list(value: object) -> object:
 
 def _as_word(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
+
+
+LabelWait = Annotated[
+    int, Field(ge=0, le=10_000, description="The days until a row's label can be trusted.")
+]
 
 
 class ModelSettings(Section):
@@ -87,14 +104,34 @@ class DataSettings(ModelSettings):
         return dt.datetime.combine(self.date or local.date(), local.timetz())
 
 
-class VersionSettings(DataSettings):
-    """What every flow that registers a version has."""
+class CutSettings(DataSettings):
+    """What every flow that solves or applies a threshold has."""
 
-    force: bool = Field(False, description="Run even if data and settings have not changed.")
+    limits: TeamLimits = TeamLimits()
     pool_check: PoolCheck = PoolCheck()
 
 
-class TrainSettings(VersionSettings):
+class RecordSettings(DataSettings):
+    """What everything that uses the decision record has."""
+
+    record_folder: str | None = Field(
+        None, description="The folder or object store of the decision record. Empty: the home."
+    )
+
+
+class ExplainSettings(RecordSettings):
+    reasons: int = Field(5, ge=1, description="How many columns to show.")
+
+
+class VersionSettings(CutSettings):
+    """What every flow that registers a version has."""
+
+    force: bool = Field(False, description="Run even if data and settings have not changed.")
+
+
+class RecipeSettings(CutSettings):
+    """What every flow that learns from a labeled table has."""
+
     labeled: str = Field(min_length=1, description="The table with labels.")
     target: str = Field(min_length=1, description="The label column. A blank means unlabeled.")
     positive: Annotated[str | None, BeforeValidator(_as_word)] = Field(
@@ -102,10 +139,6 @@ class TrainSettings(VersionSettings):
     )
     beta: float = Field(
         1.0, gt=0, le=100, description="How many times more recall matters than precision."
-    )
-    pool: str | None = Field(None, description="Unlabeled rows like those that will be scored.")
-    test: str | None = Field(
-        None, description="Labeled rows only to measure on. Empty: measure out of fold."
     )
     id: str | None = Field(None, description="The column that names each row.")
     time: str | None = Field(
@@ -124,6 +157,7 @@ class TrainSettings(VersionSettings):
     min_class_rows: int = Field(
         10, ge=5, description="Refuse to train on fewer positives, or negatives, than this."
     )
+    label_wait: LabelWait = 0
     learning: Learning = Learning()
     gate: Gate = Gate()
 
@@ -139,6 +173,26 @@ class TrainSettings(VersionSettings):
             if role != "target" and column == self.target:
                 raise ValueError(f"column {column!r} is the target, so it cannot be the {role} too")
         return self
+
+
+class TrainSettings(RecipeSettings, VersionSettings):
+    pool: str | None = Field(None, description="Unlabeled rows like those that will be scored.")
+    test: str | None = Field(
+        None, description="Labeled rows only to measure on. Empty: measure out of fold."
+    )
+
+
+class BacktestSettings(RecipeSettings):
+    time: str = Field(min_length=1, description="The column of dates or ordered numbers to replay.")
+    periods: int | None = Field(
+        None, ge=3, le=500, description="How many periods of about equal size. Empty: up to 20."
+    )
+    label_delay: int = Field(
+        0, ge=0, description="How many periods pass between a period's end and its labels."
+    )
+    rethresholds: bool = Field(
+        False, description="Whether the job solves θ̂ again when a retraining is refused."
+    )
 
 
 class RethresholdSettings(VersionSettings):
@@ -160,7 +214,7 @@ class PromoteSettings(ChangeSettings):
     version: int = Field(ge=1, description="The version to make the champion.")
 
 
-class ScoreSettings(DataSettings):
+class ScoreSettings(CutSettings, RecordSettings):
     file: str = Field(min_length=1, description="The table to score.")
     out: str = Field(
         min_length=1, description="Where to write the scores: .csv, .parquet or sql:TABLE."
@@ -178,9 +232,31 @@ class ScoreSettings(DataSettings):
     rejects: str | None = Field(
         None, description="Where to write those rows, with reasons. Empty: beside the scores."
     )
-
-    pool_check: PoolCheck = PoolCheck()
+    reasons: int = Field(
+        0, ge=0, le=10, description="Name this many columns that raised each flagged row's score."
+    )
+    record: Recording = Recording()
 
     @property
     def rejected_share(self) -> float:
         return (0.01 if self.rejects else 0) if self.max_rejected is None else self.max_rejected
+
+
+class AuditSettings(RecordSettings):
+    labels: str = Field(min_length=1, description="The late labels, by id. Later files correct.")
+    id: str | None = Field(None, description="Their id column. Empty: as in scoring.")
+    target: str | None = Field(None, description="Their label column. Empty: as in training.")
+    label_time: str | None = Field(
+        None, description="A column that dates each label. An id's latest label counts."
+    )
+    positives_only: bool = Field(
+        False, description="The feed lists only positives, so any other mature row is negative."
+    )
+    label_wait: LabelWait = 0
+    period: Literal["day", "week", "month"] = Field("day", description="What to count by.")
+    periods: int = Field(60, ge=1, description="How many of the latest mature periods to show.")
+    segment: str | None = Field(None, description="A column to break the figures down by.")
+    tolerance: float = Field(
+        0.02, ge=0, le=1, description="A miss beyond chance that is too small for an alarm."
+    )
+    retrain: bool = Field(False, description="On an alarm, start the job's train deployment.")

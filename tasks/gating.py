@@ -8,6 +8,7 @@ from prefect.runtime import flow_run
 
 from fbetacut.core import gate
 from fbetacut.core.contest import Candidate, Champion
+from fbetacut.core.cut import Cut
 from fbetacut.core.eta import FittedEta
 from fbetacut.core.evaluation import Evaluation
 from fbetacut.core.gate import Policy, Verdict
@@ -54,12 +55,14 @@ def pass_gate(
     run: Run,
     origin: Origin,
     fitted: FittedEta,
+    cut: Cut,
     evaluation: Evaluation,
     data: TrainingData,
     pool: StoredPool,
     settings: TrainSettings,
 ) -> Decision:
-    candidate = Candidate(fitted, evaluation, settings.beta, partial(fit_recipe, settings=settings))
+    refit = partial(fit_recipe, settings=settings)
+    candidate = Candidate(fitted, evaluation, cut.beta, refit, cut.limits)
     policy = Policy(**settings.gate.model_dump())
 
     def judge(version: Version | None) -> Verdict:
@@ -103,5 +106,5 @@ def _as_rival(
     if data.test is not None and pool.source.rows >= len(data.sample):
         with suppress(InputError):  # a column that the candidate dropped may have left the pool
             scores = score_pool.fn(eta, pool, settings)
-            threshold = solve_threshold.fn(eta, scores, settings.beta, settings.seed).threshold
+            threshold = solve_threshold.fn(eta, scores, settings.beta, settings.limits).threshold
     return Champion(eta, Dossier.of(version).experience, model.roles, threshold)

@@ -12,7 +12,8 @@ from fbetacut.core.sample import Sample
 from fbetacut.core.scores import Scores
 from fbetacut.reports.wording import METHODS
 from fbetacut.schemas.learning import Learning
-from fbetacut.schemas.settings import TrainSettings
+from fbetacut.schemas.limits import TeamLimits
+from fbetacut.schemas.settings import RecipeSettings, TrainSettings
 from fbetacut.tasks.step import say, step
 
 
@@ -29,10 +30,15 @@ def correct_shift(fitted: FittedEta, scores: Scores, settings: TrainSettings) ->
 
 @step
 def solve_threshold(
-    model: Eta, scores: Scores, beta: float, seed: int = 0, top_up: OutOfFold | None = None
+    model: Eta,
+    scores: Scores,
+    beta: float,
+    limits: TeamLimits,
+    seed: int = 0,
+    top_up: OutOfFold | None = None,
 ) -> Cut:
     say(f"Solving the threshold on {len(scores):,} pool rows")
-    return cut.solve_cut(model, scores, beta, seed, top_up)
+    return cut.solve_cut(model, scores, beta, seed, top_up, limits.on(len(scores)))
 
 
 @step
@@ -55,7 +61,7 @@ def trace_learning_curve(fitted: FittedEta, settings: TrainSettings) -> Learning
     return curve
 
 
-def fit_recipe(sample: Sample, settings: TrainSettings) -> FittedEta:
+def fit_recipe(sample: Sample, settings: RecipeSettings) -> FittedEta:
     learning = settings.learning
     return eta.fit_eta(sample, _learner(learning), settings.seed, learning.calibrate)
 

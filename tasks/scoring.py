@@ -8,15 +8,16 @@ from prefect.artifacts import create_markdown_artifact
 from fbetacut.core.findings import Finding, raise_on_errors
 from fbetacut.reports.markdown import score_summary
 from fbetacut.reports.progress import Progress
+from fbetacut.schemas.record import Entries
 from fbetacut.schemas.results import ScoreResult
 from fbetacut.schemas.scores import batch_findings
 from fbetacut.schemas.settings import ScoreSettings
-from fbetacut.schemas.tally import Tally
 from fbetacut.stores.output import Destination
 from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
 from fbetacut.stores.saved_model import SavedModel
-from fbetacut.stores.work.batch_job import BatchJob, read_pieces
+from fbetacut.stores.work.batch_job import BatchJob
+from fbetacut.stores.work.decided import Decided
 from fbetacut.stores.work.shipping import Shipped
 from fbetacut.stores.work.source import Source
 from fbetacut.tasks.loading import run_time
@@ -42,11 +43,12 @@ def check_destination(settings: ScoreSettings) -> Destination:
 @step
 def score_rows(
     source: Source, model: SavedModel, version: Version, destination: Destination, workers: Workers
-) -> Tally:
+) -> Decided:
     """Checks and scores every partition. The tally's findings are those of the whole table."""
     say(f"Scoring {source.rows:,} rows")
     settings, rule = destination.settings, model.rule
     contract = rule.eta.contract.stated(settings.read.notations, settings.read.missing)
+    entries = Entries(settings.record, model.roles.get("weight"), run_time(settings))
     job = BatchJob(
         Shipped.of(rule.eta, workers.workspace),
         rule.threshold,
@@ -55,28 +57,30 @@ def score_rows(
         id_column=settings.id or model.roles.get("id"),
         may_reject=destination.rejects is not None,
         with_rows=not destination.keeps_order,
+        has_budget=settings.limits.over(model.limits).alerts_per_day is not None,
+        entries=entries if settings.record.enabled else None,
+        background=model.background if settings.reasons else None,
+        reasons=settings.reasons,
     )
     tally = workers.run(job, source, contract, "Scoring", settings.rejected_share)
     raise_on_errors(
         findings := batch_findings(tally, source.name, source.rows, settings.rejected_share)
     )
     say_findings(findings)
-    return tally.model_copy(update={"findings": findings})
+    return Decided(tally.model_copy(update={"findings": findings}), workers.workspace)
 
 
 @io_step
-def write_scores(tally: Tally, destination: Destination, workers: Workers) -> None:
+def write_scores(decided: Decided, destination: Destination) -> None:
     progress = Progress("Writing", say)
 
     def scores() -> Iterator[pd.DataFrame]:
         done = 0
-        for frame in read_pieces(tally.pieces["scores"], workers.workspace):
+        for frame in decided.scores():
             yield frame
-            progress.advance(
-                len(frame), (done := done + len(frame)) / (tally.rows - tally.rejected)
-            )
+            progress.advance(len(frame), (done := done + len(frame)) / decided.scored)
 
-    destination.write(scores(), read_pieces(tally.pieces.get("rejects"), workers.workspace))
+    destination.write(scores(), decided.rejects())
 
 
 @io_step
@@ -85,16 +89,18 @@ def record_scoring(
     source: Source,
     model: SavedModel,
     version: Version,
-    tally: Tally,
+    decided: Decided,
     drift: list[Finding],
     destination: Destination,
 ) -> ScoreResult:
+    tally = decided.tally
     result = ScoreResult(
         model=version.model,
         version=version.number,
         threshold=model.rule.threshold,
         rows=tally.rows,
-        flagged=tally.flagged,
+        flagged=decided.flagged,
+        recorded=decided.recorded,
         rejected=tally.rejected,
         resumed=tally.resumed,
         unseen=tally.unseen,

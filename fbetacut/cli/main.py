@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from fbetacut import __version__
-from fbetacut.cli import champion, init, score, study, train, up, validate
+from fbetacut.cli import champion, init, outcomes, score, study, train, up, validate
 from fbetacut.cli.output import fail
 
 # Set before any library is imported, and inherited by every server that we start.
@@ -22,6 +22,8 @@ QUIET_ENVIRONMENT = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_UV_AUTO_DETECT": "false",
+    # Our matrices are small, and BLAS threads that wait for work spin on every core.
+    "OPENBLAS_NUM_THREADS": "1",
 }
 
 app = typer.Typer(
@@ -41,6 +43,7 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
 _add("Train and score", train.demo, validate.validate, train.train, train.rethreshold, score.score)
 _add("Schedule", init.init, up.up, up.deploy)
 _add("Choose what is live", champion.status, champion.promote, champion.rollback, champion.unpin)
+_add("Look back", outcomes.backtest, outcomes.explain, outcomes.audit)
 _add("Theory", study.study)
 
 

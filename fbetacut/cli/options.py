@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from fbetacut.schemas.section import Section
-from fbetacut.schemas.settings import TrainSettings
+from fbetacut.schemas.settings import RecordSettings, TrainSettings
 from fbetacut.stores.paths import anchor
 
 
@@ -22,7 +22,8 @@ def flag(name: str, metavar: str, kind: type[Section] = TrainSettings) -> Any:
 
 
 def path_flag(name: str, kind: type[Section] = TrainSettings) -> Any:
-    return typer.Option(f"--{name}", metavar="FILE", help=help_for(name, kind), callback=_absolute)
+    option = f"--{name.replace('_', '-')}"
+    return typer.Option(option, metavar="PATH", help=help_for(name, kind), callback=_absolute)
 
 
 def path_argument(name: str, kind: type[Section] = TrainSettings) -> Any:
@@ -51,6 +52,8 @@ Group = Annotated[str | None, flag("group", "COL")]
 Weight = Annotated[str | None, flag("weight", "COL")]
 Drop = Annotated[list[str] | None, flag("drop", "COL")]
 Seed = Annotated[int | None, flag("seed", "N")]
+LabelWait = Annotated[int | None, flag("label_wait", "DAYS")]
+RecordFolder = Annotated[str | None, path_flag("record_folder", RecordSettings)]
 Scheduler = Annotated[str | None, flag("scheduler", "ADDRESS")]
 Force = Annotated[bool | None, typer.Option("--force", help=help_for("force"))]
 FailOnRefusal = Annotated[

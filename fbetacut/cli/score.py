@@ -19,6 +19,8 @@ def score(
         float | None, options.flag("max_rejected", "SHARE", ScoreSettings)
     ] = None,
     rejects: Annotated[str | None, options.path_flag("rejects", ScoreSettings)] = None,
+    reasons: Annotated[int | None, options.flag("reasons", "K", ScoreSettings)] = None,
+    record_folder: options.RecordFolder = None,
     date: options.Date = None,
     scheduler: options.Scheduler = None,
     model: options.Model = None,

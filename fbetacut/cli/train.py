@@ -27,6 +27,7 @@ def train(
     weight: options.Weight = None,
     drop: options.Drop = None,
     seed: options.Seed = None,
+    label_wait: options.LabelWait = None,
     date: options.Date = None,
     scheduler: options.Scheduler = None,
     force: options.Force = None,

@@ -45,6 +45,12 @@ class Account:
             expected_precision=forecast.precision_interval,
             expected_recall=forecast.recall_interval,
         )
+        if cut.limits:
+            metrics |= {
+                f"limited_by_{cut.binding or 'nothing'}": 1,
+                "free_threshold": cut.free_threshold,
+                "limit_cost": max(cut.free_fscore - cut.expected_fscore, 0),
+            }
         calibrator = self.eta.calibrator
         metrics |= {f"calibrated_on_{calibrator.basis}": 1, "class_rate": calibrator.class_rate}
         if curve := self.learning_curve:

@@ -1,7 +1,7 @@
 """Choose the rows on which a candidate meets the champion, each predicted without itself."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,8 +11,10 @@ from fbetacut.core.comparison import Comparison, compare
 from fbetacut.core.eta import Eta, FittedEta
 from fbetacut.core.evaluation import Evaluation
 from fbetacut.core.experience import Experience, Recalled
+from fbetacut.core.limits import limit_cut
 from fbetacut.core.sample import Sample
-from fbetacut.core.threshold import optimal_threshold
+from fbetacut.core.team import NO_LIMITS, Limits
+from fbetacut.core.threshold import MIN_POOL, optimal_threshold
 from fbetacut.errors import InputError
 
 Ground = Literal["test", "new_rows", "out_of_fold"]
@@ -27,6 +29,7 @@ class Candidate:
     evaluation: Evaluation
     beta: float
     refit: Refit
+    limits: Limits = NO_LIMITS
 
     @property
     def sample(self) -> Sample:
@@ -67,9 +70,9 @@ def hold_contest(candidate: Candidate, champion: Champion, recalled: Recalled) -
     fair = scored & ~recalled.related
     fair = fair if fair.any() else scored
 
-    def on(rows: Flags, scores: Floats = ours) -> Comparison:
+    def on(rows: Flags, scores: Floats = ours, pool: Flags = scored) -> Comparison:
         flags, rival = (
-            each[rows] > _solve(each, sample, scored, beta) for each in (scores, recalled.scores)
+            each[rows] > _solve(each, pool, candidate) for each in (scores, recalled.scores)
         )
         return compare(flags, rival, sample, np.flatnonzero(rows), beta)
 
@@ -77,9 +80,10 @@ def hold_contest(candidate: Candidate, champion: Champion, recalled: Recalled) -
     if not new.any():
         return Contest("out_of_fold", on(fair))
     if sample.times is not None and (later := new & (sample.times > _latest(champion))).any():
-        # No overall comparison: under drift it would only show whose folds were cut more luckily.
-        refitted = np.where(later, _from_the_past(candidate, later, ours), ours)
-        return Contest("new_rows", on(later, refitted))
+        # Earlier rows have no say, in the cuts or in an overall comparison: under drift they would
+        # only show whose folds were cut more luckily.
+        pool = later if later.sum() >= MIN_POOL else scored
+        return Contest("new_rows", on(later, _from_the_past(candidate, later, ours), pool))
     return Contest("new_rows", on(new), on(fair) if new.sum() < fair.sum() else None)
 
 
@@ -88,16 +92,17 @@ def _on_test(candidate: Candidate, champion: Champion, recalled: Recalled) -> Co
     scores = champion.recall(held_out.sample).scores  # today's test may hold its training rows
     threshold = champion.threshold
     if threshold is None:
-        threshold = _solve(recalled.scores, candidate.sample, ~np.isnan(recalled.scores), beta)
+        threshold = _solve(recalled.scores, ~np.isnan(recalled.scores), candidate)
     rows = np.flatnonzero(~np.isnan(scores))
     return compare(held_out.flags[rows], scores[rows] > threshold, held_out.sample, rows, beta)
 
 
-def _solve(scores: Floats, sample: Sample, rows: Flags, beta: float) -> float:
-    """θ̂ on labeled rows whose labels are erased."""
-    if not sample.weights[rows].any():
+def _solve(scores: Floats, rows: Flags, candidate: Candidate) -> float:
+    """θ̂ within the limits, on the candidate's rows with their labels erased."""
+    if not (weights := candidate.sample.weights[rows]).any():
         return 1.0
-    return optimal_threshold(scores[rows], beta, sample.weights[rows])
+    theta = optimal_threshold(scores[rows], candidate.beta, weights)
+    return limit_cut(theta, scores[rows], weights, candidate.limits).threshold
 
 
 def _latest(champion: Champion) -> float:
@@ -105,20 +110,27 @@ def _latest(champion: Champion) -> float:
 
 
 def _from_the_past(candidate: Candidate, later: Flags, out_of_fold: Floats) -> Floats:
-    """Scores by the candidate's recipe, trained up to the first of the later rows.
+    """Scores by the candidate's recipe, trained at least up to the first of the later rows.
 
     The folds stop learning a sixth of the history early. Under drift that would lose to any
     recent champion, and keep it live until it is as stale as they are.
     """
-    sample = candidate.sample
+    sample, ours = candidate.sample, candidate.fitted.out_of_fold
     assert sample.times is not None
     past = sample.times < sample.times[later].min()
     if sample.groups is not None:
         past &= ~np.isin(sample.groups, sample.groups[later])
-    folds = [fold for fold in candidate.fitted.out_of_fold.folds if later[fold.test].any()]
-    if past.sum() <= min(len(fold.train) for fold in folds):
+    is_behind = np.zeros_like(later)
+    for fold in ours.folds:
+        is_behind[fold.test] = later[fold.test] & (len(fold.train) < past.sum())
+    if not is_behind.any():
         return out_of_fold
     try:
-        return candidate.refit(sample.take(np.flatnonzero(past))).eta.predict(sample.features)
+        fitted = candidate.refit(sample.take(np.flatnonzero(past)))
     except InputError:  # too few periods or positives lie before them
         return out_of_fold
+    alike = replace(fitted.out_of_fold, recent=ours.recent, prior_change=ours.prior_change)
+    rows, scores = np.flatnonzero(is_behind), out_of_fold.copy()
+    features = sample.features.take(rows).under(fitted.eta.contract)
+    scores[rows] = alike.calibrate(alike.rows)(fitted.eta.log_odds(features))
+    return scores

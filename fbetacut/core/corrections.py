@@ -6,27 +6,23 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from fbetacut.core.arrays import Floats, Indices
+from fbetacut.core.arrays import Floats
 from fbetacut.core.calibration import Sigmoid
-from fbetacut.core.sample import Sample
 from fbetacut.core.scores import Scores
 from fbetacut.errors import InputError
 
-_RECENT_SHARE = 0.1
-_RECENT_ROWS_OF_A_CLASS = 50
+_HALF_LIFE = 0.2
 _MIN_POOL_FOR_A_RATE = 100
 
 
-def recent_rows(sample: Sample, rows: Indices) -> Indices:
-    """The latest of `rows`, reaching back until each class has enough. Equal times stay whole."""
-    if sample.times is None:
-        return rows
-    times, labels, counts = sample.times[rows], sample.labels[rows], sample.weights[rows] > 0
-    start = np.quantile(times, 1 - _RECENT_SHARE, method="lower")
-    for in_class in (labels, ~labels):
-        latest = np.sort(times[in_class & counts])[-_RECENT_ROWS_OF_A_CLASS:]
-        start = latest.min(initial=start)
-    return rows[times >= start]
+def recency(times: Floats) -> Floats:
+    """Weights that halve with each fifth of the rows going back. Equal times weigh the same.
+
+    A hard window fails: its few rows were all scored by one older model, whose bias on them the
+    final model does not share.
+    """
+    later = len(times) - np.searchsorted(np.sort(times), times, side="right")
+    return 0.5 ** (later / (_HALF_LIFE * len(times)))
 
 
 def estimate_class_rate(scores: Scores, calibrator: Sigmoid, labeled_rate: float) -> float:

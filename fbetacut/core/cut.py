@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from fbetacut.core.arrays import Floats
 from fbetacut.core.calibration import Sigmoid
 from fbetacut.core.eta import Eta, OutOfFold
 from fbetacut.core.forecast import Forecast, forecast
+from fbetacut.core.limits import Limited, limit_pool
 from fbetacut.core.sample import Pool
 from fbetacut.core.scores import Scores, ScoresInMemory, scores_of
 from fbetacut.core.summary import ScoreSummary
+from fbetacut.core.team import NO_LIMITS, Limit, Limits
 from fbetacut.core.threshold import ratio
 
 # More than a bin's running total can be off by.
@@ -21,20 +23,34 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Cut:
-    """`summary` is of what θ̂ was solved on: the pool's rows and any top-up."""
+    """`summary` is of what θ̂ was solved on: the pool's rows and any top-up.
+
+    `threshold` is θ̂, unless `binding` names a limit that moved it from `free_threshold`.
+    """
 
     threshold: float
     beta: float
-    forecast: Forecast
     summary: ScoreSummary
     pool: Scores
     calibrator: Sigmoid
     pool_flagged: int
     top_up_rows: int
+    limits: Limits
+    binding: Limit | None
+    free_threshold: float
+    seed: int
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        return forecast(self.calibrator, self.summary, self.threshold, self.beta, self.seed)
 
     @property
     def expected_fscore(self) -> float:
-        return (1 + self.beta**2) * self.threshold
+        return (self.forecast.expected.fscore or 0.0) if self.binding else self.free_fscore
+
+    @property
+    def free_fscore(self) -> float:
+        return (1 + self.beta**2) * self.free_threshold
 
     @property
     def pool_rows(self) -> int:
@@ -56,24 +72,45 @@ class Cut:
 
 
 def solve_cut(
-    eta: Eta, pool: Pool | Scores, beta: float, seed: int, top_up: OutOfFold | None = None
+    eta: Eta,
+    pool: Pool | Scores,
+    beta: float,
+    seed: int,
+    top_up: OutOfFold | None = None,
+    limits: Limits = NO_LIMITS,
 ) -> Cut:
     """A pool smaller than the labeled set is topped up with labeled rows, their labels erased."""
     scores, filling = scores_of(pool, eta.scorer), ScoresInMemory.empty()
     shortfall = max(len(top_up.sample) - len(scores), 0) if top_up else 0
     if top_up and shortfall:
         # Every row at a fraction of its weight has the mean of a random draw, without its noise.
-        spare = top_up.sample.weights[top_up.rows]
+        spare = top_up.weights(top_up.rows)
         filling = ScoresInMemory(top_up.log_odds[top_up.rows], spare * shortfall / spare.sum())
 
     def summarise(cut: float) -> ScoreSummary:
         measure = partial(ScoreSummary.of, eta.calibrator, cut)
         return scores.total(measure) + filling.total(measure)
 
-    threshold, summary = solve_in_passes(summarise, beta)
+    theta, summary = solve_in_passes(summarise, beta)
+    limited = (
+        limit_pool(theta, scores, filling, eta.calibrator, limits) if limits else Limited(theta)
+    )
+    if (threshold := limited.threshold) != theta:
+        summary = summarise(threshold)
     flagged = summary.flagged.rows - int(np.sum(eta.calibrator(filling.log_odds) > threshold))
-    outlook = forecast(eta.calibrator, summary, threshold, beta, seed)
-    return Cut(threshold, beta, outlook, summary, scores, eta.calibrator, flagged, shortfall)
+    return Cut(
+        threshold,
+        beta,
+        summary,
+        scores,
+        eta.calibrator,
+        flagged,
+        shortfall,
+        limits,
+        limited.binding,
+        theta,
+        seed,
+    )
 
 
 def solve_in_passes(

@@ -45,8 +45,8 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         Fill a pool that is smaller than the labeled set with out-of-fold scores.
     calibrate : bool, default=True
         False takes the model's own probabilities at their word, as the paper does.
-    calibrate_on : {"all", "recent"}, default="all"
-        Which labels calibrate the model when `fit` is given `times`.
+    calibrate_on : {"all", "recent"}, default="recent"
+        When `fit` is given `times`, whether later labels count for more in calibration.
     class_rate : float, default=None
         The pool's share of positives, where it is known and the labels have another.
     prior_correction : bool, default=False
@@ -77,7 +77,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         pos_label: Any = None,
         top_up: bool = True,
         calibrate: bool = True,
-        calibrate_on: CalibrateOn = "all",
+        calibrate_on: CalibrateOn = "recent",
         class_rate: float | None = None,
         prior_correction: bool = False,
         n_jobs: int | None = None,

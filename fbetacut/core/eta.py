@@ -8,7 +8,7 @@ from scipy.special import logit
 from fbetacut.core.arrays import Floats, Indices
 from fbetacut.core.calibration import IDENTITY, Basis, Sigmoid, fit_sigmoid
 from fbetacut.core.contract import FeatureContract
-from fbetacut.core.corrections import estimate_class_rate, recent_rows
+from fbetacut.core.corrections import estimate_class_rate, recency
 from fbetacut.core.folds import Fold, make_folds
 from fbetacut.core.learner import Learner, Scorer
 from fbetacut.core.sample import Features, Pool, Sample
@@ -48,13 +48,20 @@ class OutOfFold:
     def rows(self) -> Indices:
         return np.flatnonzero(~np.isnan(self.log_odds))
 
+    def weights(self, rows: Indices) -> Floats:
+        """How much each of these rows says about the pool."""
+        weights = self.sample.weights[rows]
+        if not self.recent or self.sample.times is None:
+            return weights
+        # Scaled to as many equal rows as would be as much evidence.
+        fading = recency(self.sample.times[rows])
+        return weights * fading * fading.sum() / (fading @ fading)
+
     def calibrate(self, rows: Indices) -> Sigmoid:
         if not self.calibrated:
             return IDENTITY.shifted(self.prior_change)
         sample = self.sample
-        if self.recent:
-            rows = recent_rows(sample, rows)
-        labels, weights = sample.labels[rows], sample.weights[rows]
+        labels, weights = sample.labels[rows], self.weights(rows)
         if self.prior_change:
             # Fitting at the labels' own rate and shifting afterwards gets more out of them.
             weights = weights * np.exp(-self.prior_change * labels)
@@ -64,8 +71,7 @@ class OutOfFold:
 
     def class_rate(self) -> float:
         """The share of positives among the rows that calibrate the model."""
-        rows = recent_rows(self.sample, self.rows) if self.recent else self.rows
-        return float(np.average(self.sample.labels[rows], weights=self.sample.weights[rows]))
+        return float(np.average(self.sample.labels[self.rows], weights=self.weights(self.rows)))
 
     def at_class_rate(self, rate: float) -> "OutOfFold":
         """Reweighted, so that calibration, top-up and evaluation all speak of that rate."""

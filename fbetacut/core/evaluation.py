@@ -10,9 +10,11 @@ from fbetacut.core.cut import Cut
 from fbetacut.core.eta import FittedEta, OutOfFold
 from fbetacut.core.folds import has_both_classes
 from fbetacut.core.intervals import Interval, bootstrap, interval
+from fbetacut.core.limits import limit_cut
 from fbetacut.core.metrics import Performance, measure
 from fbetacut.core.sample import Sample
-from fbetacut.core.threshold import optimal_threshold, tuned_threshold
+from fbetacut.core.team import NO_LIMITS, Limits
+from fbetacut.core.threshold import MIN_POOL, optimal_threshold, tuned_threshold
 from fbetacut.errors import InputError
 
 Method = Literal["test", "out_of_fold", "forward_in_time", "whole_groups"]
@@ -20,13 +22,18 @@ Method = Literal["test", "out_of_fold", "forward_in_time", "whole_groups"]
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Predictions for `rows` of `sample`, by a model, calibrator and cut that did not see them."""
+    """Predictions for `rows` of `sample`, by a model, calibrator and cut that did not see them.
+
+    `free_flags` show the model's skill, for the gate. They know nothing of the team's limits and,
+    forward in time, have θ̂ solved on each block's own rows, as a run has on its pool.
+    """
 
     sample: Sample
     rows: Indices
     scores: Floats
     flags: Flags
     tuned_flags: Flags
+    free_flags: Flags
 
     @property
     def labels(self) -> Flags:
@@ -60,7 +67,7 @@ def evaluate(fitted: FittedEta, cut: Cut, test: Sample | None) -> Evaluation:
     else:
         method = "out_of_fold" if sample.groups is None else "whole_groups"
         method = method if sample.times is None else "forward_in_time"
-        held_out = predict_out_of_fold(fitted.out_of_fold, cut.beta)
+        held_out = predict_out_of_fold(fitted.out_of_fold, cut.beta, cut.limits)
         if not has_both_classes(held_out.labels):
             raise InputError(
                 "Too few periods or groups hold both classes to measure the model out of fold. "
@@ -82,25 +89,30 @@ def evaluate(fitted: FittedEta, cut: Cut, test: Sample | None) -> Evaluation:
     return Evaluation(method, held_out, performance(held_out.flags), baselines, intervals)
 
 
-def predict_out_of_fold(out_of_fold: OutOfFold, beta: float) -> HeldOut:
+def predict_out_of_fold(out_of_fold: OutOfFold, beta: float, limits: Limits = NO_LIMITS) -> HeldOut:
     """Each fold takes its calibrator and cuts from the rows that its model trained on.
 
     Forward in time those are earlier rows, so the first fold has none and is not reported.
     """
     sample, log_odds = out_of_fold.sample, out_of_fold.log_odds
-    scores, cuts, tuned_cuts = np.full((3, len(sample)), np.nan)
+    scores, cuts, tuned_cuts, free_cuts = np.full((4, len(sample)), np.nan)
     for fold in out_of_fold.folds:
         others = np.intersect1d(fold.train, out_of_fold.rows)
-        labels, weights = sample.labels[others], sample.weights[others]
+        labels, weights = sample.labels[others], out_of_fold.weights(others)
         if not has_both_classes(labels[weights > 0]):
             continue
         calibrator = out_of_fold.calibrate(others)
         other_scores = calibrator(log_odds[others])
         scores[fold.test] = calibrator(log_odds[fold.test])
-        cuts[fold.test] = optimal_threshold(other_scores, beta, weights)
-        tuned_cuts[fold.test] = tuned_threshold(other_scores, labels, weights, beta)
+        free_cuts[fold.test] = theta = optimal_threshold(other_scores, beta, weights)
+        cuts[fold.test] = limit_cut(theta, other_scores, weights, limits).threshold
+        own_weights = sample.weights[fold.test]
+        if sample.times is not None and np.count_nonzero(own_weights) >= MIN_POOL:
+            free_cuts[fold.test] = optimal_threshold(scores[fold.test], beta, own_weights)
+        tuned_cuts[fold.test] = tuned_threshold(other_scores, labels, sample.weights[others], beta)
     rows = np.flatnonzero(~np.isnan(scores))
-    return HeldOut(sample, rows, scores[rows], (scores > cuts)[rows], (scores > tuned_cuts)[rows])
+    flags = ((scores > each)[rows] for each in (cuts, tuned_cuts, free_cuts))
+    return HeldOut(sample, rows, scores[rows], *flags)
 
 
 def _predict_test(fitted: FittedEta, cut: Cut, test: Sample) -> HeldOut:
@@ -109,4 +121,5 @@ def _predict_test(fitted: FittedEta, cut: Cut, test: Sample) -> HeldOut:
     training_scores = fitted.eta.calibrator(out_of_fold.log_odds[rows])
     tuned = tuned_threshold(training_scores, sample.labels[rows], sample.weights[rows], cut.beta)
     scores = fitted.eta.predict(test.features)
-    return HeldOut(test, np.arange(len(test)), scores, scores > cut.threshold, scores > tuned)
+    flags = (scores > each for each in (cut.threshold, tuned, cut.free_threshold))
+    return HeldOut(test, np.arange(len(test)), scores, *flags)

@@ -6,14 +6,12 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from fbetacut.core import values
 from fbetacut.core.arrays import Flags, Floats
 from fbetacut.core.eta import Eta, FittedEta
+from fbetacut.core.hashing import Hashes
 from fbetacut.core.sample import Features, Sample
-
-Hashes = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
@@ -56,13 +54,15 @@ class Experience:
 
     def recall(self, eta: Eta, sample: Sample, roles: Mapping[str, str]) -> Recalled:
         """Stored out-of-fold scores for the rows that `eta` learned from, fresh ones otherwise."""
-        features = Features(sample.features.frame, eta.contract)
+        features = sample.features.under(eta.contract)
         positions = pd.Index(self.keys).get_indexer(_keys(features, sample.labels))
         seen = positions >= 0
         owners = _owners(features.frame, roles)
         known = np.isin(owners, self.owners) if len(owners) else np.zeros_like(seen)
+        scores = self.scores[positions]
+        scores[~seen] = eta.predict(features.take(np.flatnonzero(~seen)))
         return Recalled(
-            np.where(seen, self.scores[positions], eta.predict(features)),
+            scores,
             seen,
             related=known & ~seen,
             relabeled=seen & (self.labels[positions] != sample.labels),
@@ -71,9 +71,10 @@ class Experience:
 
 def _keys(features: Features, labels: Flags) -> Hashes:
     """Equal rows are numbered in the order of their labels, so the table's order has no say."""
-    rows = pd.DataFrame({"features": features.hashes, "label": labels})
-    rows["copy"] = rows.sort_values("label", kind="stable").groupby("features").cumcount()
-    return pd.util.hash_pandas_object(rows[["features", "copy"]], index=False).to_numpy()
+    order = np.lexsort([labels, features.hashes])
+    hashes, copies = features.hashes[order], np.empty(len(order), np.uint64)
+    copies[order] = np.arange(len(order)) - hashes.searchsorted(hashes)
+    return pd.util.hash_array(features.hashes + copies)
 
 
 def _owners(frame: pd.DataFrame, roles: Mapping[str, str]) -> Hashes:

@@ -50,11 +50,7 @@ def forecast(
     bins = _coarsen(summary)
 
     random = np.random.default_rng(seed)
-    fitted = [calibrator.slope, calibrator.intercept]
-    covariance = _VARIANCE_FACTOR * np.array(calibrator.covariance)
-    slopes, intercepts = random.multivariate_normal(
-        fitted, covariance, DRAWS, check_valid="ignore"
-    ).T
+    slopes, intercepts = draw_calibrations(calibrator, random.normal(size=(DRAWS, 2)))
     chances = expit(np.outer(slopes, bins.log_odds) + intercepts[:, None])
 
     positives = random.binomial(bins.rows.astype(np.int64), chances) / bins.rows * bins.weights
@@ -72,6 +68,13 @@ def forecast(
         recall_interval=_around(expected.recall, outcomes["recall"]),
         threshold_interval=_around(threshold, roots) or (0.0, 0.0),
     )
+
+
+def draw_calibrations(calibrator: Sigmoid, noise: Floats) -> Floats:
+    """A row of slopes and one of intercepts, from pairs of standard normal numbers."""
+    sizes, axes = np.linalg.eigh(_VARIANCE_FACTOR * np.array(calibrator.covariance))
+    root = axes * np.sqrt(sizes.clip(0)) @ axes.T
+    return ([calibrator.slope, calibrator.intercept] + noise @ root).T
 
 
 def _coarsen(summary: ScoreSummary) -> _Bins:

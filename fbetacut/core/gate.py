@@ -9,9 +9,13 @@ from fbetacut.core.comparison import Comparison, Standing, compare
 from fbetacut.core.contest import Candidate, Champion, Contest, hold_contest
 from fbetacut.core.experience import Recalled
 from fbetacut.core.findings import counted
+from fbetacut.core.metrics import measure
+from fbetacut.core.threshold import optimal_threshold
 
 WhenUnsure = Literal["fresher", "keep", "promote"]
-Outcome = Standing | Literal["first", "no_skill", "older", "incomparable", "new_threshold"]
+Outcome = (
+    Standing | Literal["first", "no_skill", "under_floor", "older", "incomparable", "new_threshold"]
+)
 
 # Corrections touch a few labels. More than this, and the label has come to mean something else.
 _MAX_RELABELED = 0.3
@@ -59,28 +63,49 @@ def incomparable(cause: str) -> Verdict:
 
 def judge(candidate: Candidate, champion: Champion | None, policy: Policy) -> Verdict:
     skill = beats_flagging_everyone(candidate)
-    if champion is None or not skill.passed:
-        return skill
-
+    if champion is None:
+        return (skill.passed and misses_a_floor(candidate)) or skill
     recalled = champion.recall(candidate.sample)
+    freshness = _freshness(candidate, champion, recalled)
+    if not (skill.passed or (freshness > 0 and _is_no_riskier(skill, candidate, recalled, policy))):
+        return skill
+    if missed := misses_a_floor(candidate):
+        return missed
+
     seen, relabeled = int(recalled.seen.sum()), int(recalled.relabeled.sum())
     if seen >= _MIN_SEEN_ROWS and relabeled > _MAX_RELABELED * seen:
         return incomparable(f"{relabeled:,} of the {seen:,} rows they share have another label.")
     contest = hold_contest(candidate, champion, recalled)
-    return decide(contest, _freshness(candidate, champion, recalled), policy, candidate.beta)
+    return decide(contest, freshness, policy, candidate.beta)
 
 
 def beats_flagging_everyone(candidate: Candidate) -> Verdict:
+    """Without the limits, which flagging everyone would not keep to either."""
     held_out = candidate.evaluation.held_out
     everyone = np.ones_like(held_out.flags)
-    found = compare(held_out.flags, everyone, held_out.sample, held_out.rows, candidate.beta)
+    found = compare(held_out.free_flags, everyone, held_out.sample, held_out.rows, candidate.beta)
     figures = _figures(found, "held-out row", candidate.beta)
+    figures = f"without the limits, {figures}" if candidate.limits else figures
     if found.low > 0:
         return Verdict("first", True, f"Beats flagging everyone: {figures}", found)
     reason = f"Not shown to beat flagging everyone: {figures}"
-    if (share := held_out.flags.mean()) > 0.8:
+    if (share := held_out.free_flags.mean()) > 0.8:
         reason += f" Its best rule flags nearly everyone ({share:.0%}): the features say little."
     return Verdict("no_skill", False, reason, found)
+
+
+def misses_a_floor(candidate: Candidate) -> Verdict | None:
+    """The cut meets the floors in expectation; held-out labels may still prove it short."""
+    limits, evaluation = candidate.limits, candidate.evaluation
+    for name, floor in (("precision", limits.min_precision), ("recall", limits.min_recall)):
+        measured, bounds = getattr(evaluation.measured, name), evaluation.intervals[name]
+        if floor is None or (bounds and bounds[1] >= floor):
+            continue
+        found = "no held-out row is flagged, and an empty alert list is no pass"
+        if bounds:
+            found = f"held-out rows show {measured:.3f}, and rule out more than {bounds[1]:.3f}"
+        return Verdict("under_floor", False, f"limits.min_{name} cannot be met: {found}.")
+    return None
 
 
 def decide(contest: Contest, freshness: int, policy: Policy, beta: float) -> Verdict:
@@ -101,6 +126,33 @@ def decide(contest: Contest, freshness: int, policy: Policy, beta: float) -> Ver
         return Verdict(standing, True, reason, found)
     passed, why = _when_unsure(widest.gain, freshness > 0, policy)
     return Verdict(standing, passed, f"{reason} {why}", found)
+
+
+def _is_no_riskier(
+    skill: Verdict, candidate: Candidate, recalled: Recalled, policy: Policy
+) -> bool:
+    """For a candidate that measures above flagging everyone, but not beyond doubt.
+
+    Under drift, waiting for proof keeps a champion that is as weak, and staler.
+    """
+    found, held_out = skill.comparison, candidate.evaluation.held_out
+    if policy.when_unsure == "keep" or candidate.evaluation.method != "forward_in_time":
+        return False
+    # Out of fold on both sides: on new rows the champion is fresher than the candidate's folds.
+    scores = np.where(recalled.seen, recalled.scores, np.nan)[held_out.rows]
+    if (
+        found is None
+        or found.gain <= 0
+        or not (weights := held_out.weights * ~np.isnan(scores)).any()
+    ):
+        return False
+    scores = np.nan_to_num(scores)
+    flags = scores > optimal_threshold(scores, candidate.beta, weights)
+    ours, theirs = (
+        measure(rule, held_out.labels, weights, candidate.beta).fscore or 0.0
+        for rule in (held_out.free_flags, flags)
+    )
+    return ours >= theirs - policy.unsure_loss
 
 
 def _when_unsure(gain: float, is_fresher: bool, policy: Policy) -> tuple[bool, str]:
@@ -128,6 +180,6 @@ def _figures(found: Comparison, noun: str, beta: float) -> str:
         hidden = f"They could hide a loss of up to {found.hidden_loss:.3f}."
     return (
         f"F{beta:g} {found.fscore:.3f} against {found.rival_fscore:.3f} on "
-        f"{counted(found.rows, noun)} (difference {found.gain:+.3f}, 90% interval "
-        f"{found.low:+.3f} to {found.high:+.3f}). {hidden}"
+        f"{counted(found.rows, noun)} (difference {found.gain:+z.3f}, 90% interval "
+        f"{found.low:+z.3f} to {found.high:+z.3f}). {hidden}"
     )

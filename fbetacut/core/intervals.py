@@ -48,8 +48,8 @@ def bootstrap(
     return [ratios(total(flags & labels), total(flags), total(labels), beta) for flags in rules]
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _resamples(units: int) -> Floats:
     """How often each draw takes each unit. One run asks for the same several times."""
-    random = np.random.default_rng(1)
-    return random.multinomial(units, np.full(units, 1 / units), DRAWS).astype(np.float64)
+    picks = np.random.default_rng(1).integers(units, size=(DRAWS, units))
+    return np.array([np.bincount(draw, minlength=units) for draw in picks], np.float64)

@@ -33,6 +33,10 @@ class Features:
     def take(self, rows: Indices) -> Self:
         return self.encoded(self.frame.iloc[rows], self.contract, self.matrix[rows])
 
+    def under(self, contract: FeatureContract) -> Self:
+        """The same rows, as another model reads them."""
+        return self if contract == self.contract else type(self)(self.frame, contract)
+
     @cached_property
     def matrix(self) -> Floats:
         return self.contract.encode(self.frame)

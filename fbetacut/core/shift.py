@@ -13,7 +13,7 @@ CalibrateOn = Literal["all", "recent"]
 class Shift:
     """`calibrate_on` matters only for a sample with times."""
 
-    calibrate_on: CalibrateOn = "all"
+    calibrate_on: CalibrateOn = "recent"
     class_rate: float | None = None
     prior_correction: bool = False
 

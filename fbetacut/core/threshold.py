@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from fbetacut.core.arrays import Flags, Floats, as_vector, check_beta, check_scores, check_weights
 
+# Fewer rows than this say too little about where to cut.
+MIN_POOL = 200
 # So many scores stay in the processor's cache while several passes go over them.
 _BLOCK = 2**15
 

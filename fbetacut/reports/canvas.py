@@ -28,6 +28,12 @@ def new_axes(x_label: str, y_label: str, *, left: float = 0.13) -> Axes:
     return axes
 
 
+def name_ticks(axes: Axes, names: list[str]) -> None:
+    """For points at 0, 1, 2 and so on, with as many names as have room."""
+    step = 1 + len(names) * (2 + max(map(len, names))) // 60
+    axes.set_xticks(range(0, len(names), step), names[::step], fontsize=9, parse_math=False)
+
+
 def to_png(axes: Axes) -> bytes:
     if axes.get_legend_handles_labels()[0]:
         axes.legend(fontsize=9, edgecolor="none")

@@ -22,11 +22,9 @@ def run_summary(result: RunResult) -> str:
         wording.forecast_sentence(metrics),
     ]
     if result.evaluation:
-        header, *rows = wording.comparison(metrics)
-        lines = [header, [":--", *["--:"] * (len(header) - 1)], *rows]
         parts.append(f"### {wording.comparison_title(metrics, result.evaluation)}")
-        parts.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
-    parts.append(_bullets(result.warnings))
+        parts.append(table(wording.comparison(metrics)))
+    parts.append(bullets(result.warnings))
     parts.append(f"In MLflow: [this run]({result.run_url}), [all runs]({result.runs_url})")
     return "\n\n".join(filter(None, parts))
 
@@ -34,14 +32,21 @@ def run_summary(result: RunResult) -> str:
 def score_summary(result: ScoreResult) -> str:
     return (
         f"Version {result.version} of {escape(result.model)} flagged {result.flagged:,} of "
-        f"{result.rows:,} rows, written to {escape(result.out)}.\n\n{_bullets(result.warnings)}"
+        f"{result.rows:,} rows, written to {escape(result.out)}.\n\n{bullets(result.warnings)}"
     )
 
 
 def validation_report(findings: Iterable[Finding]) -> str:
-    found = _bullets(f"{finding.severity.capitalize()}: {finding}" for finding in findings)
+    found = bullets(f"{finding.severity.capitalize()}: {finding}" for finding in findings)
     return f"# Validation\n\n{found or 'Every check passed.'}\n"
 
 
-def _bullets(lines: Iterable[str]) -> str:
+def table(rows: list[list[str]]) -> str:
+    """The first row is the header."""
+    header, *body = ([*map(escape, row)] for row in rows)
+    lines = [header, [":--", *["--:"] * (len(header) - 1)], *body]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def bullets(lines: Iterable[str]) -> str:
     return "\n".join(f"- {escape(line)}" for line in lines)

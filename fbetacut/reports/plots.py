@@ -31,6 +31,8 @@ def _fscore(cut: Cut, evaluation: Evaluation | None) -> Plot:
     expected = curves.fscore_by_threshold(cut.scores, cut.scores, cut.weights, cut.beta)
     axes.plot(expected.x, expected.y, color=BLUE, label="Expected on the pool, without labels")
     caption = "The threshold sits at the peak of the expected curve, which uses no labels."
+    if cut.binding:
+        caption = f"limits.{cut.binding} keeps the threshold from the peak of the expected curve."
     if evaluation is not None:
         rows = evaluation.held_out
         measured = curves.fscore_by_threshold(rows.scores, rows.labels, rows.weights, cut.beta)

@@ -58,7 +58,19 @@ def threshold_sentence(metrics: Mapping[str, float]) -> str:
     if rows := metrics["pool_rows"]:
         flagged = metrics["pool_flagged"]
         sentence += f" That is {flagged:,.0f} of {rows:,.0f} pool rows ({percent(flagged / rows)})."
-    return sentence
+    return f"{sentence} {limit_sentence(metrics)}".strip()
+
+
+def limit_sentence(metrics: Mapping[str, float]) -> str:
+    if "limit_cost" not in metrics:
+        return ""
+    binding = next(name for name in metrics if name.startswith("limited_by_"))
+    if (limit := binding.removeprefix("limited_by_")) == "nothing":
+        return "No limit binds."
+    return (
+        f"limits.{limit} binds: it moves the threshold from {decimal(metrics['free_threshold'])}, "
+        f"and costs {metrics['limit_cost']:.3f} of expected {f_name(metrics['beta'])}."
+    )
 
 
 def forecast_sentence(metrics: Mapping[str, float]) -> str:
@@ -107,5 +119,6 @@ def comparison(metrics: Mapping[str, float]) -> list[list[str]]:
     rows = [["Rule", f_name(metrics["beta"]), "Precision", "Recall", "Flagged"]]
     for suffix, rule in _RULES.items():
         shares = (metrics.get(name + suffix) for name in ("precision", "recall", "flagged_share"))
+        rule += ", no limits" if suffix and "limit_cost" in metrics else ""
         rows.append([rule, decimal(metrics.get(f"fscore{suffix}")), *map(percent, shares)])
     return rows

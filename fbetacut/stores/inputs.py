@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fbetacut.core.table import Inputs, Layout, Table
-from fbetacut.schemas.settings import DataSettings, ScoreSettings, TrainSettings
+from fbetacut.schemas.maturity import hold_back_young
+from fbetacut.schemas.settings import DataSettings, RecipeSettings, ScoreSettings, TrainSettings
 from fbetacut.stores.tables import open_table
 from fbetacut.stores.tables.stream import TableStream
 from fbetacut.stores.work.source import CHUNK_BYTES
@@ -28,8 +29,9 @@ def read_input(
     path: str, settings: DataSettings, date: dt.date, known: Layout | None = None
 ) -> Table:
     table = open_input(path, settings, date, known).gather()
-    if isinstance(settings, TrainSettings):
-        return table.calling([*settings.roles.values(), *settings.drop, *settings.read.columns])
+    if isinstance(settings, RecipeSettings):
+        table = table.calling([*settings.roles.values(), *settings.drop, *settings.read.columns])
+        return hold_back_young(table, settings, date)
     return table
 
 

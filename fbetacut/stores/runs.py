@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +11,7 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Metric, Param, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
 from fbetacut.errors import InputError
@@ -51,12 +51,13 @@ class Run:
 
     @classmethod
     def search(cls, model: str, condition: str) -> list[Self]:
-        """The latest thousand such runs, in the experiments that are named after the model."""
-        client = connect()
-        experiments = client.search_experiments(filter_string=f"name LIKE '{model}%'")
-        ids = [experiment.experiment_id for experiment in experiments]
-        runs = client.search_runs(ids, f"tags.model = '{model}' AND {condition}") if ids else []
+        runs = _search(client := connect(), model, condition)
         return [cls(client, r.info.run_id, r.info.experiment_id, r.info.artifact_uri) for r in runs]
+
+    @staticmethod
+    def tags_of(model: str, condition: str) -> list[dict[str, str]]:
+        """Of deleted runs too: tidying the runs table does not undo what they did."""
+        return [run.data.tags for run in _search(connect(), model, condition, ViewType.ALL)]
 
     @property
     def url(self) -> str:
@@ -82,6 +83,12 @@ class Run:
     def log_metrics(self, metrics: Mapping[str, float]) -> None:
         now = int(time.time() * 1000)
         self.client.log_batch(self.id, [Metric(k, float(v), now, 0) for k, v in metrics.items()])
+
+    def log_series(self, steps: Sequence[Mapping[str, float]]) -> None:
+        """Metrics by step, which the UI draws as lines. The client splits a large batch itself."""
+        now = int(time.time() * 1000)
+        points = [Metric(k, float(v), now, at) for at, s in enumerate(steps) for k, v in s.items()]
+        self.client.log_batch(self.id, points)
 
     def log_files(self, files: Mapping[str, str | bytes]) -> None:
         with TemporaryDirectory() as folder:
@@ -109,6 +116,21 @@ class Run:
             self.rename(f"{info.run_name} killed")
             self.tag({"error": reason})
             self.end("KILLED")
+
+
+def _search(
+    client: MlflowClient, model: str, condition: str, view: int = ViewType.ACTIVE_ONLY
+) -> Iterator[Any]:
+    """Every such run, in the experiments that are named after the model."""
+    experiments = client.search_experiments(filter_string=f"name LIKE '{model}%'")
+    ids, token = [experiment.experiment_id for experiment in experiments], None
+    while ids:
+        page = client.search_runs(
+            ids, f"tags.model = '{model}' AND {condition}", view, page_token=token
+        )
+        yield from page
+        if not (token := page.token):
+            return
 
 
 def table_url(experiment: str) -> str:

@@ -5,14 +5,17 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from fbetacut import __version__
+from fbetacut.core.account import Account
 from fbetacut.core.blend import Blend
 from fbetacut.core.calibration import Sigmoid
 from fbetacut.core.contract import FeatureContract
 from fbetacut.core.eta import Eta
 from fbetacut.core.labels import Classes
 from fbetacut.core.local.learner import LocalScorer
+from fbetacut.core.reasons import Background
 from fbetacut.core.rule import DecisionRule
 from fbetacut.errors import InputError
+from fbetacut.schemas.settings import TrainSettings
 
 MODEL_FORMAT = 1
 _SCORERS: dict[str, Any] = {"blend": Blend, "local_polynomial": LocalScorer}
@@ -20,11 +23,22 @@ _SCORERS: dict[str, Any] = {"blend": Blend, "local_polynomial": LocalScorer}
 
 @dataclass(frozen=True)
 class SavedModel:
-    """`roles` names the columns that were target, id, time, group and weight in training."""
+    """`roles` names the columns that were target, id, time, group and weight in training.
+
+    `limits` holds those of the team's settings that the threshold was solved within.
+    """
 
     rule: DecisionRule
     classes: Classes
     roles: dict[str, str]
+    background: Background
+    limits: dict[str, float]
+
+    @classmethod
+    def of(cls, account: Account, classes: Classes, settings: TrainSettings) -> Self:
+        assert account.sample is not None
+        background = Background.of(account.sample)
+        return cls(account.rule, classes, settings.roles, background, settings.limits.stated)
 
     def to_json(self) -> str:
         document = {
@@ -34,6 +48,8 @@ class SavedModel:
             "beta": self.rule.beta,
             "classes": asdict(self.classes),
             "roles": self.roles,
+            "limits": self.limits,
+            "background": self.background.rows,
             **eta_to_dict(self.rule.eta),
         }
         return json.dumps(document, indent=1)
@@ -48,7 +64,8 @@ class SavedModel:
                     f"{document['format']}, and this one reads {MODEL_FORMAT}. Upgrade fbetacut."
                 )
             rule = DecisionRule(eta_from_dict(document), document["threshold"], document["beta"])
-            return cls(rule, Classes(**document["classes"]), document["roles"])
+            classes, background = Classes(**document["classes"]), Background(document["background"])
+            return cls(rule, classes, document["roles"], background, document["limits"])
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
             raise InputError(
                 f"{source} is damaged ({error!r}). Restore it, roll back, or train again."

@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 
 from fbetacut import FScoreClassifier
 from fbetacut.core.calibration import IDENTITY
-from fbetacut.core.corrections import estimate_class_rate, recent_rows
+from fbetacut.core.corrections import estimate_class_rate, recency
 from fbetacut.core.cut import solve_cut
 from fbetacut.core.eta import correct_shift, fit_eta
 from fbetacut.core.evaluation import evaluate
@@ -73,14 +73,11 @@ def test_recent_labels_follow_a_drift_that_all_labels_average_away():
         correct_shift(fitted, Shift(labels), pool_of(POOL, sample)).eta.calibrator.intercept
         for labels in ("all", "recent")
     )
-    assert recent == pytest.approx(-1, abs=0.25)
-    assert every < -2
+    assert every + 0.4 < recent < -1
 
 
-def test_recent_rows_reach_back_for_a_rare_class_and_keep_periods_whole():
-    rows = np.arange(2000)
-    sample = sample_of(logistic(2000, 0)[0], rows % 20 == 0, times=rows // 300 * 1.0)
-    assert recent_rows(sample, rows).tolist() == list(range(900, 2000))
+def test_recency_halves_with_each_fifth_and_keeps_periods_whole():
+    assert recency(np.array([5.0, 1, 5, 3, 2])).tolist() == [1, 1 / 16, 1, 1 / 4, 1 / 8]
 
 
 def test_without_calibration_the_models_own_probabilities_stand():

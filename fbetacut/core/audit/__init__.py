@@ -1,0 +1,6 @@
+"""Hold the forecast to the labels that arrived later.
+
+Decisions travel as one frame, the oldest first, with the columns `key` (the id's hash), `day`
+(since 1970), `period`, `version`, `score`, `flag`, `weight` and perhaps `segment`. Joining adds
+`mature`, and `label`, which is NaN where it is unknown.
+"""

@@ -1,0 +1,1 @@
+"""Replay a labeled history period by period, using only what was known at each date."""

@@ -1,0 +1,127 @@
+"""The job as it would have run: the steps of the train flow, with its champion kept in memory."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from fbetacut.core import drift
+from fbetacut.core.arrays import Floats
+from fbetacut.core.contest import Candidate, Champion, Refit
+from fbetacut.core.cut import Cut, solve_cut
+from fbetacut.core.eta import Eta, FittedEta, OutOfFold, correct_shift
+from fbetacut.core.evaluation import evaluate
+from fbetacut.core.experience import Experience
+from fbetacut.core.findings import has_errors
+from fbetacut.core.gate import Policy, judge
+from fbetacut.core.limits import UnmetLimitError
+from fbetacut.core.profile import Glimpse, Profile
+from fbetacut.core.sample import Features
+from fbetacut.core.scores import ScoresInMemory
+from fbetacut.core.shift import Shift
+from fbetacut.core.team import Limits
+from fbetacut.errors import InputError
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the job's settings say. `limits` takes the rows that a day brings."""
+
+    fit: Refit
+    beta: float
+    seed: int
+    shift: Shift
+    gate: Policy
+    pool_check: drift.Limits
+    limits: Callable[[float], Limits]
+    alerts_per_day: int | None
+    roles: Mapping[str, str]
+    min_class_rows: int
+    rethresholds: bool
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A period's rows without their labels: its pool, and then its batch."""
+
+    features: Features
+    weights: Floats
+    limits: Limits
+    plan: Plan
+    _log_odds: dict[int, tuple[object, Floats]] = field(default_factory=dict)
+
+    def pool(self, eta: Eta) -> ScoresInMemory:
+        """Each model scores the rows once, however many policies and calibrations use it."""
+        if (key := id(eta.scorer)) not in self._log_odds:
+            self._log_odds[key] = eta.scorer, eta.log_odds(self.features.under(eta.contract))
+        return ScoresInMemory(self._log_odds[key][1], self.weights)
+
+    def scores(self, eta: Eta) -> Floats:
+        return eta.calibrator(self.pool(eta).log_odds)
+
+    def solve(self, eta: Eta, top_up: OutOfFold | None = None) -> Cut:
+        return solve_cut(eta, self.pool(eta), self.plan.beta, self.plan.seed, top_up, self.limits)
+
+    def is_broken(self, eta: Eta, training: Profile) -> bool:
+        glimpse = Glimpse.of(self.features.under(eta.contract), self.scores(eta), self.weights)
+        pool = Profile.of(glimpse, eta.contract)
+        return has_errors(drift.compare_profiles(training, pool, "", 0, self.plan.pool_check))
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`expected` is the F-score that its run forecast, where it had one."""
+
+    eta: Eta
+    threshold: float
+    expected: float | None = None
+
+    @classmethod
+    def of(cls, eta: Eta, cut: Cut) -> "Rule":
+        return cls(eta, cut.threshold, cut.expected_fscore)
+
+
+@dataclass
+class Job:
+    """`verdict` is that of its latest run. Without `is_gated`, every model goes live."""
+
+    shift: Shift
+    is_gated: bool = True
+    live: Rule | None = None
+    verdict: str = "no_labels"
+    _champion: tuple[Champion, Profile] | None = None
+
+    def run(self, fitted: FittedEta | None, training: Profile | None, now: Moment) -> None:
+        if fitted and training and self._train(fitted, training, now):
+            return
+        if now.plan.rethresholds and self._champion:
+            self.rethreshold(now)
+
+    def rethreshold(self, now: Moment) -> None:
+        assert self._champion is not None
+        champion, training = self._champion
+        try:
+            if not now.is_broken(champion.eta, training):
+                self.live = Rule.of(champion.eta, now.solve(champion.eta))
+        except UnmetLimitError:
+            pass  # that run fails, and the old threshold stays
+
+    def _train(self, fitted: FittedEta, training: Profile, now: Moment) -> bool:
+        plan = now.plan
+        try:
+            fitted = correct_shift(fitted, self.shift, now.pool(fitted.eta))
+            cut = now.solve(fitted.eta, fitted.out_of_fold)
+            self.verdict, passed = "not_gated", True
+            if self.is_gated and now.is_broken(fitted.eta, training):
+                self.verdict, passed = "broken_pool", False
+            elif self.is_gated:
+                evaluation = evaluate(fitted, cut, None)
+                candidate = Candidate(fitted, evaluation, plan.beta, plan.fit, now.limits)
+                found = judge(candidate, self._champion and self._champion[0], plan.gate)
+                self.verdict, passed = found.outcome, found.passed
+        except InputError as error:
+            self.verdict = "unmet_limit" if isinstance(error, UnmetLimitError) else "failed"
+            return False
+        if passed:
+            experience = Experience.of(fitted, plan.roles)
+            self._champion = Champion(fitted.eta, experience, plan.roles), training
+            self.live = Rule.of(fitted.eta, cut)
+        return passed

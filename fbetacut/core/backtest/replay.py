@@ -1,0 +1,176 @@
+"""Run every policy through the periods, on fits that they share."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from fbetacut.core.arrays import Flags, Floats, Indices, check_weights
+from fbetacut.core.backtest.job import Job, Moment, Plan, Rule
+from fbetacut.core.backtest.timeline import Timeline
+from fbetacut.core.budget import best_alerts
+from fbetacut.core.contract import FeatureContract
+from fbetacut.core.eta import FittedEta
+from fbetacut.core.limits import limit_cut
+from fbetacut.core.metrics import measure
+from fbetacut.core.profile import Glimpse, Profile
+from fbetacut.core.sample import Features, Sample
+from fbetacut.core.threshold import fscore_curve, tuned_threshold
+from fbetacut.errors import InputError
+
+
+@dataclass(frozen=True)
+class Result:
+    """One policy in one period. With no model it flags everyone, and has no threshold.
+
+    The figures are None in a period without a labeled positive, where no policy can score.
+    """
+
+    period: str
+    rows: int
+    flagged: int
+    threshold: float | None
+    fscore: float | None
+    precision: float | None
+    recall: float | None
+    expected_fscore: float | None
+    verdict: str | None = None
+
+
+class Replay:
+    """Give `step` each scored period in turn."""
+
+    def __init__(self, timeline: Timeline, plan: Plan) -> None:
+        self._timeline, self._fit = timeline, plan.fit
+        self._plan = replace(plan, fit=self._fit_once)
+        self._fits: dict[tuple[int, float], FittedEta] = {}
+        shift = plan.shift
+        variants = {
+            "all_labels": replace(shift, calibrate_on="all"),
+            "recent_labels": replace(shift, calibrate_on="recent"),
+            "prior_correction": replace(
+                shift, prior_correction=not shift.prior_correction, class_rate=None
+            ),
+        }
+        if shift.prior_correction:
+            variants["no_prior_correction"] = variants.pop("prior_correction")
+        self._jobs = {"default": Job(shift), "no_gate": Job(shift, is_gated=False)}
+        self._jobs |= {name: Job(other) for name, other in variants.items() if other != shift}
+        self._frozen: Rule | None = None
+        self._first = Job(shift, is_gated=False)
+
+    def step(self, period: int) -> dict[str, Result]:
+        timeline, rows = self._timeline, self._timeline.rows_of(period)
+        known, now = timeline.known_before(period), self._moment(rows)
+        fitted, training = self._train(known), None
+        if fitted:
+            now = replace(now, features=now.features.under(fitted.eta.contract))
+            sample, scores = fitted.out_of_fold.sample, _out_of_fold_scores(fitted)
+            glimpse = Glimpse.of(sample.features, scores, sample.weights)
+            training = Profile.of(glimpse, fitted.eta.contract)
+        for job in self._jobs.values():
+            job.run(fitted, training, now)
+        if self._frozen is None:
+            self._first.run(fitted, training, now)
+            self._frozen = self._first.live
+        else:
+            self._first.rethreshold(now)
+
+        rules = {name: job.live for name, job in self._jobs.items()}
+        rules |= {"frozen": self._frozen, "new_threshold": self._first.live}
+        latest = timeline.periods[known] == timeline.periods[known].max(initial=0)
+        for name, tuned_on in {"tuned_out_of_fold": latest | True, "tuned_latest": latest}.items():
+            rules[name] = _tuned(fitted, tuned_on, now) if fitted else None
+        results = {name: self._score(rule, period, now) for name, rule in rules.items()}
+        for name, job in self._jobs.items():
+            results[name] = replace(results[name], verdict=job.verdict)
+        results["flag_everyone"] = self._score(None, period, now)
+        return results | {"hindsight": self._hindsight(rules, results, period, now)}
+
+    def _moment(self, rows: Indices) -> Moment:
+        timeline = self._timeline
+        days = np.ptp(timeline.days[rows]) + 1 if timeline.has_dates else 1
+        features = Features(timeline.frame.iloc[rows], FeatureContract(()))
+        weights = timeline.weights[rows]
+        weights = check_weights(weights if weights.any() else None, len(rows))
+        return Moment(features, weights, self._plan.limits(len(rows) / days), self._plan)
+
+    def _train(self, rows: Indices) -> FittedEta | None:
+        positives = self._timeline.labels[rows].sum()
+        if min(positives, len(rows) - positives) < self._plan.min_class_rows:
+            return None
+        try:
+            return self._fit_once(self._timeline.sample(rows))
+        except InputError:  # too few periods or groups hold both classes yet
+            return None
+
+    def _fit_once(self, sample: Sample) -> FittedEta:
+        """The gate asks for a fit on the rows of an earlier period, which has been made."""
+        assert sample.times is not None
+        if (key := (len(sample), float(sample.times.max()))) not in self._fits:
+            self._fits[key] = self._fit(sample)
+        return self._fits[key]
+
+    def _score(self, rule: Rule | None, period: int, now: Moment) -> Result:
+        timeline, rows = self._timeline, self._timeline.rows_of(period)
+        flags = np.ones(len(rows), bool)
+        if rule:
+            scores = now.scores(rule.eta)
+            flags = self._within_budget(scores, scores > rule.threshold, rows, now)
+        labels, figures = timeline.labels[rows], dict.fromkeys(("fscore", "precision", "recall"))
+        if now.weights[labels == 1].any():
+            known = ~np.isnan(labels)
+            found = measure(flags[known], labels[known], now.weights[known], self._plan.beta)
+            figures = {name: getattr(found, name) for name in figures}
+        return Result(
+            timeline.names[period],
+            len(rows),
+            int(flags.sum()),
+            threshold=rule.threshold if rule else None,
+            expected_fscore=rule.expected if rule else None,
+            **figures,
+        )
+
+    def _within_budget(self, scores: Floats, flags: Flags, rows: Indices, now: Moment) -> Flags:
+        """A day's rows are one batch. Without dates, the period's days share their budget."""
+        if (budget := self._plan.alerts_per_day) is None:
+            return flags
+        batch = pd.DataFrame({"score": scores, "flag": flags, "key": now.features.hashes})
+        days = self._timeline.days[rows] if self._timeline.has_dates else np.zeros(len(rows))
+        if not self._timeline.has_dates:
+            budget = int(len(rows) * (now.limits.daily_share or 1) + 1e-9)
+        kept = [day.index[best_alerts([day], budget)] for _, day in batch.groupby(days)]
+        return np.isin(batch.index, np.concatenate(kept))
+
+    def _hindsight(
+        self, rules: dict[str, Rule | None], results: dict[str, Result], period: int, now: Moment
+    ) -> Result:
+        """The best cut, within any budget, of whichever of the policies' models allows the best."""
+        labels = self._timeline.labels[self._timeline.rows_of(period)]
+        known, rivals = ~np.isnan(labels), [results[name] for name in rules if rules[name]]
+        most = min(now.limits.daily_share or 1, now.limits.max_share or 1)
+        for eta in {id(r.eta.scorer): r.eta for r in rules.values() if r and known.any()}.values():
+            scores = now.scores(eta)
+            cuts, fscores = fscore_curve(
+                scores[known], labels[known], now.weights[known], now.plan.beta
+            )
+            shares = 1 - np.searchsorted(np.sort(scores), cuts, side="right") / len(scores)
+            best = cuts[np.argmax(np.where(shares <= most, fscores, -1))]
+            rivals.append(self._score(Rule(eta, float(best)), period, now))
+        found = max(rivals, key=lambda r: r.fscore or 0, default=results["flag_everyone"])
+        return replace(found, expected_fscore=None, verdict=None)
+
+
+def _out_of_fold_scores(fitted: FittedEta) -> Floats:
+    return fitted.eta.calibrator(fitted.out_of_fold.log_odds)
+
+
+def _tuned(fitted: FittedEta, tuned_on: Flags, now: Moment) -> Rule:
+    """On all out-of-fold scores, if those of `tuned_on` hold no positive."""
+    sample, scores = fitted.out_of_fold.sample, _out_of_fold_scores(fitted)
+    rows = ~np.isnan(scores)
+    rows = rows & tuned_on if sample.labels[rows & tuned_on].any() else rows
+    cut = tuned_threshold(scores[rows], sample.labels[rows], sample.weights[rows], now.plan.beta)
+    return Rule(
+        fitted.eta, limit_cut(cut, now.scores(fitted.eta), now.weights, now.limits).threshold
+    )

@@ -1,0 +1,25 @@
+"""64-bit hashes of text, the same in every process."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Hashes = NDArray[np.uint64]
+
+
+def hash_text(column: pd.Series) -> Hashes:
+    """Reads Arrow's bytes eight at a time; pandas would first make an object of each cell."""
+    text = pa.chunked_array(pa.array(column, pa.large_string())).combine_chunks().fill_null("")
+    _, offsets, content = text.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]
+    padded = np.concatenate([np.frombuffer(content or b"", np.uint8), np.zeros(8, np.uint8)])
+    words = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)
+
+    at, left = bounds[:-1], np.diff(bounds)
+    hashes, rows = pd.util.hash_array(left), np.arange(len(text))
+    while len(rows):
+        spare_bits = (64 - 8 * left.clip(0, 8)).astype(np.uint64)
+        hashes[rows] = pd.util.hash_array(hashes[rows] ^ (words[at] << spare_bits))
+        rows, at, left = (each[left > 8] for each in (rows, at + 8, left - 8))
+    return hashes

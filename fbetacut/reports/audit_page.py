@@ -1,0 +1,51 @@
+"""An audit's report, and its summary for the Prefect UI."""
+
+import numpy as np
+
+from fbetacut.core.audit.review import Review
+from fbetacut.reports import audit_tables, markdown
+from fbetacut.reports.canvas import BLUE, GREY, ORANGE, Plot, name_ticks, new_axes, to_png
+from fbetacut.reports.html import render
+from fbetacut.reports.wording import f_name
+from fbetacut.schemas.audit import AuditResult
+
+
+def audit_files(result: AuditResult, review: Review) -> dict[str, str | bytes]:
+    names = {"fscore": f_name(result.beta), "precision": "Precision", "recall": "Recall"}
+    plots = [_by_period(review, figure, name) for figure, name in names.items()]
+    plots += [_reliability(review)] if len(review.reliability) else []
+    title = f"Was the forecast for {result.model} right?"
+    page = render("audit.html", title=title, result=result, tables=audit_tables, plots=plots)
+    return {"report.html": page} | {f"plots/{plot.name}.png": plot.png for plot in plots}
+
+
+def audit_summary(result: AuditResult) -> str:
+    grid = markdown.table(audit_tables.outcomes(result.periods, "period", result.beta))
+    parts = [result.verdict, grid, markdown.bullets(result.warnings)]
+    return "\n\n".join([*parts, f"The full report is [in MLflow]({result.run_url})."])
+
+
+def _by_period(review: Review, figure: str, name: str) -> Plot:
+    axes, outcomes = new_axes("", name), review.periods.values()
+    expected, realised = (
+        np.array([getattr(outcome, column) for outcome in outcomes], float)
+        for column in (f"expected_{figure}", figure)
+    )
+    low, high = np.array([each.intervals.get(figure, (np.nan, np.nan)) for each in outcomes]).T
+    at = np.arange(len(outcomes))
+    axes.bar(at, high - low, 0.6, low, color=BLUE, alpha=0.18, label="90% interval")
+    axes.plot(at, expected, "_-", color=BLUE, label="Expected")
+    axes.plot(at, realised, "o", color=ORANGE, markersize=5, label="Realised")
+    axes.set(ylim=(0, 1.02), xlim=(-0.7, len(at) - 0.3))
+    name_ticks(axes, [*review.periods])
+    caption = "Chance puts one period in ten outside its interval; an alarm needs far more."
+    return Plot(f"{figure}_by_period", f"{name} by period", caption, to_png(axes))
+
+
+def _reliability(review: Review) -> Plot:
+    axes, tenths = new_axes("Score", "Share that was positive"), review.reliability
+    top = min(1.0, 1.1 * tenths.to_numpy().max())
+    axes.plot([0, top], [0, top], "--", color=GREY, label="Perfect")
+    axes.plot(tenths["score"], tenths["label"], "o-", color=ORANGE, label="Labeled decisions")
+    caption = "Near the diagonal, the scores could be taken at their word."
+    return Plot("reliability", "Calibration", caption, to_png(axes))

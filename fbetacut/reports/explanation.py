@@ -1,0 +1,40 @@
+"""An id's decisions, for the terminal."""
+
+from fbetacut.reports.terminal import console, table
+from fbetacut.reports.wording import decimal
+from fbetacut.schemas.results import ExplainedDecision, ExplainResult
+
+
+def show_explanation(result: ExplainResult) -> None:
+    out = console()
+    for decision in result.decisions:
+        fate = "flagged" if decision.flag else "not flagged"
+        out.print(
+            f"\n{result.id} was {fate} on {decision.time:%Y-%m-%d %H:%M} UTC by version "
+            f"{decision.version} of {result.model}.",
+            style="bold",
+        )
+        out.print(
+            f"It scored {decimal(decision.score)} against a threshold of "
+            f"{decimal(decision.threshold)}, in {decision.source}."
+        )
+        if remarks := " ".join(filter(None, [_replay(decision), decision.note])):
+            out.print(remarks)
+        if decision.reasons:
+            rows = [
+                [r.feature, _shown(r.value), f"{r.contribution:+.2f}"] for r in decision.reasons
+            ]
+            header = ["Column", "Value", "Effect on the log-odds"]
+            out.print(table([header, *rows], numbers_from=2), soft_wrap=False)
+
+
+def _replay(decision: ExplainedDecision) -> str | None:
+    if decision.replayed_score is None:
+        return None
+    if decision.replayed:
+        return "A replay from the recorded inputs gives the same score."
+    return f"A replay from the recorded inputs gives another score, {decision.replayed_score!r}."
+
+
+def _shown(value: float | str | None) -> str:
+    return "blank" if value is None else value if isinstance(value, str) else f"{value:.10g}"

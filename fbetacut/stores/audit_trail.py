@@ -1,0 +1,65 @@
+"""What an audit reads: the recent part of the decision record, and its own earlier alarms."""
+
+import datetime as dt
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fbetacut.core import values
+from fbetacut.core.audit.joining import day_number, period_of
+from fbetacut.core.audit.outcome import Forecaster
+from fbetacut.core.hashing import hash_text
+from fbetacut.errors import InputError
+from fbetacut.schemas.record import INPUT, Batch
+from fbetacut.schemas.settings import AuditSettings
+from fbetacut.stores.record import Record
+from fbetacut.stores.runs import Run
+
+
+@dataclass(frozen=True)
+class Trail:
+    """`is_whole` says that no older batch was left out."""
+
+    batches: list[Batch]
+    decisions: pd.DataFrame
+    some_ids: list[str]
+    is_whole: bool
+
+    @property
+    def forecaster(self) -> Forecaster:
+        """Every version is judged at the β of the latest."""
+        return Forecaster({b.version: b.calibrator for b in self.batches}, self.batches[-1].beta)
+
+
+def read_trail(settings: AuditSettings, today: dt.date) -> Trail:
+    record = Record.of(settings)
+    everything = record.require_batches()
+    if not (batches := [batch for batch in everything if batch.date <= today]):
+        raise InputError(f"The record starts on {everything[0].date}, after {today}. Check --date.")
+    mature = (b.date for b in batches if (today - b.date).days >= settings.label_wait)
+    shown = sorted({period_of(date, settings.period) for date in mature})[-settings.periods :]
+    recent = [b for b in batches if period_of(b.date, settings.period) >= min(shown, default="")]
+    periods = pd.CategoricalDtype(sorted({period_of(b.date, settings.period) for b in recent}))
+
+    def read(batch: Batch) -> pd.DataFrame:
+        segment = f"{INPUT}{settings.segment}"
+        rows = record.read(batch, ["id", "score", "flag", "weight", segment]).dropna(subset="id")
+        frame = rows[["score"]].assign(
+            key=hash_text(rows["id"]),
+            day=np.int32(day_number(batch.date)),
+            period=pd.Series(period_of(batch.date, settings.period), rows.index, periods),
+            version=np.int32(batch.version),
+            flag=rows["flag"].astype(np.int8),
+            weight=rows.get("weight", 1.0),
+        )
+        return frame.assign(segment=values.as_text(rows[segment])) if segment in rows else frame
+
+    decisions = pd.concat(map(read, recent), ignore_index=True)
+    return Trail(recent, decisions, record.some_ids(recent[-1]), len(recent) == len(batches))
+
+
+def alarmed_periods(settings: AuditSettings) -> frozenset[str]:
+    """The periods that a person has been told about."""
+    runs = Run.tags_of(settings.model, f"tags.alarm_by = '{settings.period}'")
+    return frozenset(tags["alarm_period"] for tags in runs)

@@ -1,0 +1,204 @@
+"""The decision record: a folder of Parquet files for each batch, added whole and never changed.
+
+MODEL/BATCH/_batch.json is written last, and only what it lists belongs to the record.
+"""
+
+import datetime as dt
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any, Self
+from uuid import uuid4
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from fbetacut.errors import InputError
+from fbetacut.schemas.record import RECORD_FORMAT, Batch
+from fbetacut.schemas.settings import RecordSettings
+from fbetacut.schemas.sources import Storage
+from fbetacut.stores.atomic import replacing
+from fbetacut.stores.home import Home
+from fbetacut.stores.object_store import ObjectStore
+from fbetacut.stores.paths import is_remote
+
+_MANIFEST = "_batch.json"
+_DRAFT_SECONDS = 24 * 3600
+_READERS = 8
+
+
+@dataclass(frozen=True)
+class Record:
+    folder: str
+    storage: Storage
+
+    @classmethod
+    def of(cls, settings: RecordSettings) -> Self:
+        root = settings.record_folder or str(Home.find().path / "records")
+        return cls(f"{root.rstrip('/')}/{settings.model}", settings.storage)
+
+    def add(self, batch: Batch, parts: Iterable[bytes]) -> bool:
+        """False, and `parts` left unread, if the record has these decisions already."""
+        manifest = f"{self.folder}/{batch.name}/{_MANIFEST}"
+        if self._store.exists(manifest) if self._is_remote else os.path.exists(manifest):  # noqa: PTH110
+            return False
+
+        def files() -> Iterator[tuple[str, bytes]]:
+            yield from zip(batch.parts, parts, strict=True)
+            yield _MANIFEST, batch.model_dump_json(indent=1).encode()
+
+        if not self._is_remote:
+            return self._add_locally(batch.name, files())
+        for name, content in files():
+            self._store.write(f"{self.folder}/{batch.name}/{name}", content)
+        return True
+
+    def batches(self) -> list[Batch]:
+        """The oldest first."""
+        with ThreadPoolExecutor(_READERS) as pool:
+            found = [*pool.map(self._read_manifest, self._names())]
+        return sorted(found, key=lambda batch: (batch.date, batch.time, batch.name))
+
+    def require_batches(self) -> list[Batch]:
+        if not (batches := self.batches()):
+            raise InputError(
+                f"There are no decisions in {self.folder}. `fbetacut score` records them when it "
+                "has an id column; check --model, and record_folder."
+            )
+        return batches
+
+    def some_ids(self, batch: Batch) -> list[str]:
+        first = batch.model_copy(update={"parts": batch.parts[:1]})
+        return self.read(first, ["id"])["id"].dropna()[:2].tolist()
+
+    def read(self, batch: Batch, columns: Sequence[str]) -> pd.DataFrame:
+        """Those of the columns that the batch has."""
+        frames = []
+        for part in batch.parts:
+            with self._open(f"{batch.name}/{part}") as stream:
+                file = pq.ParquetFile(stream)
+                present = [name for name in columns if name in file.schema_arrow.names]
+                frames.append(file.read(present).to_pandas())
+        return pd.concat(frames, ignore_index=True)
+
+    def find(self, wanted: str, batches: Sequence[Batch]) -> list[tuple[Batch, dict[str, Any]]]:
+        """Every decision on this id. Only a part that holds it is read beyond its ids."""
+
+        def search(batch: Batch, part: str) -> list[tuple[Batch, dict[str, Any]]]:
+            with self._open(f"{batch.name}/{part}") as stream:
+                file = pq.ParquetFile(stream)
+                is_wanted = pc.equal(file.read(["id"])["id"], wanted)
+                rows = (
+                    file.read().filter(is_wanted).to_pylist() if pc.any(is_wanted).as_py() else []
+                )
+            return [(batch, row) for row in rows]
+
+        with ThreadPoolExecutor(_READERS) as pool:
+            searches = [pool.submit(search, b, part) for b in batches for part in b.parts]
+            return [found for each in searches for found in each.result()]
+
+    def forget(self, before: dt.date) -> int:
+        """Delete the batches of earlier days, each leaving the record before its files go."""
+        old = [name for name in self._names() if name[:10] < str(before)]
+        for name in old:
+            if self._is_remote:
+                self._store.remove(f"{self.folder}/{name}/{_MANIFEST}")
+                self._store.remove(f"{self.folder}/{name}")
+            else:
+                with self._writing():
+                    shutil.rmtree(Path(self.folder, name).rename(self._new_draft()))
+        return len(old)
+
+    @property
+    def _is_remote(self) -> bool:
+        return is_remote(self.folder)
+
+    @cached_property
+    def _store(self) -> ObjectStore:
+        return ObjectStore(self.folder, self.storage)
+
+    def _names(self) -> list[str]:
+        if self._is_remote:
+            paths = [*map(Path, self._store.listing(f"{self.folder}/*/{_MANIFEST}")[1])]
+        else:
+            paths = [*Path(self.folder).glob(f"[!.]*/{_MANIFEST}")]
+        return [path.parent.name for path in paths]
+
+    def _add_locally(self, name: str, files: Iterable[tuple[str, bytes]]) -> bool:
+        draft, final = self._new_draft(), Path(self.folder, name)
+        with self._writing():
+            for left in Path(self.folder).glob(".draft-*"):  # by a run that was killed
+                if time.time() - int(left.name.split("-")[1]) > _DRAFT_SECONDS:
+                    shutil.rmtree(left, ignore_errors=True)
+            try:
+                for file, content in files:
+                    with replacing(draft / file) as written:
+                        written.write_bytes(content)
+                draft.rename(final)
+            except OSError:
+                if not (final / _MANIFEST).exists():
+                    raise
+                return False  # a twin of this run was quicker
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+        return True
+
+    def _new_draft(self) -> Path:
+        return Path(self.folder, f".draft-{time.time():.0f}-{uuid4().hex}")
+
+    def _read_manifest(self, name: str) -> Batch:
+        with self._open(f"{name}/{_MANIFEST}") as stream:
+            stored = json.load(stream)
+            if stored["format"] <= RECORD_FORMAT:
+                return Batch.model_validate(stored)
+        raise InputError(f"{self.folder}/{name} was written by a newer fbetacut. Upgrade this one.")
+
+    @contextmanager
+    def _open(self, name: str) -> Iterator[IO[bytes]]:
+        location = f"{self.folder}/{name}"
+        opener: Any = self._store.open if self._is_remote else lambda at: Path(at).open("rb")  # noqa: SIM115
+        try:
+            with opener(location) as stream:
+                yield stream
+        except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+            raise InputError(
+                f"{location} of the decision record is missing or damaged ({error}). Restore it, "
+                "or move that batch's folder away."
+            ) from None
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(
+                f"The decision record in {self.folder} cannot be written: "
+                f"{error.strerror or error}. Make room, or set record_folder to another place."
+            ) from None
+
+
+def pack_part(rows: pa.Table) -> pa.Buffer:
+    """Dictionaries and statistics of every column would take longer than scoring the rows did."""
+    repeating = [f.name for f in rows.schema if pa.types.is_dictionary(f.type)]
+    pq.write_table(
+        rows.replace_schema_metadata({"fbetacut.record_format": str(RECORD_FORMAT)}),
+        sink := pa.BufferOutputStream(),
+        compression="lz4",
+        use_dictionary=repeating,
+        write_statistics=False,
+    )
+    return sink.getvalue()
+
+
+def with_flags(part: bytes, flags: Any) -> bytes:
+    rows = pq.read_table(pa.BufferReader(part))
+    return bytes(pack_part(rows.set_column(rows.column_names.index("flag"), "flag", [flags])))

@@ -1,0 +1,76 @@
+"""A scored batch, whose rows are still in the workspace."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from fbetacut.core.arrays import Indices
+from fbetacut.core.findings import Finding
+from fbetacut.core.hashing import hash_text
+from fbetacut.schemas.tally import Tally
+from fbetacut.stores.work.batch_job import read_pieces
+from fbetacut.stores.work.workspace import Workspace
+
+_IDS_AT_ONCE = 10_000_000
+
+
+@dataclass(frozen=True)
+class Decided:
+    """`kept` holds the positions of the flags that a budget has left, if it took any away."""
+
+    tally: Tally
+    workspace: Workspace
+    kept: Indices | None = None
+    recorded: int = 0
+
+    @property
+    def scored(self) -> int:
+        return self.tally.rows - self.tally.rejected
+
+    @property
+    def flagged(self) -> int:
+        return self.tally.flagged if self.kept is None else len(self.kept)
+
+    @property
+    def digest(self) -> str:
+        """The same for the same rows, in any order and any file format."""
+        return f"{self.tally.key_sum % 2**64:016x}"
+
+    def scores(self) -> Iterator[pd.DataFrame]:
+        return self.within_budget(read_pieces(self.tally.pieces["scores"], self.workspace))
+
+    def rejects(self) -> Iterator[pd.DataFrame]:
+        return read_pieces(self.tally.pieces.get("rejects"), self.workspace)
+
+    def keys(self) -> Iterator[pd.DataFrame]:
+        return read_pieces(self.tally.pieces["keys"], self.workspace)
+
+    def within_budget(self, frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        start = 0
+        for frame in frames:
+            if self.kept is not None:
+                is_kept = np.isin(np.arange(start, start := start + len(frame)), self.kept)
+                frame["flag"] = is_kept.astype("int64")
+                for reason in frame.filter(regex=r"^reason_\d+$"):
+                    frame[reason] = frame[reason].where(is_kept)
+            yield frame
+
+    def repeated_ids(self) -> int:
+        """Counted a range of hashes at a time, so that memory stays flat. A blank is a repeat."""
+        passes, repeats = 1 + self.scored // _IDS_AT_ONCE, 0
+        blank = hash_text(pd.Series([""]))
+        for part in range(passes):
+            hashes = chain([blank], (keys["id"].to_numpy() for keys in self.keys()))
+            ids = np.concatenate([each[each % passes == part] for each in hashes])
+            ids.sort()
+            repeats += int(np.sum(ids[1:] == ids[:-1]))
+        return repeats
+
+    def noting(self, warning: str, source: str = "") -> Self:
+        return replace(
+            self, tally=self.tally + Tally(findings=[Finding("warning", warning, source)])
+        )

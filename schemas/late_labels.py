@@ -1,0 +1,130 @@
+"""What a valid feed of late labels looks like, and which of its labels count."""
+
+import datetime as dt
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pandera.pandas as pa
+
+from fbetacut.core import values
+from fbetacut.core.arrays import Flags, Floats, Indices
+from fbetacut.core.audit.joining import LateLabels, day_number
+from fbetacut.core.findings import Finding, counted, listed, raise_on_errors
+from fbetacut.core.hashing import hash_text
+from fbetacut.core.labels import Classes, read_labels, same_class
+from fbetacut.core.table import Table
+from fbetacut.schemas import checks
+from fbetacut.schemas.maturity import as_days
+from fbetacut.schemas.record import as_ids
+from fbetacut.schemas.settings import AuditSettings
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the model and the record say of the feed's columns and classes."""
+
+    id: str
+    roles: Mapping[str, str]
+    classes: Classes
+
+
+def check_late_labels(
+    table: Table, expected: Expected, settings: AuditSettings, today: dt.date
+) -> tuple[LateLabels, list[Finding]]:
+    id_column, target = settings.id or expected.id, settings.target or expected.roles["target"]
+    time = settings.label_time or expected.roles.get("time")
+    frame = (table := table.calling([id_column, target, time, settings.segment])).frame
+    labels, is_class = np.ones(len(frame)), np.ones(len(frame), bool)
+    if target in frame:
+        labels, is_class = _read(frame[target], expected.classes, settings)
+    days = as_days(frame[time], settings) if time in frame else np.full(len(frame), np.nan)
+
+    classes = f"{expected.classes.positive!r} or {expected.classes.negative!r}"
+    columns = {
+        id_column: checks.column(
+            checks.cells(lambda c: as_ids(c).notna(), "has blanks", "Every label needs its id."),
+            purpose="the id; name another with --id",
+        ),
+        target: checks.column(
+            checks.flagged(~is_class, f"must hold {classes}", "Spell the classes as in training."),
+            purpose="the label; for a list of positives, pass --positives-only",
+            required=not settings.positives_only or settings.target is not None,
+        ),
+    }
+    if settings.label_time:
+        undated = np.isnan(days) & ~np.isnan(labels)
+        dated = checks.flagged(undated, "must hold dates", "Write them like 2025-01-31.")
+        columns[settings.label_time] = checks.column(dated, purpose="the label's time")
+    raise_on_errors(findings := [*table.findings, *checks.run(pa.DataFrameSchema(columns), table)])
+
+    rows = pd.DataFrame({"id": as_ids(frame[id_column]), "label": labels, "file": _files(table)})
+    rows["day"] = days if settings.label_time else np.nan
+    if settings.segment in frame:
+        rows["segment"] = values.as_text(frame[settings.segment])
+    if (future := np.floor(days) > day_number(today)).any():
+        message = (
+            f"Left out: {counted(int(future.sum()), 'label')} from the future, dated after {today} "
+            f"in column {time!r} ({_places(table, rows[future])}). Check that column, or --date."
+        )
+        findings.append(Finding("warning", message, table.name))
+    rows = rows[~future].dropna(subset="label")
+    raise_on_errors(
+        findings := findings + _repeats(rows, table) + _one_class(rows, table, settings)
+    )
+    latest = rows.sort_values(["day", "file"], kind="stable").drop_duplicates("id", keep="last")
+    if corrected := int((rows.groupby("id")["label"].nunique() > 1).sum()):
+        findings.append(Finding("note", f"Corrected later: {counted(corrected, 'label')}."))
+    latest = latest.drop(columns="file").set_axis(hash_text(latest["id"]))
+    return LateLabels(latest, settings.positives_only), findings
+
+
+def _read(column: pd.Series, classes: Classes, settings: AuditSettings) -> tuple[Floats, Flags]:
+    """1, 0 or NaN for each row, and whether it is blank or one of training's classes."""
+    found = read_labels(column, settings.read.missing)
+    codes = {
+        name: code
+        for name in found.spellings
+        for code, known in ((0, classes.negative), (1, classes.positive))
+        if same_class(name, known)
+    }
+    labels = found.classes.map(codes).to_numpy(float, na_value=np.nan)
+    return labels, found.classes.isna().to_numpy() | ~np.isnan(labels)
+
+
+def _files(table: Table) -> Indices:
+    """For each row, which of the feed's files it is from, in their order."""
+    starts = [stretch.start for stretch in table.stretches] or [0]
+    files = pd.factorize(np.array([stretch.unit for stretch in table.stretches] or [""]))[0]
+    return np.repeat(files, np.diff([*starts, len(table.frame)]))
+
+
+def _repeats(rows: pd.DataFrame, table: Table) -> list[Finding]:
+    same_moment = ["id", "file", "day"]
+    repeated = rows[rows.duplicated(same_moment, keep=False)]
+    differing = repeated[
+        repeated.groupby(same_moment, dropna=False)["label"].transform("nunique") > 1
+    ]
+    if len(differing):
+        message = (
+            f"An id is repeated within one file, with other labels: {_places(table, differing)}. "
+            "Keep one, put corrections in a later file, or date the labels with --label-time."
+        )
+        return [Finding("error", message, table.name)]
+    if len(repeated):
+        message = f"An id is repeated within one file, and counts once: {_places(table, repeated)}."
+        return [Finding("warning", message, table.name)]
+    return []
+
+
+def _one_class(rows: pd.DataFrame, table: Table, settings: AuditSettings) -> list[Finding]:
+    if settings.positives_only or len(rows) < 30 or not rows["label"].all():
+        return []
+    message = "Every label is positive. If the feed lists only positives, pass --positives-only."
+    return [Finding("error", message, table.name)]
+
+
+def _places(table: Table, rows: pd.DataFrame) -> str:
+    shown = [f"{table.locate(row)} ({name[:40]!r})" for row, name in rows["id"][:4].items()]
+    return listed(shown) + (f" and {len(rows) - 4:,} more" if len(rows) > 4 else "")

@@ -1,0 +1,74 @@
+"""The decision record: what is kept of each scored row, and of each batch."""
+
+import datetime as dt
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from fbetacut.core import values
+from fbetacut.core.calibration import Sigmoid
+from fbetacut.core.spelling import match_names
+from fbetacut.schemas.recording import Recording
+
+RECORD_FORMAT = 1
+# Before the names of the user's own columns, which could otherwise be taken for ours.
+INPUT = "input."
+
+
+class Batch(BaseModel, frozen=True):
+    """A batch is in the record once this is. `name` is the same for the same decisions."""
+
+    format: int = RECORD_FORMAT
+    name: str
+    date: dt.date
+    time: dt.datetime
+    source: str
+    run_id: str
+    id_column: str
+    version: int
+    version_run_id: str
+    threshold: float
+    beta: float
+    calibrator: Sigmoid
+    has_inputs: bool
+    rows: int
+    flagged: int
+    parts: list[str]
+
+
+@dataclass(frozen=True)
+class Entries:
+    """How a run's rows are entered. The time is no part of what makes a job the same job."""
+
+    recording: Recording
+    weight: str | None
+    time: dt.datetime = field(repr=False)
+
+    def of(
+        self, ids: pd.Series, decisions: pd.DataFrame, raw: pd.DataFrame, typed: pd.DataFrame
+    ) -> pd.DataFrame:
+        """`typed` is the inputs as the model read them, so a replay needs no reader."""
+        columns = {"id": ids, "time": pd.Timestamp(self.time).tz_convert("UTC"), **decisions}
+        if self.weight in raw:
+            weights = values.as_numbers(raw[self.weight])
+            columns["weight"] = np.where(np.isfinite(weights) & (weights >= 0), weights, 1)
+        for name, there in match_names(self.recording.columns, raw.columns).items():
+            columns[INPUT + name] = values.as_text(raw[there])
+        for name in typed if self.recording.inputs else ():
+            columns[INPUT + name] = _with_unseen(typed[name], raw[name])
+        return pd.DataFrame(columns, copy=False)
+
+
+def as_ids(column: pd.Series) -> pd.Series:
+    """As text, so that 17 in a Parquet file is 17 in a CSV. "NA" may well be an id."""
+    return values.as_text(column, frozenset({""}))
+
+
+def _with_unseen(typed: pd.Series, raw: pd.Series) -> pd.Series:
+    """A category that training never saw counts as blank, but people want to see it."""
+    if not isinstance(typed.dtype, pd.CategoricalDtype) or not (gaps := typed.isna()).any():
+        return typed
+    unseen = values.as_text(raw[gaps]).dropna()
+    return typed.cat.add_categories(unseen.unique()).fillna(unseen) if len(unseen) else typed

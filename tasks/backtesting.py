@@ -1,0 +1,84 @@
+"""The steps of a backtest."""
+
+from functools import partial
+
+from prefect.artifacts import create_markdown_artifact
+
+from fbetacut.core.backtest import standings
+from fbetacut.core.backtest.replay import Replay, Result
+from fbetacut.core.backtest.standings import Standing
+from fbetacut.core.backtest.timeline import Timeline
+from fbetacut.core.findings import Finding
+from fbetacut.reports import backtest_advice, backtest_page
+from fbetacut.reports.wording import f_name
+from fbetacut.schemas.backtest import BacktestResult, check_history, plan_of
+from fbetacut.schemas.settings import BacktestSettings
+from fbetacut.stores.inputs import read_input
+from fbetacut.stores.runs import Run
+from fbetacut.tasks.loading import run_time
+from fbetacut.tasks.procedure import fit_recipe
+from fbetacut.tasks.step import io_step, say, say_findings, step
+from fbetacut.tasks.tracking import tag_inputs
+
+
+@io_step
+def load_history(run: Run, settings: BacktestSettings) -> tuple[Timeline, list[Finding]]:
+    table = read_input(settings.labeled, settings, run_time(settings).date())
+    tag_inputs(run, {"labeled": table})
+    timeline, findings = check_history(table, settings)
+    say_findings(findings)
+    return timeline, findings
+
+
+def start_replay(timeline: Timeline, settings: BacktestSettings) -> Replay:
+    return Replay(timeline, plan_of(settings, partial(fit_recipe, settings=settings)))
+
+
+@partial(step, task_run_name="replay period {period}")
+def replay_period(replay: Replay, period: int, names: list[str]) -> dict[str, Result]:
+    say(f"Period {period + 1} of {len(names)}, from {names[period]}")
+    return replay.step(period)
+
+
+@step
+def compare_policies(steps: list[dict[str, Result]]) -> dict[str, Standing]:
+    return standings.compare_policies(steps)
+
+
+@io_step
+def report_backtest(
+    run: Run, policies: dict[str, Standing], findings: list[Finding], settings: BacktestSettings
+) -> BacktestResult:
+    best = standings.winner(policies, bool(settings.limits.stated))
+    say_findings(remarks := backtest_advice.remarks(policies))
+    result = BacktestResult(
+        model=settings.model,
+        beta=settings.beta,
+        policies=policies,
+        recommended=best,
+        recommendation=backtest_advice.recommendation(policies, best, settings.beta),
+        settings=backtest_advice.settings_to_paste(best, settings),
+        warnings=[str(finding) for finding in findings + remarks],
+        run_id=run.id,
+        run_url=run.url,
+        report=run.locate("report.html"),
+    )
+    periods = policies["default"].periods
+    run.rename(f"backtest {f_name(settings.beta)} {len(periods)} periods")
+    run.tag({"recommended": best or "default"})
+    means = {f"fscore_{name}": standing.fscore for name, standing in policies.items()}
+    run.log_metrics(means | {"fscore": policies["default"].fscore})
+    by_period = zip(*(standing.periods for standing in policies.values()), strict=True)
+    run.log_series(
+        [
+            {
+                f"period.{n}": r.fscore
+                for n, r in zip(policies, results, strict=True)
+                if r.fscore is not None
+            }
+            for results in by_period
+        ]
+    )
+    run.log_files(backtest_page.backtest_files(result))
+    create_markdown_artifact(backtest_page.backtest_summary(result), key="summary")
+    return result

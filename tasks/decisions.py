@@ -1,0 +1,97 @@
+"""What becomes of a batch's decisions: they are held to the budget, and entered in the record."""
+
+import datetime as dt
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from fbetacut.core.budget import best_alerts
+from fbetacut.core.findings import Finding, counted
+from fbetacut.schemas.record import Batch
+from fbetacut.schemas.settings import ScoreSettings
+from fbetacut.stores.allowance import claim_alerts
+from fbetacut.stores.record import Record, with_flags
+from fbetacut.stores.registry import Version
+from fbetacut.stores.runs import Run
+from fbetacut.stores.saved_model import SavedModel
+from fbetacut.stores.work.decided import Decided
+from fbetacut.stores.work.source import Source
+from fbetacut.tasks.loading import run_time
+from fbetacut.tasks.step import io_step, say, say_findings
+
+
+@io_step
+def hold_budget(
+    run: Run, decided: Decided, version: Version, model: SavedModel, settings: ScoreSettings
+) -> Decided:
+    if (budget := settings.limits.over(model.limits).alerts_per_day) is None:
+        return decided
+    date, wanted = run_time(settings).date(), decided.flagged
+    batch = f"v{version.number}-{decided.digest}"
+    if (granted := claim_alerts(run, settings.model, date, batch, wanted, budget)) == wanted:
+        return decided
+    message = (
+        f"limits.alerts_per_day binds: {counted(wanted, 'row')} scored above the threshold, and "
+        f"{granted:,} of the {budget:,} alerts of {date} were left for the highest of them."
+    )
+    say(message, logging.WARNING)
+    return replace(decided.noting(message), kept=best_alerts(decided.keys(), granted))
+
+
+@io_step
+def record_decisions(
+    run: Run,
+    source: Source,
+    decided: Decided,
+    version: Version,
+    model: SavedModel,
+    settings: ScoreSettings,
+) -> Decided:
+    """Before the scores are written, so that no flag leaves without its entry."""
+    if (pieces := decided.tally.pieces.get("record")) is None:
+        return decided
+    record, time = Record.of(settings), run_time(settings)
+    batch = Batch(
+        name=f"{time.date()}-v{version.number}-{decided.digest}-{decided.flagged}",
+        date=time.date(),
+        time=time,
+        source=source.name,
+        run_id=run.id,
+        id_column=settings.id or model.roles["id"],
+        version=version.number,
+        version_run_id=version.run_id,
+        threshold=model.rule.threshold,
+        beta=model.rule.beta,
+        calibrator=model.rule.eta.calibrator,
+        has_inputs=settings.record.inputs,
+        rows=decided.scored,
+        flagged=decided.flagged,
+        parts=[file.replace("/", "-") for file in pieces.files],
+    )
+
+    def parts() -> Iterator[bytes]:
+        contents = map(decided.workspace.read, pieces.files)
+        if decided.kept is None:
+            return contents
+        flags = (np.asarray(keys["flag"]) for keys in decided.within_budget(decided.keys()))
+        return map(with_flags, contents, flags)
+
+    is_new = record.add(batch, parts())
+    say(f"Recorded in {record.folder}" if is_new else "The record has these decisions already")
+    if (days := settings.record.keep_days) is not None:
+        # A run for a day yet to come must not delete early.
+        today = min(time.date(), dt.datetime.now(time.tzinfo).date())
+        if forgotten := record.forget(today - dt.timedelta(days)):
+            say(f"Deleted {forgotten:,} of the record's batches, as older than {days} days")
+
+    if repeats := decided.repeated_ids():
+        message = (
+            f"Column {batch.id_column!r} is blank or repeats an earlier id in "
+            f"{counted(repeats, 'row')}. All are scored and recorded, but an audit counts each "
+            "id once. Give each row its own."
+        )
+        say_findings([Finding("warning", message, source.name)])
+        decided = decided.noting(message, source.name)
+    return replace(decided, recorded=batch.rows * is_new)

@@ -1,0 +1,71 @@
+import datetime as dt
+
+import pandas as pd
+import pytest
+
+from fbetacut.core.labels import Classes
+from fbetacut.errors import InputError
+from fbetacut.schemas.labeled import check_labeled
+from fbetacut.schemas.late_labels import Expected, check_late_labels
+from fbetacut.schemas.settings import AuditSettings, TrainSettings
+from fbetacut.stores.inputs import read_input
+from tests.tables import customers, save
+
+TODAY = dt.date(2026, 3, 1)
+
+
+def feed(folder, *files, **given):
+    for number, text in enumerate(files):
+        (folder / f"{number}.csv").write_text(text)
+    settings = AuditSettings(labels=str(folder), **given)
+    expected = Expected("id", {"target": "left"}, Classes("yes", "no"))
+    table = read_input(settings.labels, settings, TODAY)
+    labels, findings = check_late_labels(table, expected, settings, TODAY)
+    return labels.rows.set_index("id")["label"].to_dict(), " ".join(map(str, findings))
+
+
+def test_a_later_file_corrects_and_a_blank_is_unknown(tmp_path):
+    labels, said = feed(tmp_path, "ID,Left\n007,Yes\n8,no\n9,\n", "id,left\n007,0\n10,1\n")
+    assert labels == {"007": 0, "8": 0, "10": 1}
+    assert "Corrected later: 1 label" in said
+
+
+def test_the_latest_dated_label_counts_but_none_from_the_future(tmp_path):
+    text = "id,left,at\na,no,2026-02-09\na,yes,2026-02-01\na,yes,2026-03-02\nb,yes,2026-03-01\n"
+    labels, said = feed(tmp_path, text, label_time="at")
+    assert labels == {"a": 0, "b": 1}
+    assert "1 label from the future" in said
+    assert "line 4 ('a')" in said
+
+
+def test_a_list_of_positives_needs_no_label_column(tmp_path):
+    labels, said = feed(tmp_path, "id\nc1\nc2\nc1\n", positives_only=True)
+    assert labels == {"c1": 1, "c2": 1}
+    assert "repeated within one file, and counts once" in said
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,left\na,yes\nb,no\na,no\n", r"repeated within one file.*line 2 \('a'\), line 4"),
+        ("id,left\na,yes\nb,maybe\n", "must hold 'yes' or 'no': line 3"),
+        ("id,left\na,yes\n,no\n", "Every label needs its id"),
+        ("id,amount\na,3\n", "--positives-only"),
+        ("id,left\n" + "".join(f"c{n},yes\n" for n in range(40)), "--positives-only"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_feed_is_refused(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        feed(tmp_path, text)
+
+
+def test_in_training_a_young_row_is_unlabeled_until_it_matures(tmp_path):
+    days = pd.date_range(end=TODAY, periods=40).repeat(10)
+    path = save(customers(400).assign(day=days, order=range(400)), tmp_path / "labeled.csv")
+    settings = TrainSettings(labeled=path, target="churn", time="day", label_wait=7)
+    tables = [read_input(path, settings, TODAY + dt.timedelta(days)) for days in (0, 1, 7, 8)]
+    assert [len(check_labeled(t, settings).unlabeled) for t in tables] == [70, 60, 0, 0]
+    assert len({table.fingerprint for table in tables}) == 3
+    with pytest.raises(InputError, match="'order' holds no dates"):
+        read_input(path, settings.model_copy(update={"time": "order"}), TODAY)
