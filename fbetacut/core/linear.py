@@ -11,12 +11,13 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from fbetacut.core.arrays import Floats, Indices
+from fbetacut.core.arrays import Flags, Floats, Indices
 from fbetacut.core.folds import Fold
 from fbetacut.core.sample import Sample
 from fbetacut.core.scaling import on_grid
 
 _PENALTY = 4.0
+_BLOCK_ROWS = 16_384
 _MIN_ROWS_OF_A_LEVEL = 5
 
 
@@ -57,42 +58,55 @@ def fit_linear(
     sample: Sample, normal_scores: Floats, folds: Sequence[Fold]
 ) -> tuple[Linear, Floats]:
     """The model of every row, and out-of-fold log-odds."""
-    indicators = _indicators(sample)
-    # The column of zeros keeps the design from being empty when no feature varies.
-    blocks = [normal_scores, *indicators.values(), np.zeros((len(sample), 1))]
-    design = sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+    tabled = _common_levels(sample)
+    design = _design(sample.features.matrix, normal_scores, tabled)
 
-    def fit(rows: Indices | slice) -> LogisticRegression:
+    def fit(inputs: sparse.csr_array, rows: Indices | slice) -> LogisticRegression:
         with warnings.catch_warnings():
             # A fit that stops early is still a usable member, and is weighed on its merits.
             warnings.simplefilter("ignore", ConvergenceWarning)
             return LogisticRegression(C=1 / _PENALTY).fit(
-                design[rows], sample.labels[rows], sample_weight=sample.weights[rows]
+                inputs, sample.labels[rows], sample_weight=sample.weights[rows]
             )
 
     held_out = np.full(len(sample), np.nan)
     for fold in folds:
-        held_out[fold.test] = fit(fold.train).decision_function(design[fold.test])
+        held_out[fold.test] = fit(design[fold.train], fold.train).decision_function(
+            design[fold.test]
+        )
 
-    model = fit(slice(None))
-    ends = np.cumsum([block.shape[1] for block in blocks[:-1]])
+    model = fit(design, slice(None))
+    ends = np.cumsum([normal_scores.shape[1], *map(len, tabled.values())])
     slopes, *tables, _ = (part.tolist() for part in np.split(on_grid(model.coef_[0]), ends))
-    effects = list(zip(indicators, tables, strict=True))
+    effects = list(zip(tabled, tables, strict=True))
     return Linear(float(model.intercept_[0]), slopes, effects), held_out
 
 
-def _indicators(sample: Sample) -> dict[int, sparse.csr_array]:
-    """One-hot levels of each column that has several. A rare level gets no effect."""
-    indicators = {}
+def _common_levels(sample: Sample) -> dict[int, Flags]:
+    """For each column that has several levels, which are common enough to get an effect."""
+    common = {}
     for column, feature in enumerate(sample.features.contract.features):
         size = max(len(feature.categories), 1) + 1
-        levels = _levels(sample.features.matrix[:, column], size)
-        counts = np.bincount(levels, minlength=size)
+        counts = np.bincount(_levels(sample.features.matrix[:, column], size), minlength=size)
         if counts.max() < len(sample):
-            rows = np.flatnonzero(counts[levels] >= _MIN_ROWS_OF_A_LEVEL)
+            common[column] = counts >= _MIN_ROWS_OF_A_LEVEL
+    return common
+
+
+def _design(matrix: Floats, normal_scores: Floats, tabled: dict[int, Flags]) -> sparse.csr_array:
+    """The normal scores, then one-hot levels. In blocks, since joining makes many copies."""
+    parts = []
+    for first in range(0, len(matrix), _BLOCK_ROWS):
+        block = matrix[first : first + _BLOCK_ROWS]
+        columns = [sparse.csr_array(normal_scores[first : first + _BLOCK_ROWS])]
+        for column, is_common in tabled.items():
+            levels = _levels(block[:, column], len(is_common)).astype(np.int32)
+            rows = np.flatnonzero(is_common[levels]).astype(np.int32)
             cells = (np.ones(len(rows)), (rows, levels[rows]))
-            indicators[column] = sparse.csr_array(cells, shape=(len(sample), size))
-    return indicators
+            columns.append(sparse.csr_array(cells, shape=(len(block), len(is_common))))
+        # The column of zeros keeps the design from being empty when no feature varies.
+        parts.append(sparse.hstack([*columns, sparse.csr_array((len(block), 1))], format="csr"))
+    return sparse.vstack(parts, format="csr")
 
 
 def _levels(values: Floats, size: int) -> Indices:
