@@ -4,6 +4,7 @@ from fbetacut.core.table import Inputs, Table
 from fbetacut.schemas.labeled import CheckedLabeled, check_labeled
 from fbetacut.schemas.settings import TrainSettings
 from fbetacut.schemas.training import TrainingData, check_training_data, unlabeled_rows
+from fbetacut.stores.tables.limits import check_fit
 from fbetacut.stores.work.source import Source
 from fbetacut.stores.work.staging import stage_table
 from fbetacut.tasks.pool import StoredPool
@@ -16,6 +17,8 @@ def validate_labeled(table: Table, settings: TrainSettings) -> CheckedLabeled:
     """Holds its findings back, so that they come in one report with the pool's."""
     labeled = check_labeled(table, settings)
     say(f"Found {len(labeled.contract.features)} features")
+    if labeled.sample is not None:
+        check_fit(len(labeled.sample), len(labeled.contract.features), table.name)
     return labeled
 
 

@@ -13,6 +13,7 @@ from fbetacut.flows.rethreshold import rethreshold
 from fbetacut.flows.score import score
 from fbetacut.flows.train import train
 from fbetacut.stores.registry import Registry
+from fbetacut.stores.tables import limits
 from tests.commands import FBETACUT, eventually
 from tests.pools import GROUP_ROWS, ROWS, finished_parts
 from tests.reading import write
@@ -87,3 +88,12 @@ def test_a_batch_that_has_drifted_is_scored_with_a_warning(pooled, tmp_path):
     found = warnings(rows.assign(amount=rows["amount"] * 100, usage=rows["usage"] + 2))
     assert "'amount' seems to be in another unit" in found
     assert "'usage' has moved" in found
+
+
+def test_the_limit_on_memory_refuses_labels_and_never_a_pool(pooled, model, monkeypatch, tmp_path):
+    monkeypatch.setattr(limits, "free_memory", lambda: 2e6)
+    labeled = save(customers(2000), tmp_path / "many.parquet")
+    with pytest.raises(InputError, match=r"2,000 labeled rows of 7 .* suffice for 1,\d{3} rows"):
+        train(**pooled.training | {"labeled": labeled}, model=model)
+    assert Registry(model).champion() is None
+    assert score(file=pooled.file, out=str(tmp_path / "o.csv"), model=pooled.model).rows == ROWS

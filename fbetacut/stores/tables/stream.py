@@ -56,7 +56,8 @@ class TableStream:
         held, size, bad, budget = [], 0, 0, limits.memory_budget()
         for batch in self.batches:
             held.append(batch)
-            size, bad = size + batch.rows.get_total_buffer_size(), bad + len(batch.bad_rows)
+            cells, bad = len(batch.rows) * batch.rows.num_columns, bad + len(batch.bad_rows)
+            size += batch.rows.get_total_buffer_size() + cells * limits.CHECKED_CELL_BYTES
             limits.check_memory(
                 size, self.scan.overall_progress if len(held) > 20 else 1, budget, self.name
             )
