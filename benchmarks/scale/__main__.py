@@ -19,6 +19,7 @@ ROWS = {
     "one_row": ("scoring", None),
     "threshold": ("threshold", None),
     "pools": ("pools", "pool_rows"),
+    "csv_pools": ("pools", "pool_rows"),
     "dask": ("cluster", "dask_rows"),
     "demo": ("warm_demo", None),
     "training": ("training", "labeled_rows"),

@@ -14,14 +14,19 @@ from benchmarks.scale.timing import Line
 WARM_UP_ROWS = 500_000
 
 
-def pools(rows: int) -> Iterator[Line]:
+def csv_pools(rows: int) -> Iterator[Line]:
+    return pools(rows // 10, "CSV")
+
+
+def pools(rows: int, kind: str = "Parquet") -> Iterator[Line]:
     with TemporaryDirectory() as scratch:
-        _, small, large = (_run(Path(scratch), n) for n in (WARM_UP_ROWS, rows // 10, rows))
+        pool = Path(scratch, f"pool.{kind.lower()}")
+        _, small, large = (_run(pool, n) for n in (WARM_UP_ROWS, rows // 10, rows))
     for command in ("train", "score"):
         short, long = small[command], large[command]
         growth, slowdown = long.megabytes / short.megabytes, long.cpu_seconds / short.cpu_seconds
         yield Line(
-            f"`{command}` on a pool of {rows:,} rows",
+            f"`{command}` on {rows:,} rows of {kind}",
             _shown(long),
             f"{rows // 10:,} rows: {_shown(short)}",
             f"{growth:.2f}× the memory, {slowdown:.1f}× the CPU time",
@@ -30,11 +35,12 @@ def pools(rows: int) -> Iterator[Line]:
         )
 
 
-def _run(folder: Path, rows: int) -> dict[str, Outcome]:
-    tables.write_pool(folder / "pool.parquet", rows, tables.NARROW)
+def _run(pool: Path, rows: int) -> dict[str, Outcome]:
+    folder = pool.parent
+    tables.write_pool(pool, rows, tables.NARROW)
     arguments, model = train_arguments(folder, tables.NARROW), f"--model=rows-{rows}"
-    train = fbetacut(folder, *arguments, "--pool=pool.parquet", model)
-    score = fbetacut(folder, "score", "pool.parquet", "--out=scores.parquet", model)
+    train = fbetacut(folder, *arguments, f"--pool={pool.name}", model)
+    score = fbetacut(folder, "score", pool.name, "--out=scores.parquet", model)
     written = pyarrow.parquet.read_metadata(folder / "scores.parquet").num_rows
     if (written, score.result["flagged"]) != (rows, train.result["metrics"]["pool_flagged"]):
         raise SystemExit(f"train and score disagree on {rows:,} rows: {score.result}")

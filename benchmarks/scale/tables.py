@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet
 from scipy.special import expit
 
@@ -30,9 +31,10 @@ def synthetic(rows: int, shape: tuple[int, int], seed: int = 0, first_id: int = 
 
 
 def write_pool(path: Path, rows: int, shape: tuple[int, int]) -> None:
-    """As one Parquet file, in which no block of rows repeats another."""
+    """As one Parquet or CSV file, in which no block of rows repeats another."""
     schema = synthetic(1, shape).drop_columns("y").schema
-    with pyarrow.parquet.ParquetWriter(path, schema) as writer:
+    kind = pyarrow.csv.CSVWriter if path.suffix == ".csv" else pyarrow.parquet.ParquetWriter
+    with kind(path, schema) as writer:
         for first in range(0, rows, BLOCK_ROWS):
             block = synthetic(min(BLOCK_ROWS, rows - first), shape, first + 1, 10**9 + first)
             writer.write_table(block.drop_columns("y"))

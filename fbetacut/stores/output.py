@@ -12,7 +12,7 @@ from fbetacut.errors import InputError
 from fbetacut.schemas.scores import REJECT_COLUMNS
 from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.stores import sql_output
-from fbetacut.stores.atomic import replacing
+from fbetacut.stores.atomic import remove_abandoned_drafts, replacing
 from fbetacut.stores.filesystem import Files
 from fbetacut.stores.frames import Frames, save_frames
 from fbetacut.stores.object_store import ObjectStore
@@ -95,6 +95,7 @@ class Destination:
                     save_frames(frames, draft := Path(folder, "draft"), location)
                     ObjectStore(location, self.settings.storage).upload(draft, location)
             else:
+                remove_abandoned_drafts(Path(location))
                 with replacing(Path(location)) as draft:
                     save_frames(frames, draft, location)
         except OSError as error:

@@ -1,4 +1,5 @@
 import csv
+import os
 
 import pandas as pd
 import pytest
@@ -54,3 +55,10 @@ def test_a_bad_destination_is_refused_before_the_work(out, message, tmp_path):
     (tmp_path / "folder.csv").mkdir()
     with pytest.raises(InputError, match=message):
         destination(tmp_path, out).check()
+
+
+def test_a_killed_writers_draft_is_removed_and_a_live_ones_is_not(tmp_path):
+    killed, live = (write(tmp_path / f".out.csv.{n * 8}.part", "score\n") for n in "ab")
+    os.utime(killed, (0, 0))
+    destination(tmp_path).write([pd.DataFrame({"score": [1]})], [])
+    assert sorted(tmp_path.iterdir()) == [live, tmp_path / "out.csv"]
