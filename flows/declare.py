@@ -1,14 +1,18 @@
 """Declare a flow whose parameters are the fields of one settings model."""
 
 import inspect
+import json
 import logging
+import os
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 from prefect import Flow, flow
+from prefect.runtime import deployment
 from pydantic import Field
 
-from fbetacut.errors import FbetacutError
+from fbetacut.errors import FbetacutError, InputError
+from fbetacut.schemas.confinement import CONFINEMENT_ENV, Confinement
 from fbetacut.schemas.job import parse_settings
 from fbetacut.schemas.section import Section
 from fbetacut.tasks.notifying import report_bad_ending
@@ -26,7 +30,8 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
 
     def run(**parameters: Any) -> R:
         given = {name: value for name, value in parameters.items() if value is not None}
-        return body(parse_settings(kind, given))
+        _hold_to_job(body.__name__, settings := parse_settings(kind, given))
+        return body(settings)
 
     # Prefect finds a deployed flow again by its module and name, and builds the run form from
     # its signature.
@@ -40,6 +45,14 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
         on_crashed=[report_bad_ending],
         on_cancellation=[report_bad_ending],
     )(run)
+
+
+def _hold_to_job(name: str, settings: Section) -> None:
+    if (confined := os.environ.get(CONFINEMENT_ENV)) and deployment.id:
+        jobs = json.loads(confined)
+        if deployment.name not in jobs:
+            raise InputError(f"No job here is called {deployment.name!r}. Deploy it again.")
+        Confinement.model_validate(jobs[deployment.name]).check(name, settings)
 
 
 def _signature(kind: type[Section]) -> inspect.Signature:

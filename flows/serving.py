@@ -35,7 +35,7 @@ def serve(
             server.check_alive()
 
 
-def deploy(deployments: Sequence[RunnerDeployment], work_pool: str) -> None:
+def deploy(deployments: Sequence[RunnerDeployment], work_pool: str, env: dict[str, str]) -> None:
     with get_client(sync_client=True) as client:
         try:
             client.read_work_pool(work_pool)
@@ -45,6 +45,7 @@ def deploy(deployments: Sequence[RunnerDeployment], work_pool: str) -> None:
                 "`prefect work-pool create NAME --type process`."
             ) from None
     for deployment in deployments:
+        deployment.job_variables = {"env": env}
         deployment.apply(work_pool_name=work_pool)
 
 

@@ -57,7 +57,14 @@ class Job:
                 f"{self.source} has format {self.values['format']!r}, and this fbetacut reads "
                 f"format {JOB_FORMAT}. Upgrade fbetacut."
             )
-        top_level = [*TrainSettings.model_fields, *SECTIONS, *_SHARED, "format", "schedule"]
+        top_level = [
+            *TrainSettings.model_fields,
+            *SECTIONS,
+            *_SHARED,
+            "format",
+            "schedule",
+            "confine",
+        ]
         self._refuse_unknown(self.values, top_level, "")
         for name, kind in SECTIONS.items():
             if not isinstance(section := self.values.get(name, {}), Mapping):

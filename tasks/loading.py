@@ -6,10 +6,10 @@ from prefect.runtime import flow_run
 
 from fbetacut.core.table import Inputs, Layout
 from fbetacut.reports.progress import Progress
+from fbetacut.schemas.locations import fill_date, is_query
 from fbetacut.schemas.settings import DataSettings, TrainSettings
 from fbetacut.stores.filesystem import Files
 from fbetacut.stores.inputs import open_input, read_inputs
-from fbetacut.stores.paths import fill_date, is_query
 from fbetacut.stores.work.source import Source
 from fbetacut.stores.work.splitting import split_by_staging, split_in_place
 from fbetacut.tasks.step import io_step, say

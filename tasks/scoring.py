@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from prefect.artifacts import create_markdown_artifact
 
-from fbetacut.core.findings import Finding, raise_on_errors
+from fbetacut.core.findings import Finding, counted, raise_on_errors
 from fbetacut.reports.markdown import score_summary
 from fbetacut.reports.progress import Progress
 from fbetacut.schemas.record import Entries
@@ -45,7 +45,7 @@ def score_rows(
     source: Source, model: SavedModel, version: Version, destination: Destination, workers: Workers
 ) -> Decided:
     """Checks and scores every partition. The tally's findings are those of the whole table."""
-    say(f"Scoring {source.rows:,} rows")
+    say(f"Scoring {counted(source.rows, 'row')}")
     settings, rule = destination.settings, model.rule
     contract = rule.eta.contract.stated(settings.read.notations, settings.read.missing)
     entries = Entries(settings.record, model.roles.get("weight"), run_time(settings))

@@ -15,6 +15,7 @@ from fbetacut.cli.session import ignore_users_servers, import_quickly
 from fbetacut.conf import DEMO_JOB
 from fbetacut.errors import InputError
 from fbetacut.reports.serving import show_deployments, show_servers
+from fbetacut.schemas.confinement import environment_of
 from fbetacut.schemas.job import DEPLOYED, Job
 from fbetacut.stores import prefect_server
 from fbetacut.stores.home import MLFLOW_PORT, PREFECT_PORT, Home
@@ -49,6 +50,7 @@ def up(
     if not os.environ.get("MLFLOW_TRACKING_URI"):
         ports["mlflow"] = mlflow_port
     os.environ["FBETACUT_HOME"] = str(home.create().path)  # for the runs, wherever they start
+    os.environ.update(environment_of(jobs))
 
     note(f"Starting, on the stores in {home.path}" if ports else "Joining your servers")
     with suppress(KeyboardInterrupt), embedded_servers(home, ports) as servers:
@@ -80,7 +82,7 @@ def deploy(
         prefect_server.check_reachable()
         from fbetacut.flows import serving
 
-        serving.deploy(deployments, work_pool)
+        serving.deploy(deployments, work_pool, environment_of(jobs))
     show_deployments(jobs)
     note("Next: start a worker of that pool, with MLFLOW_TRACKING_URI set.")
 

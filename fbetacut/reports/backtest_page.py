@@ -69,7 +69,7 @@ def _alerts(result: BacktestResult) -> Plot:
     axes = _by_period(result, "Rows flagged")
     for name in ("default", "tuned_out_of_fold", "frozen"):
         axes.plot(_series(result, name, "flagged"), label=name, **_LINES[name])  # type: ignore[arg-type]
-    axes.set_ylim(0)
+    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
     axes.yaxis.set_major_formatter("{x:,.0f}")
     return Plot(
         "alerts", "Alerts by period", "The work that the team would have had.", to_png(axes)

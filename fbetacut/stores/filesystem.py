@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import IO
 
 from fbetacut.errors import InputError
+from fbetacut.schemas.locations import is_remote
 from fbetacut.schemas.sources import Storage
 from fbetacut.stores.object_store import ObjectStore
-from fbetacut.stores.paths import in_order, is_bookkeeping, is_remote, table_files
+from fbetacut.stores.paths import in_order, is_bookkeeping, table_files
 
 
 @dataclass(frozen=True)

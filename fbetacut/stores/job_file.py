@@ -57,6 +57,11 @@ def read_job(path: Path | None) -> Job:
         for key in PATH_SETTINGS:
             if isinstance(section, dict) and isinstance(section.get(key), str):
                 section[key] = anchor(section[key], path.parent)
+    if (places := values.get("confine")) is not None:
+        places = places if isinstance(places, list) else [places]
+        if not all(isinstance(place, str) and place for place in places):
+            raise InputError(f"{path}: confine must list folders, such as [data, s3://bucket/in].")
+        values["confine"] = [anchor(place, path.parent) for place in places]
     return Job(values, str(path))
 
 

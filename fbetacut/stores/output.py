@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from fbetacut.errors import InputError
+from fbetacut.schemas.locations import SQL, fill_date, is_query, is_remote
 from fbetacut.schemas.scores import REJECT_COLUMNS
 from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.stores import sql_output
@@ -16,7 +17,6 @@ from fbetacut.stores.atomic import remove_abandoned_drafts, replacing
 from fbetacut.stores.filesystem import Files
 from fbetacut.stores.frames import Frames, save_frames
 from fbetacut.stores.object_store import ObjectStore
-from fbetacut.stores.paths import SQL, fill_date, is_query, is_remote
 
 
 @dataclass(frozen=True)

@@ -1,37 +1,17 @@
-"""What a table's location in the settings may be, and which files it stands for."""
+"""Which files a location stands for."""
 
-import datetime as dt
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-SQL = "sql:"
+from fbetacut.schemas.locations import SQL, is_remote
 
-_DATE = re.compile(r"\{date(?P<days>[+-]\d{1,4})?(?::(?P<format>[^}]+))?\}")
 _TABLE = re.compile(
     r"(?i)\.(csv|tsv|psv|tab|parquet|pq|feather|arrow|jsonl?|ndjson|xls[xmb]?|ods|zip)"
     r"(\.(gz|bz2|xz|zst))?$"
 )
 # Hidden files, Spark's markers, Excel's locks and macOS's additions to archives.
 _BOOKKEEPING = re.compile(r"(^|/)(\.|_[^/=]*(/|$)|~\$)")
-
-
-def is_query(location: str) -> bool:
-    return location.startswith(SQL) or location.lower().endswith(".sql")
-
-
-def is_remote(location: str) -> bool:
-    return re.match(r"[A-Za-z][\w+.-]+://", location) is not None
-
-
-def fill_date(path: str, date: dt.date) -> str:
-    """{date}, {date-1} for the day before, and {date:%Y/%m} for another spelling."""
-
-    def spell(match: re.Match[str]) -> str:
-        day = date + dt.timedelta(days=int(match["days"] or 0))
-        return day.strftime(match["format"] or "%Y-%m-%d")
-
-    return path if path.startswith(SQL) else _DATE.sub(spell, path)
 
 
 def anchor(path: str, folder: Path) -> str:

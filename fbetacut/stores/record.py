@@ -23,13 +23,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fbetacut.errors import InputError
+from fbetacut.schemas.locations import is_remote
 from fbetacut.schemas.record import RECORD_FORMAT, Batch
 from fbetacut.schemas.settings import RecordSettings
 from fbetacut.schemas.sources import Storage
 from fbetacut.stores.atomic import replacing
 from fbetacut.stores.home import Home
 from fbetacut.stores.object_store import ObjectStore
-from fbetacut.stores.paths import is_remote
 
 _MANIFEST = "_batch.json"
 _DRAFT_SECONDS = 24 * 3600

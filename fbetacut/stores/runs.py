@@ -122,8 +122,9 @@ def _search(
     client: MlflowClient, model: str, condition: str, view: int = ViewType.ACTIVE_ONLY
 ) -> Iterator[Any]:
     """Every such run, in the experiments that are named after the model."""
-    experiments = client.search_experiments(filter_string=f"name LIKE '{model}%'")
-    ids, token = [experiment.experiment_id for experiment in experiments], None
+    experiments = [client.get_experiment_by_name(model)]
+    experiments += client.search_experiments(filter_string=f"name LIKE '{model} %'")
+    ids, token = [found.experiment_id for found in experiments if found], None
     while ids:
         page = client.search_runs(
             ids, f"tags.model = '{model}' AND {condition}", view, page_token=token

@@ -8,8 +8,8 @@ import pandas as pd
 
 from fbetacut.core.findings import quoted
 from fbetacut.errors import InputError
+from fbetacut.schemas.locations import SQL
 from fbetacut.schemas.sources import Database
-from fbetacut.stores.paths import SQL
 
 _CHUNK_ROWS = 20_000
 

@@ -28,7 +28,7 @@ def up(tmp_path_factory):
     (folder / "churn.yaml").write_text(
         JOB + 'model: churn\nschedule: "* * * * *"\ntimezone: Asia/Tokyo'
     )
-    (folder / "other.yaml").write_text(JOB + "model: other")
+    (folder / "other.yaml").write_text(JOB + "model: other\nconfine: labeled")
     with chat() as webhook:
         env = new_user(folder) | {"FBETACUT_WEBHOOK_URL": webhook.url}
         command = partial(run_command, folder=folder, env=env)
@@ -87,10 +87,11 @@ def test_a_killed_run_is_closed_everywhere_and_reaches_a_person(up):
     assert run in text
 
 
-def test_bad_input_fails_a_run_without_a_traceback(up):
-    state = up.prefect.ending(up.prefect.start("train/other", target="chrun"))
-    assert (state["type"], "chrun" in state["message"]) == ("FAILED", True)
-    eventually(lambda: any("chrun" in text for text in up.webhook.texts))
+def test_a_path_outside_the_job_fails_a_run_without_a_traceback(up, tmp_path):
+    elsewhere = save(customers(100), tmp_path / "elsewhere.csv")
+    state = up.prefect.ending(up.prefect.start("train/other", labeled=elsewhere))
+    assert (state["type"], "confines its runs" in state["message"]) == ("FAILED", True)
+    eventually(lambda: any(elsewhere in text for text in up.webhook.texts))
     assert "Traceback" not in up.log.read_text()
 
 

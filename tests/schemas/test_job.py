@@ -6,9 +6,9 @@ import pytest
 from fbetacut.conf import DEMO_JOB
 from fbetacut.errors import InputError
 from fbetacut.schemas.job import DEPLOYED
+from fbetacut.schemas.locations import fill_date
 from fbetacut.schemas.settings import ScoreSettings, TrainSettings
 from fbetacut.stores.job_file import read_job
-from fbetacut.stores.paths import fill_date
 
 BASE = "labeled: data/l.csv\ntarget: y\n"
 

@@ -1,9 +1,11 @@
 import datetime as dt
+import pickle
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -155,3 +157,16 @@ def test_a_holder_that_stalls_past_its_lease_loses_its_turn_and_writes_nothing(
         with pytest.raises(ServiceError, match="lost its turn"):
             stalled.move("promote", 2, "", 2, pinned=False)
     assert registry.champion_number() == 1
+
+
+def test_a_pickled_model_is_refused_without_being_loaded(model, tmp_path):
+    class Tripwire:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "loaded",)
+
+    run, registry = Run.start(model, "foreign", {}, {}), Registry(model)
+    manifest = "flavors: {python_function: {loader_module: mlflow.sklearn, model_path: model.pkl}}"
+    run.log_files({"model/MLmodel": manifest, "model/model.pkl": pickle.dumps(Tripwire())})
+    with pytest.raises(InputError, match="has no fbetacut model"):
+        promotion.promote(registry, registry.register(run, {}).number)
+    assert not (tmp_path / "loaded").exists()

@@ -7,10 +7,11 @@ the feature contract to say.
 import datetime as dt
 
 from fbetacut.core.table import Layout, Table
+from fbetacut.schemas.locations import fill_date, is_query
 from fbetacut.schemas.reading import Reading
 from fbetacut.schemas.sources import Database, Storage
 from fbetacut.stores.filesystem import Files
-from fbetacut.stores.paths import fill_date, is_query, short_name
+from fbetacut.stores.paths import short_name
 from fbetacut.stores.tables.files import read_files
 from fbetacut.stores.tables.scan import Scan
 from fbetacut.stores.tables.stream import TableStream

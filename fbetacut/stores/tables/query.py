@@ -9,9 +9,9 @@ import pyarrow as pa
 import sqlalchemy
 
 from fbetacut.errors import InputError
+from fbetacut.schemas.locations import SQL, fill_date
 from fbetacut.schemas.sources import Database
 from fbetacut.stores.database import connected
-from fbetacut.stores.paths import SQL, fill_date
 from fbetacut.stores.tables.cells import column_of
 from fbetacut.stores.tables.names import tidy_names
 from fbetacut.stores.tables.scan import Batch, Scan

@@ -12,9 +12,10 @@ import pyarrow.parquet
 
 from fbetacut.core.table import Table
 from fbetacut.errors import InputError
+from fbetacut.schemas.locations import is_remote
 from fbetacut.schemas.reading import Reading
 from fbetacut.stores.filesystem import Files, Part
-from fbetacut.stores.paths import is_remote, short_name
+from fbetacut.stores.paths import short_name
 from fbetacut.stores.tables.columnar import check_parquet, read_row_groups
 from fbetacut.stores.tables.formats import refusing_damage
 from fbetacut.stores.tables.parts import note_parts, with_partitions

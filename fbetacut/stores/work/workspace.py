@@ -15,11 +15,11 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from fbetacut.errors import InputError, ServiceError
+from fbetacut.schemas.locations import is_remote
 from fbetacut.schemas.sources import Storage
 from fbetacut.stores.atomic import replacing
 from fbetacut.stores.home import Home
 from fbetacut.stores.object_store import ObjectStore
-from fbetacut.stores.paths import is_remote
 
 _KEPT_DAYS = 7
 _NAME_DIGITS = 16

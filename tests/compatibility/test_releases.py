@@ -1,0 +1,76 @@
+"""What earlier releases offered still exists, and what they stored still opens."""
+
+import tarfile
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+
+from fbetacut.core.sample import Features, Sample
+from fbetacut.schemas.job import DEPLOYED
+from fbetacut.schemas.settings import AuditSettings, ExplainSettings
+from fbetacut.stores import promotion
+from fbetacut.stores.audit_trail import read_trail
+from fbetacut.stores.dossier import Dossier
+from fbetacut.stores.explanation import explain
+from fbetacut.stores.job_file import read_job
+from fbetacut.stores.registry import Registry
+from fbetacut.stores.runs import Run
+from tests.compatibility.freeze import HERE, surface
+
+
+def test_no_public_name_flag_setting_or_key_has_gone():
+    assert set((HERE / "surface.txt").read_text().splitlines()) - set(surface()) == set()
+
+
+@pytest.fixture(params=sorted(HERE.glob("*.tar.xz")), ids=lambda path: path.name)
+def stored(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path)
+    return tmp_path
+
+
+def read(path):
+    return pd.read_csv(path, dtype={"postcode": str}, float_precision="round_trip")
+
+
+def test_a_stored_model_gives_the_scores_that_it_gave(stored):
+    answers = mlflow.pyfunc.load_model(str(stored / "run/model")).predict(read(stored / "rows.csv"))
+    then = read(stored / "scored.csv")
+    np.testing.assert_allclose(answers["score"], then["score"], rtol=0, atol=1e-9)
+    assert answers["flag"].tolist() == then["flag"].tolist()
+
+
+def test_a_stored_job_fills_every_form(stored):
+    job = read_job(stored / "job.yaml")
+    forms = {flow: job.form(flow) for flow in DEPLOYED}
+    assert (forms["train"]["beta"], forms["train"]["limits"]) == (2, {"max_share": 0.3})
+    assert forms["audit"]["record_folder"] == str(stored / "record")
+    assert (job.schedule("score"), job.timezone("score")) == ("0 6 * * *", "Europe/Berlin")
+
+
+def test_a_stored_history_and_dossier_still_serve_the_gate(stored, model):
+    run, registry = Run.start(model, "restored", {}, {}), Registry(model)
+    run.client.log_artifacts(run.id, str(stored / "run"))
+    version = registry.register(run, {"change.1": (stored / "change.json").read_text()})
+    registry.set_champion(version.number)
+    assert [change.action for change in promotion.status(registry).history] == ["promote"]
+
+    saved, rows = version.load(), read(stored / "labeled.csv")
+    features = Features(rows, saved.rule.eta.contract)
+    sample = Sample(features, rows["churn"].to_numpy() == 1, np.ones(len(rows)))
+    assert Dossier.of(version).experience.recall(saved.rule.eta, sample, saved.roles).seen.all()
+
+
+def test_a_stored_record_still_serves_explain_and_audit(stored):
+    job, then = read_job(stored / "job.yaml"), read(stored / "scored.csv")
+    settings = job.settings(AuditSettings)
+    trail = read_trail(settings, settings.run_time().date())
+    assert trail.decisions["score"].tolist() == then["score"].tolist()
+
+    [decision] = explain(then["id"][3], job.settings(ExplainSettings)).decisions
+    assert (decision.score, decision.flag) == (then["score"][3], then["flag"][3])
+    rule = mlflow.pyfunc.load_model(str(stored / "run/model"))
+    replayed = rule.predict(pd.DataFrame([decision.inputs]))
+    assert replayed["score"][0] == pytest.approx(decision.score, abs=1e-9)
