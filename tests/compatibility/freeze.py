@@ -68,7 +68,8 @@ def _python(name, value):
                 yield from _python(f"{name}.{method}", function)
     elif inspect.isfunction(value):
         for position, each in enumerate(inspect.signature(value).parameters.values()):
-            yield f"{name}({each.name}{'' if each.kind == each.KEYWORD_ONLY else f' at {position}'})"
+            place = "" if each.kind == each.KEYWORD_ONLY else f" at {position}"
+            yield f"{name}({each.name}{place})"
 
 
 def _keys(prefix, kind):
