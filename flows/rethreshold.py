@@ -28,7 +28,7 @@ def rethreshold(settings: RethresholdSettings) -> RunResult:
             return report_unchanged(run, unchanged)
 
         scores = score_pool(eta, StoredPool(source, model.roles.get("weight"), workers), settings)
-        cut = solve_threshold(eta, scores, beta, limits)
+        cut = solve_threshold(eta, scores, beta, limits.on(source.rows))
         dossier, findings = check_new_pool(champion, eta, scores, cut, settings)
 
         account = Account(eta, cut, findings)

@@ -25,7 +25,7 @@ def score(settings: ScoreSettings) -> ScoreResult:
         source = split_table(settings.file, model.rule.eta.contract.layout, settings, workers)
         tag_inputs(run, {"file": source})
         decided = score_rows(source, model, version, destination, workers)
-        decided = hold_budget(run, decided, version, model, settings)
+        decided = hold_budget(run, decided, model, settings)
         decided = record_decisions(run, source, decided, version, model, settings)
         write_scores(decided, destination)
         drift = check_batch(run, version, model, decided.tally, settings)

@@ -29,6 +29,7 @@ def train(settings: TrainSettings) -> RunResult:
         origin = identify(run, {**inputs.by_role, "pool": source}, settings)
         if unchanged := find_unchanged(origin):
             return report_unchanged(run, unchanged)
+        limits = settings.limits.on(source.rows)
         labeled = validate_labeled(inputs.labeled, settings)
         data, pool = validate_pool(source, inputs, labeled, settings, workers)
 
@@ -36,7 +37,7 @@ def train(settings: TrainSettings) -> RunResult:
         scores = score_pool(fitted.eta, pool, settings)
         fitted = correct_shift(fitted, scores, settings)
         cut = solve_threshold(
-            fitted.eta, scores, settings.beta, settings.limits, settings.seed, fitted.out_of_fold
+            fitted.eta, scores, settings.beta, limits, settings.seed, fitted.out_of_fold
         )
         dossier, drift = check_pool(fitted, scores, cut, settings)
         evaluation = evaluate(fitted, cut, data.test)

@@ -51,23 +51,24 @@ def check_match(
     settings: AuditSettings,
 ) -> list[Finding]:
     findings = []
-    unknown = labels.rows["id"][~labels.rows.index.isin(joined["key"])]
+    ids = labels.rows.drop_duplicates("key")
+    unknown = ids["id"][~ids["key"].isin(joined["key"])]
     where = "the record" if is_whole_record else f"the record's last {settings.periods} periods"
     if len(unknown):
-        is_all = len(unknown) == len(labels.rows)
+        is_all = len(unknown) == len(ids)
         message = (
-            f"{len(unknown):,} of {counted(len(labels.rows), 'labeled id')} have no decision in "
+            f"{len(unknown):,} of {counted(len(ids), 'labeled id')} have no decision in "
             f"{where}, such as {quoted(unknown[:2])}; ids there look like {quoted(recorded_ids)}. "
         ) + ("Check --model, --id and how the ids are written." if is_all else "They are left out.")
         findings.append(Finding("error" if is_all else "warning", message))
     if settings.segment and "segment" not in joined:
         message = (
-            f"Neither the record nor the labels have a column {settings.segment!r}. Check the name;"
+            f"The record has no column {settings.segment!r}, nor a feed of both classes. Check it;"
             " to keep a column that is no feature, list it under record.columns before scoring."
         )
         findings.append(Finding("error", message))
-    label_days = labels.rows["day"].reindex(joined["key"]).to_numpy()
-    if early := int((label_days < joined["day"].to_numpy()).sum()):
+    is_unjudged = joined["mature"] & joined["label"].isna() & joined["key"].isin(ids["key"])
+    if early := int(is_unjudged.sum()):
         message = f"Not judged by a label that is older than it: {counted(early, 'decision')}."
         findings.append(Finding("warning", message))
     return findings

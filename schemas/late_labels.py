@@ -39,7 +39,10 @@ def check_late_labels(
     labels, is_class = np.ones(len(frame)), np.ones(len(frame), bool)
     if target in frame:
         labels, is_class = _read(frame[target], expected.classes, settings)
-    days = as_days(frame[time], settings) if time in frame else np.full(len(frame), np.nan)
+    days = np.full(len(frame), np.nan)
+    # Training's time column may hold ordered numbers, which are no dates however large.
+    if time in frame and (settings.label_time or not _holds_numbers(frame[time])):
+        days = as_days(frame[time], settings)
 
     classes = f"{expected.classes.positive!r} or {expected.classes.negative!r}"
     columns = {
@@ -50,7 +53,7 @@ def check_late_labels(
         target: checks.column(
             checks.flagged(~is_class, f"must hold {classes}", "Spell the classes as in training."),
             purpose="the label; for a list of positives, pass --positives-only",
-            required=not settings.positives_only or settings.target is not None,
+            required=not settings.positives_only,
         ),
     }
     if settings.label_time:
@@ -60,8 +63,8 @@ def check_late_labels(
     raise_on_errors(findings := [*table.findings, *checks.run(pa.DataFrameSchema(columns), table)])
 
     rows = pd.DataFrame({"id": as_ids(frame[id_column]), "label": labels, "file": _files(table)})
-    rows["day"] = days if settings.label_time else np.nan
-    if settings.segment in frame:
+    rows["day"] = days if settings.label_time else np.inf
+    if settings.segment in frame and not settings.positives_only:  # negatives would have none
         rows["segment"] = values.as_text(frame[settings.segment])
     if (future := np.floor(days) > day_number(today)).any():
         message = (
@@ -69,15 +72,19 @@ def check_late_labels(
             f"in column {time!r} ({_places(table, rows[future])}). Check that column, or --date."
         )
         findings.append(Finding("warning", message, table.name))
-    rows = rows[~future].dropna(subset="label")
+    listed_ids, rows = hash_text(rows["id"][~future]), rows[~future].dropna(subset="label")
     raise_on_errors(
         findings := findings + _repeats(rows, table) + _one_class(rows, table, settings)
     )
-    latest = rows.sort_values(["day", "file"], kind="stable").drop_duplicates("id", keep="last")
-    if corrected := int((rows.groupby("id")["label"].nunique() > 1).sum()):
-        findings.append(Finding("note", f"Corrected later: {counted(corrected, 'label')}."))
-    latest = latest.drop(columns="file").set_axis(hash_text(latest["id"]))
-    return LateLabels(latest, settings.positives_only), findings
+    if changed := int((rows.groupby("id")["label"].nunique() > 1).sum()):
+        findings.append(Finding("note", f"Labeled anew later: {counted(changed, 'id')}."))
+    rows = rows.sort_values(["day", "file"], kind="stable").drop(columns="file")
+    rows["key"] = hash_text(rows["id"])
+    return LateLabels(rows, listed_ids if settings.positives_only else None), findings
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    return column.dtype.kind != "M" and not np.isnan(values.as_numbers(column)).all()
 
 
 def _read(column: pd.Series, classes: Classes, settings: AuditSettings) -> tuple[Floats, Flags]:

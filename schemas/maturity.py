@@ -23,7 +23,16 @@ def as_days(column: pd.Series, settings: DataSettings) -> Floats:
         # Small numbers could be a spreadsheet's days, but are more often a count.
         written = dates.read_counts(np.where(numbers > 10**7, numbers, np.nan))
         seconds = np.where(np.isnan(numbers), seconds, written)
+    if _has_zones(column):  # the day is the job's
+        local = pd.to_datetime(seconds, unit="s", utc=True).tz_convert(settings.timezone)
+        seconds = (local.tz_localize(None) - pd.Timestamp(0)).total_seconds().to_numpy()
     return seconds / dates.DAY
+
+
+def _has_zones(column: pd.Series) -> bool:
+    if column.dtype.kind == "M":
+        return column.dt.tz is not None
+    return bool(values.as_text(column[:100]).str.contains(r":\d\d.*(?:Z|UTC|[+-]\d\d:?\d*)$").any())
 
 
 def hold_back_young(table: Table, settings: RecipeSettings, today: dt.date) -> Table:

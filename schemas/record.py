@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from fbetacut.core import values
 from fbetacut.core.calibration import Sigmoid
+from fbetacut.core.findings import Finding, quoted
 from fbetacut.core.spelling import match_names
 from fbetacut.schemas.recording import Recording
 
@@ -46,6 +47,12 @@ class Entries:
     weight: str | None
     time: dt.datetime = field(repr=False)
 
+    def check(self, raw: pd.DataFrame, source: str) -> list[Finding]:
+        wanted = self.recording.columns
+        lacking = [name for name in wanted if name not in match_names(wanted, raw.columns)]
+        message = f"record.columns names {quoted(lacking)}, which is not there, and so not kept."
+        return [Finding("warning", message, source)] if lacking else []
+
     def of(
         self, ids: pd.Series, decisions: pd.DataFrame, raw: pd.DataFrame, typed: pd.DataFrame
     ) -> pd.DataFrame:
@@ -70,5 +77,9 @@ def _with_unseen(typed: pd.Series, raw: pd.Series) -> pd.Series:
     """A category that training never saw counts as blank, but people want to see it."""
     if not isinstance(typed.dtype, pd.CategoricalDtype) or not (gaps := typed.isna()).any():
         return typed
-    unseen = values.as_text(raw[gaps]).dropna()
-    return typed.cat.add_categories(unseen.unique()).fillna(unseen) if len(unseen) else typed
+    unseen, known = values.as_text(raw[gaps]), typed.cat.categories
+    # A known category that read as a gap was declared to be one, and must replay as one.
+    positions, others = pd.factorize(unseen.mask(unseen.isin(known)))
+    codes = typed.cat.codes.to_numpy(np.int32)
+    codes[gaps] = np.where(positions < 0, -1, len(known) + positions)
+    return pd.Series(pd.Categorical.from_codes(codes, known.append(others)), typed.index)

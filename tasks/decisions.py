@@ -1,16 +1,15 @@
 """What becomes of a batch's decisions: they are held to the budget, and entered in the record."""
 
 import datetime as dt
-import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from fbetacut.core.budget import best_alerts
 from fbetacut.core.findings import Finding, counted
 from fbetacut.schemas.record import Batch
 from fbetacut.schemas.settings import ScoreSettings
+from fbetacut.schemas.tally import Tally
 from fbetacut.stores.allowance import claim_alerts
 from fbetacut.stores.record import Record, with_flags
 from fbetacut.stores.registry import Version
@@ -23,21 +22,22 @@ from fbetacut.tasks.step import io_step, say, say_findings
 
 
 @io_step
-def hold_budget(
-    run: Run, decided: Decided, version: Version, model: SavedModel, settings: ScoreSettings
-) -> Decided:
+def hold_budget(run: Run, decided: Decided, model: SavedModel, settings: ScoreSettings) -> Decided:
+    for name, limit in settings.limits.stated.items():
+        if name != "alerts_per_day" and limit != model.limits.get(name):
+            message = f"limits.{name} is not this version's, and takes a train or a rethreshold."
+            decided = _warn(decided, message)
     if (budget := settings.limits.over(model.limits).alerts_per_day) is None:
         return decided
     date, wanted = run_time(settings).date(), decided.flagged
-    batch = f"v{version.number}-{decided.digest}"
-    if (granted := claim_alerts(run, settings.model, date, batch, wanted, budget)) == wanted:
+    kept = claim_alerts(run, settings.model, date, decided.subjects(), budget)
+    if len(kept) == wanted:
         return decided
     message = (
         f"limits.alerts_per_day binds: {counted(wanted, 'row')} scored above the threshold, and "
-        f"{granted:,} of the {budget:,} alerts of {date} were left for the highest of them."
+        f"{len(kept):,} of the {budget:,} alerts of {date} were left for the highest of them."
     )
-    say(message, logging.WARNING)
-    return replace(decided.noting(message), kept=best_alerts(decided.keys(), granted))
+    return replace(_warn(decided, message), kept=kept)
 
 
 @io_step
@@ -92,6 +92,10 @@ def record_decisions(
             f"{counted(repeats, 'row')}. All are scored and recorded, but an audit counts each "
             "id once. Give each row its own."
         )
-        say_findings([Finding("warning", message, source.name)])
-        decided = decided.noting(message, source.name)
+        decided = _warn(decided, message, source.name)
     return replace(decided, recorded=batch.rows * is_new)
+
+
+def _warn(decided: Decided, message: str, source: str = "") -> Decided:
+    say_findings(findings := [Finding("warning", message, source)])
+    return replace(decided, tally=decided.tally + Tally(findings=findings))

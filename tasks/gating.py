@@ -70,7 +70,7 @@ def pass_gate(
             return gate.judge(candidate, None, policy)
         say(f"Comparing with the champion, version {version.number}")
         try:
-            champion = _as_rival(version, data, pool, settings)
+            champion = _as_rival(version, cut, data, pool, settings)
         except InputError as error:
             return gate.incomparable(str(error))
         return _if_older(origin, version) or gate.judge(candidate, champion, policy)
@@ -98,7 +98,7 @@ def _if_older(origin: Origin, champion: Version) -> Verdict | None:
 
 
 def _as_rival(
-    version: Version, data: TrainingData, pool: StoredPool, settings: TrainSettings
+    version: Version, cut: Cut, data: TrainingData, pool: StoredPool, settings: TrainSettings
 ) -> Champion:
     model = version.load()
     eta, threshold = model.rule.eta, None
@@ -106,5 +106,5 @@ def _as_rival(
     if data.test is not None and pool.source.rows >= len(data.sample):
         with suppress(InputError):  # a column that the candidate dropped may have left the pool
             scores = score_pool.fn(eta, pool, settings)
-            threshold = solve_threshold.fn(eta, scores, settings.beta, settings.limits).threshold
+            threshold = solve_threshold.fn(eta, scores, cut.beta, cut.limits).threshold
     return Champion(eta, Dossier.of(version).experience, model.roles, threshold)

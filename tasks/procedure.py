@@ -10,9 +10,9 @@ from fbetacut.core.learning_curve import LearningCurve
 from fbetacut.core.local.learner import LocalLearner
 from fbetacut.core.sample import Sample
 from fbetacut.core.scores import Scores
+from fbetacut.core.team import Limits
 from fbetacut.reports.wording import METHODS
 from fbetacut.schemas.learning import Learning
-from fbetacut.schemas.limits import TeamLimits
 from fbetacut.schemas.settings import RecipeSettings, TrainSettings
 from fbetacut.tasks.step import say, step
 
@@ -33,12 +33,12 @@ def solve_threshold(
     model: Eta,
     scores: Scores,
     beta: float,
-    limits: TeamLimits,
+    limits: Limits,
     seed: int = 0,
     top_up: OutOfFold | None = None,
 ) -> Cut:
     say(f"Solving the threshold on {len(scores):,} pool rows")
-    return cut.solve_cut(model, scores, beta, seed, top_up, limits.on(len(scores)))
+    return cut.solve_cut(model, scores, beta, seed, top_up, limits)
 
 
 @step

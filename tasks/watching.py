@@ -32,7 +32,8 @@ def check_pool(
     dossier = Dossier(experience, training, scores.profile(fitted.eta))
     previous = None
     with suppress(InputError):  # no champion yet; the gate speaks of one that cannot be read
-        previous = Dossier.of(Registry(settings.model).resolve()).pool
+        # Without its scores, which are another model's.
+        previous = replace(Dossier.of(Registry(settings.model).resolve()).pool, scores=[])
     findings = check_drift(dossier.pool, training, previous, cut.threshold, settings.pool_check)
     say_findings(findings)
     return dossier, findings

@@ -35,6 +35,11 @@ class Candidate:
     def sample(self) -> Sample:
         return self.fitted.out_of_fold.sample
 
+    def unlimited(self) -> "Candidate":
+        rows = self.evaluation.held_out
+        evaluation = replace(self.evaluation, held_out=replace(rows, flags=rows.free_flags))
+        return replace(self, evaluation=evaluation, limits=NO_LIMITS)
+
 
 @dataclass(frozen=True)
 class Champion:

@@ -1,9 +1,10 @@
 """The gate: whether a newly trained model may go live, and why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy.special import betaincinv
 
 from fbetacut.core.comparison import Comparison, Standing, compare
 from fbetacut.core.contest import Candidate, Champion, Contest, hold_contest
@@ -75,8 +76,15 @@ def judge(candidate: Candidate, champion: Champion | None, policy: Policy) -> Ve
     seen, relabeled = int(recalled.seen.sum()), int(recalled.relabeled.sum())
     if seen >= _MIN_SEEN_ROWS and relabeled > _MAX_RELABELED * seen:
         return incomparable(f"{relabeled:,} of the {seen:,} rows they share have another label.")
-    contest = hold_contest(candidate, champion, recalled)
-    return decide(contest, freshness, policy, candidate.beta)
+    beta = candidate.beta
+    verdict = decide(hold_contest(candidate, champion, recalled), freshness, policy, beta)
+    if candidate.limits and verdict.passed and verdict.outcome != "better":
+        # A tight limit leaves so few alerts among the labels that any loss could hide there.
+        free = hold_contest(candidate.unlimited(), replace(champion, threshold=None), recalled)
+        if not (unlimited := decide(free, freshness, policy, beta)).passed:
+            reason = f"Within the limits nothing is proven. Without them: {unlimited.reason}"
+            return replace(unlimited, reason=reason)
+    return verdict
 
 
 def beats_flagging_everyone(candidate: Candidate) -> Verdict:
@@ -97,13 +105,22 @@ def beats_flagging_everyone(candidate: Candidate) -> Verdict:
 def misses_a_floor(candidate: Candidate) -> Verdict | None:
     """The cut meets the floors in expectation; held-out labels may still prove it short."""
     limits, evaluation = candidate.limits, candidate.evaluation
-    for name, floor in (("precision", limits.min_precision), ("recall", limits.min_recall)):
-        measured, bounds = getattr(evaluation.measured, name), evaluation.intervals[name]
-        if floor is None or (bounds and bounds[1] >= floor):
+    held_out, has_budget = evaluation.held_out, limits.daily_share or limits.max_share
+    floors = {
+        "precision": (limits.min_precision, int(held_out.flags.sum())),
+        "recall": (limits.min_recall, int(held_out.labels.sum())),
+    }
+    for name, (floor, rows) in floors.items():
+        if floor is None or (has_budget and not rows):
             continue
         found = "no held-out row is flagged, and an empty alert list is no pass"
-        if bounds:
-            found = f"held-out rows show {measured:.3f}, and rule out more than {bounds[1]:.3f}"
+        if rows:
+            measured, bounds = getattr(evaluation.measured, name) or 0, evaluation.intervals[name]
+            # The bootstrap of a few rows that all went wrong has no spread; the exact bound has.
+            exact = betaincinv(measured * rows + 1, (1 - measured) * rows + 1e-9, 0.95)
+            if (most := max(exact, bounds[1] if bounds else 0)) >= floor:
+                continue
+            found = f"held-out rows show {measured:.3f}, and rule out more than {most:.3f}"
         return Verdict("under_floor", False, f"limits.min_{name} cannot be met: {found}.")
     return None
 
@@ -125,6 +142,8 @@ def decide(contest: Contest, freshness: int, policy: Policy, beta: float) -> Ver
     if standing == "as_good":
         return Verdict(standing, True, reason, found)
     passed, why = _when_unsure(widest.gain, freshness > 0, policy)
+    if widest is not found:
+        reason += f" On all {widest.rows:,} rows the difference is {widest.gain:+z.3f}."
     return Verdict(standing, passed, f"{reason} {why}", found)
 
 

@@ -37,7 +37,7 @@ class Limited:
 def limit_cut(
     theta: float, scores: Floats, weights: Floats, limits: Limits, counted: Floats | None = None
 ) -> Limited:
-    """`counted` is each row's weight in the budget, where that is not its weight in F."""
+    """`counted` is how many alerts each would raise, where that is not its weight in F."""
     if not limits:
         return Limited(theta)
     rising, level = np.unique(scores, return_inverse=True)
@@ -89,18 +89,19 @@ def limit_pool(
     """`limit_cut` for a pool of any size: on its bins first, then on the rows near that answer."""
     counts_filling = len(pool) < MIN_POOL  # otherwise the budget is held on the pool itself
 
-    def solve(scores: Floats, weights: Floats) -> Limited:
+    def solve(scores: Floats, weights: Floats, rows: Floats) -> Limited:
         return limit_cut(
             theta,
             np.concatenate([scores, calibrator(filling.log_odds)]),
             np.concatenate([weights, filling.weights]),
             limits,
-            np.concatenate([weights, filling.weights * counts_filling]),
+            np.concatenate([rows, filling.weights * counts_filling]),
         )
 
     bins = pool.total(partial(ScoreSummary.of, calibrator, theta))
-    means, weights = bins.mean(bins.mass)[bins.weights > 0], bins.weights[bins.weights > 0]
-    at = int(np.searchsorted(means, solve(means, weights).threshold))
+    means = np.where(bins.weights > 0, bins.mean(bins.mass), bins.centres)
+    rough, means = solve(means, bins.weights, bins.rows).threshold, np.sort(means)
+    at = int(np.searchsorted(means, rough))
     low = means[at - 3] if at >= 3 else -1.0
     high = means[at + 2] if at + 2 < len(means) else 2.0
     near = np.concatenate(pool.total(partial(_keep_near, calibrator, low, high)), axis=1)
@@ -119,11 +120,11 @@ def _keep_near(
     """The distinct scores between the bounds, and one row each for all those below and above."""
     scores = calibrator(log_odds)
     inside = (scores > low) & (scores <= high)
-    distinct, level = np.unique(scores[inside], return_inverse=True)
-    parts = [np.array([distinct, np.bincount(level, weights[inside])])]
-    for side in (scores <= low, scores > high):
-        if weight := weights[side].sum():
-            parts.append(np.array([[scores[side] @ weights[side] / weight], [weight]]))
+    distinct, level, rows = np.unique(scores[inside], return_inverse=True, return_counts=True)
+    parts = [np.array([distinct, np.bincount(level, weights[inside]), rows])]
+    for side in filter(np.any, (scores <= low, scores > high)):
+        mean = np.average(scores[side], weights=weights[side] if weights[side].any() else None)
+        parts.append(np.array([[mean], [weights[side].sum()], [side.sum()]]))
     return parts
 
 

@@ -26,8 +26,7 @@ def verdict(review: Review, misses: Sequence[Miss], beta: float) -> str:
     if misses:
         return alarm_sentence(misses, beta)
     if not any(outcome.intervals for outcome in review.periods.values()):
-        waiting = review.overall.waiting
-        return f"No alarm, and nothing to judge yet; {waiting:,} rows are waiting for their labels."
+        return "No alarm, and nothing to judge yet: no alert or positive has a mature label."
     return "No alarm: the latest outcomes are within what chance explains."
 
 

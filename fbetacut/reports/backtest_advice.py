@@ -42,6 +42,18 @@ _NEAREST = {"tuned_out_of_fold": "all_labels", "tuned_latest": "recent_labels"}
 
 
 def recommendation(policies: Mapping[str, Standing], best: str | None, beta: float) -> str:
+    periods = policies["default"].periods
+    if all(result.threshold is None for result in periods):
+        causes = {result.verdict for result in periods}
+        advice = "No model was shown to beat that; look for better features, or more labels."
+        if causes & {"unmet_limit", "under_floor"}:
+            advice = "Its limits cannot be met on this history: relax them."
+        return (
+            "The job would never have had a champion, so it counts as flagging everyone "
+            f"({f_name(beta)} {policies['default'].fscore:.3f}). {advice}"
+            + " No policy is clearly better."
+            * (best is None)
+        )
     rivals = ("frozen", "tuned_out_of_fold", "flag_everyone")
     frozen, tuned, everyone = (f"{policies[name].fscore:.3f}" for name in rivals)
     helped = (
@@ -60,7 +72,7 @@ def settings_to_paste(best: str | None, settings: BacktestSettings) -> str:
     learning = settings.learning.model_dump(mode="json", exclude_defaults=True)
     learning |= {"calibrate_on": settings.learning.calibrate_on}
     learning |= _LEARNING.get(_NEAREST.get(best or "", best or ""), {})
-    job: dict[str, object] = {"time": settings.time}
+    job: dict[str, object] = {}
     job["learning"] = {name: value for name, value in learning.items() if value is not None}
     if best == "no_gate":
         job["gate"] = settings.gate.model_dump() | {"when_unsure": "promote"}

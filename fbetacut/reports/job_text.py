@@ -8,13 +8,27 @@ from typing import Any
 
 from fbetacut.schemas.guards import Gate, PoolCheck
 from fbetacut.schemas.job import JOB_FORMAT
+from fbetacut.schemas.limits import TeamLimits
 from fbetacut.schemas.proposal import Proposal
+from fbetacut.schemas.recording import Recording
 from fbetacut.schemas.section import Section
 from fbetacut.schemas.settings import TrainSettings
 
 _SHOWN = ("model", "labeled", "target", "positive", "beta", "pool", "test")
-_ROLES = ("id", "time", "group", "weight", "drop")
-_EXAMPLES = {"pool": "pool/{date}.csv", "test": "test.csv", "positive": "VALUE", "drop": ["COLUMN"]}
+_ROLES = ("id", "time", "group", "weight", "drop", "label_wait")
+_EXAMPLES = {
+    "pool": "pool/{date}.csv",
+    "test": "test.csv",
+    "positive": "VALUE",
+    "drop": ["COLUMN"],
+    "label_wait": 30,
+}
+_SECTIONS: dict[str, type[Section]] = {
+    "limits": TeamLimits,
+    "gate": Gate,
+    "pool_check": PoolCheck,
+    "record": Recording,
+}
 _SCHEDULES = """\
 # When `fbetacut up` retrains, as a cron expression, and the time zone of all schedules.
 # schedule: "0 3 * * 1"
@@ -27,6 +41,9 @@ _SCHEDULES = """\
 #   file: "new/{date}.csv"
 #   out: "flags/{date}.csv"
 #   schedule: "0 6 * * *"
+# audit:
+#   labels: "outcomes/*.csv"
+#   schedule: "0 22 * * *"
 """
 
 
@@ -37,7 +54,7 @@ def job_text(proposal: Proposal) -> str:
         f"format: {JOB_FORMAT}\n"
     )
     settings = [_setting(name, proposal) for name in (*_SHOWN, *_ROLES)]
-    sections = [_section("gate", Gate), _section("pool_check", PoolCheck)]
+    sections = [_section(*each) for each in _SECTIONS.items()]
     return "\n".join([head, *settings, _SCHEDULES, *sections, *_columns(proposal)])
 
 

@@ -34,6 +34,7 @@ from fbetacut.stores.object_store import ObjectStore
 _MANIFEST = "_batch.json"
 _DRAFT_SECONDS = 24 * 3600
 _READERS = 8
+_CATEGORY = pa.dictionary(pa.int32(), pa.large_string())
 
 
 @dataclass(frozen=True)
@@ -189,8 +190,10 @@ class Record:
 def pack_part(rows: pa.Table) -> pa.Buffer:
     """Dictionaries and statistics of every column would take longer than scoring the rows did."""
     repeating = [f.name for f in rows.schema if pa.types.is_dictionary(f.type)]
+    # One type in every part, so that a folder of them reads as one table.
+    fields = [f.with_type(_CATEGORY) if f.name in repeating else f for f in rows.schema]
     pq.write_table(
-        rows.replace_schema_metadata({"fbetacut.record_format": str(RECORD_FORMAT)}),
+        rows.cast(pa.schema(fields, {"fbetacut.record_format": str(RECORD_FORMAT)})),
         sink := pa.BufferOutputStream(),
         compression="lz4",
         use_dictionary=repeating,

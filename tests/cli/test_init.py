@@ -35,7 +35,7 @@ def test_every_suggestion_is_valid_once_uncommented(init):
     job = init(customers(300))
     job.write_text(re.sub(r"(?m)^# (?=[a-z_]+:|  )", "", job.read_text()))
     read = read_job(job)
-    assert [flow for flow in DEPLOYED if read.form(flow) and read.schedule(flow)] == [*DEPLOYED][:3]
+    assert [flow for flow in DEPLOYED if read.form(flow) and read.schedule(flow)] == [*DEPLOYED][:4]
 
 
 def test_it_asks_where_the_target_is_not_plain_and_overwrites_nothing(init):

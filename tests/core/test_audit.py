@@ -83,7 +83,20 @@ def test_periods_that_raised_an_alarm_do_not_raise_the_next():
 
 @pytest.mark.parametrize(("positives_only", "unlisted"), [(False, np.nan), (True, 0)])
 def test_a_young_row_is_unknown_and_never_negative(positives_only, unlisted):
-    decisions = pd.DataFrame({"key": [1, 2, 3, 4, 5], "day": [10, 10, 11, 11, 10]})
-    rows = pd.DataFrame({"id": "", "label": 1.0, "day": [12, 12, 9]}, index=[1, 3, 5])
-    joined = join_labels(decisions, LateLabels(rows, positives_only), last_mature_day=10)
-    np.testing.assert_equal(joined["label"].tolist(), [1, unlisted, np.nan, np.nan, unlisted])
+    decisions = pd.DataFrame({"key": [5, 1, 2, 3, 4], "day": [10, 10, 10, 11, 11]})
+    rows = pd.DataFrame({"key": [5, 1, 3], "label": 1.0, "day": [9.0, 12, 12]})
+    labels = LateLabels(rows, rows["key"] if positives_only else None)
+    joined = join_labels(decisions, labels, last_mature_day=10)
+    np.testing.assert_equal(joined["label"].tolist(), [np.nan, 1, unlisted, np.nan, np.nan])
+
+
+def test_each_decision_on_an_id_is_judged_by_the_last_label_before_the_next():
+    decisions = pd.DataFrame({"key": 1, "day": [1, 2, 30]})
+    rows = pd.DataFrame({"key": 1, "label": [1.0, 0, 1], "day": [20.0, 25, 50]})
+    assert join_labels(decisions, LateLabels(rows), 99)["label"].tolist() == [0, 0, 1]
+
+
+def test_scoring_an_id_again_does_not_hide_its_mature_decision():
+    rows = judged()
+    both = pd.concat([rows, rows.assign(mature=False, label=np.nan)], ignore_index=True)
+    assert FORECASTER.assess(both)[0].labeled == 1000

@@ -68,7 +68,7 @@ def test_without_a_champion_the_default_flags_everyone_and_says_so():
     policies = replay(history(slope=0))
     assert policies["default"].fscore == policies["flag_everyone"].fscore
     assert "counts as flagging everyone" in remarks(policies)[0].message
-    assert "No policy is clearly better" in recommendation(policies, winner(policies, False), 1)
+    assert "would never have had a champion" in recommendation(policies, winner(policies, False), 1)
 
 
 def test_a_setting_that_suits_the_history_is_recommended():

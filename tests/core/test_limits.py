@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import logit
 
 from fbetacut import optimal_threshold
-from fbetacut.core.budget import best_alerts
+from fbetacut.core.budget import NO_ALERTS, grant, shortlist
 from fbetacut.core.calibration import IDENTITY
 from fbetacut.core.cut import solve_cut
 from fbetacut.core.eta import fit_eta
@@ -76,7 +76,8 @@ def test_800_tied_rows_and_a_budget_of_500():
     chosen = []
     for seed in (0, 1):
         mixed = rows.sample(frac=1, random_state=seed)
-        kept = best_alerts([mixed[:3000], mixed[3000:]], 500)
+        mixed["subject"] = mixed["key"].astype("uint64") * 1000
+        kept, _ = grant(shortlist([mixed[:3000], mixed[3000:]], 500, NO_ALERTS), 500, NO_ALERTS)
         chosen.append(set(mixed["key"].iloc[kept]))
     assert chosen[0] == chosen[1] == set(range(300, 800))
 
@@ -105,3 +106,18 @@ def test_the_gate_judges_both_models_within_the_limits_and_holds_floors_to_label
     assert limited.rival_fscore < free.rival_fscore - 0.1
     short = judge(replace(rival, limits=Limits(min_precision=0.95)), None, DEFAULT)
     assert (short.outcome, short.passed) == ("under_floor", False)
+
+
+def test_a_budget_counts_rows_whatever_they_weigh():
+    scores = np.random.default_rng(0).beta(1, 3, 5000)
+    weights = np.where(scores > 0.7, 0.2, 1.0) * (np.arange(5000) % 7 > 0)
+    pool, nothing = ScoresInMemory(logit(scores), weights), ScoresInMemory.empty()
+    found = limit_pool(0.3, pool, nothing, IDENTITY, Limits(max_share=0.02))
+    assert np.sum(scores > found.threshold) == 100
+
+
+def test_a_budget_too_tight_to_show_a_loss_does_not_let_a_worse_model_in():
+    sharp, blurred, labels = sharp_and_blurred(3000)
+    champion = crowned(candidate(sharp[:2700], labels[:2700]))
+    verdict = judge(replace(candidate(blurred, labels), limits=Limits(0.001)), champion, DEFAULT)
+    assert (verdict.outcome, verdict.passed) == ("worse", False)

@@ -58,7 +58,11 @@ def test_a_decision_is_recorded_once_and_replayed_after_everything_has_changed(
     assert out["reason_1"].notna().equals(out["flag"] == 1)
 
     second = rethreshold(pool=save(ROWS, tmp_path / "pool.csv"), beta=2, model="recorded")
-    later, _ = scored(ROWS.assign(usage=-1.0)[:5].iloc[[0, 1, 1]], version=None, date="2026-02-02")
+    odd = {"read": {"missing": ["pro", "plus", "basic"]}, "record": {"columns": ["regoin"]}}
+    later, _ = scored(
+        ROWS.assign(usage=-1.0).iloc[[0, 1, 1]], version=None, date="2026-02-02", **odd
+    )
+    assert "record.columns names 'regoin'" in str(later.warnings)
     assert "repeats an earlier id in 1 row" in str(later.warnings)
     assert len(pd.read_parquet(tmp_path / "record/recorded")) == 1003
 
@@ -91,11 +95,13 @@ def test_the_daily_budget_holds_across_batches_and_retries(scored, where):
     retried, again = scored(tied[::-1], **budget)
     assert (again["flag"].sort_index() == out["flag"].sort_index()).all()
     assert retried.recorded == 0
-    assert scored(ROWS[:50], **budget)[0].flagged == 0
+    assert scored(ROWS[1:], **budget)[0].flagged == morning.flagged - 1
+    assert scored(customers(50, 7).assign(usage=3.0), **budget)[0].flagged == 0
 
     record = Record.of(ExplainSettings(**where))
-    assert sum(record.read(batch, ["flag"])["flag"].sum() for batch in record.batches()) == 500
-    assert "budget was spent" in explain(FIRST, ExplainSettings(**where)).decisions[-1].note
+    entries = pd.concat(record.read(batch, ["id", "flag"]) for batch in record.batches())
+    assert entries["id"][entries["flag"] == 1].nunique() == 500
+    assert "budget was spent" in explain("c0000000", ExplainSettings(**where)).decisions[0].note
 
 
 def test_an_audit_agrees_with_evaluation_and_raises_one_alarm(

@@ -27,7 +27,7 @@ def feed(folder, *files, **given):
 def test_a_later_file_corrects_and_a_blank_is_unknown(tmp_path):
     labels, said = feed(tmp_path, "ID,Left\n007,Yes\n8,no\n9,\n", "id,left\n007,0\n10,1\n")
     assert labels == {"007": 0, "8": 0, "10": 1}
-    assert "Corrected later: 1 label" in said
+    assert "Labeled anew later: 1 id" in said
 
 
 def test_the_latest_dated_label_counts_but_none_from_the_future(tmp_path):
@@ -38,8 +38,13 @@ def test_the_latest_dated_label_counts_but_none_from_the_future(tmp_path):
     assert "line 4 ('a')" in said
 
 
+def test_a_labels_day_is_that_of_the_jobs_zone(tmp_path):
+    text = "id,left,at\na,no,2026-03-01T18:00:00-08:00\n"
+    assert feed(tmp_path, text, label_time="at", timezone="America/Los_Angeles")[0] == {"a": 0}
+
+
 def test_a_list_of_positives_needs_no_label_column(tmp_path):
-    labels, said = feed(tmp_path, "id\nc1\nc2\nc1\n", positives_only=True)
+    labels, said = feed(tmp_path, "id\nc1\nc2\nc1\n", positives_only=True, target="left")
     assert labels == {"c1": 1, "c2": 1}
     assert "repeated within one file, and counts once" in said
 

@@ -7,6 +7,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from fbetacut.core.hashing import Hashes
+
 Period = Literal["day", "week", "month"]
 
 _EPOCH = dt.date(1970, 1, 1)
@@ -14,13 +16,14 @@ _EPOCH = dt.date(1970, 1, 1)
 
 @dataclass(frozen=True)
 class LateLabels:
-    """`rows` is indexed by the ids' hashes, and has `id`, `label`, `day` and perhaps `segment`.
+    """`rows` has `id`, `key`, `label`, `day` and perhaps `segment`, the oldest first.
 
-    A label's day is NaN where the feed does not date it.
+    An undated label's day is infinite. `listed` is for a feed of positives only: every id that is
+    not in it is negative.
     """
 
     rows: pd.DataFrame
-    positives_only: bool
+    listed: Hashes | None = None
 
 
 def day_number(date: dt.date) -> int:
@@ -34,13 +37,23 @@ def period_of(date: dt.date, period: Period) -> str:
 
 def join_labels(decisions: pd.DataFrame, labels: LateLabels, last_mature_day: int) -> pd.DataFrame:
     """A young row is unknown even if it has a label: positives come first, and would mislead."""
-    found = labels.rows.drop(columns="id").reindex(decisions["key"]).set_axis(decisions.index)
-    # What was known before a decision is not its outcome.
-    label = found["label"].mask(found["day"] < decisions["day"])
-    if labels.positives_only:
-        label = label.fillna(0)
+    found = _latest_labels(decisions, labels.rows).reindex(decisions.index)
+    label = found["label"]
+    if labels.listed is not None:
+        label = label.where(decisions["key"].isin(labels.listed), 0)
     mature = decisions["day"] <= last_mature_day
     joined = decisions.assign(mature=mature, label=label.where(mature, np.nan))
     if "segment" in found and "segment" not in decisions:
         joined["segment"] = found["segment"]
     return joined
+
+
+def _latest_labels(decisions: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """A label is the outcome of its id's last decision before it, and of earlier ones without."""
+    made = decisions.loc[decisions["key"].isin(labels["key"]), ["key", "day"]].astype(
+        {"day": float}
+    )
+    paired = pd.merge_asof(labels, made.reset_index(names="decision"), on="day", by="key")
+    paired = paired.dropna(subset="decision").drop_duplicates("decision", keep="last")
+    found = paired.set_index(paired["decision"].astype(int)).filter(["label", "segment"])
+    return found.reindex(made.index).groupby(made["key"]).bfill()

@@ -23,7 +23,7 @@ _MIN_SAMPLE = 30
 
 @dataclass(frozen=True)
 class Outcome:
-    """Each id counts once, by its latest decision. None is undefined, or unknown.
+    """Each id counts once, by its latest mature decision. None is undefined, or unknown.
 
     `waiting` rows are too young to judge. The coverages are the shares of mature rows that have a
     label. The intervals are at 90%, for what the labels at hand should show. `mean_score` against
@@ -58,7 +58,7 @@ class Forecaster:
 
     def assess(self, decisions: pd.DataFrame) -> tuple[Outcome, dict[str, Floats]]:
         """The outcome, and for each figure that it has, the values that chance allows."""
-        rows = decisions.drop_duplicates("key", keep="last")
+        rows = decisions.sort_values("mature", kind="stable").drop_duplicates("key", keep="last")
         mature = rows[rows["mature"]]
         sides = [mature[mature["flag"] == flag] for flag in (1, 0)]
         flagged, unflagged = map(_standing_for, sides)

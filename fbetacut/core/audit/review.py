@@ -47,7 +47,7 @@ def review(decisions: pd.DataFrame, forecaster: Forecaster) -> Review:
         names = decisions["segment"].fillna("(blank)")
         is_common = names.isin(names.value_counts().index[:_MOST_SEGMENTS])
         segments = by(names.where(is_common, "(all others)"))
-    labeled = decisions.drop_duplicates("key", keep="last").dropna(subset="label")
+    labeled = decisions.dropna(subset="label").drop_duplicates("key", keep="last")
     tenths = np.ceil(labeled["score"].rank(pct=True) * 10)
     return Review(
         forecaster.assess(decisions)[0],

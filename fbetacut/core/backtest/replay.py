@@ -3,12 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from fbetacut.core.arrays import Flags, Floats, Indices, check_weights
 from fbetacut.core.backtest.job import Job, Moment, Plan, Rule
 from fbetacut.core.backtest.timeline import Timeline
-from fbetacut.core.budget import best_alerts
 from fbetacut.core.contract import FeatureContract
 from fbetacut.core.eta import FittedEta
 from fbetacut.core.limits import limit_cut
@@ -89,11 +87,14 @@ class Replay:
 
     def _moment(self, rows: Indices) -> Moment:
         timeline = self._timeline
-        days = np.ptp(timeline.days[rows]) + 1 if timeline.has_dates else 1
+        rows_a_day = len(rows)
+        if timeline.has_dates:
+            days = timeline.days[rows]
+            rows_a_day = np.isin(timeline.days, days).sum() / len(np.unique(days))
         features = Features(timeline.frame.iloc[rows], FeatureContract(()))
         weights = timeline.weights[rows]
         weights = check_weights(weights if weights.any() else None, len(rows))
-        return Moment(features, weights, self._plan.limits(len(rows) / days), self._plan)
+        return Moment(features, weights, self._plan.limits(rows_a_day), self._plan)
 
     def _train(self, rows: Indices) -> FittedEta | None:
         positives = self._timeline.labels[rows].sum()
@@ -132,15 +133,19 @@ class Replay:
         )
 
     def _within_budget(self, scores: Floats, flags: Flags, rows: Indices, now: Moment) -> Flags:
-        """A day's rows are one batch. Without dates, the period's days share their budget."""
+        """Periods that divide a day divide its budget. Without dates, a period is one batch."""
         if (budget := self._plan.alerts_per_day) is None:
             return flags
-        batch = pd.DataFrame({"score": scores, "flag": flags, "key": now.features.hashes})
-        days = self._timeline.days[rows] if self._timeline.has_dates else np.zeros(len(rows))
-        if not self._timeline.has_dates:
-            budget = int(len(rows) * (now.limits.daily_share or 1) + 1e-9)
-        kept = [day.index[best_alerts([day], budget)] for _, day in batch.groupby(days)]
-        return np.isin(batch.index, np.concatenate(kept))
+        timeline, kept = self._timeline, np.zeros_like(flags)
+        order = np.lexsort([now.features.hashes, scores])[::-1]
+        days = timeline.days[rows] if timeline.has_dates else np.zeros(len(rows))
+        for day in np.unique(days):
+            share = now.limits.daily_share or 1
+            if timeline.has_dates:
+                share = budget / np.sum(timeline.days == day)
+            best = order[(flags & (days == day))[order]]
+            kept[best[: int(share * np.sum(days == day) + 1e-9)]] = True
+        return kept
 
     def _hindsight(
         self, rules: dict[str, Rule | None], results: dict[str, Result], period: int, now: Moment

@@ -71,13 +71,15 @@ class BatchJob(Job):
         id_hashes = np.uint64(0) if ids is None else hash_text(ids)
         keys = screened.features.hashes ^ id_hashes
         pieces = chunk.keep("keys", decisions.assign(key=keys, id=id_hashes))
+        findings = []
         if entries:
+            findings = entries.check(screened.features.frame, chunk.table.name)
             decided = decisions.assign(threshold=self.threshold, version=self.version)
             rows = entries.of(ids, decided, screened.features.frame, screened.typed())
             part = pack_part(pa.Table.from_pandas(rows, preserve_index=False, nthreads=1))
             chunk.plan.workspace.write(file := f"{chunk.name}.parquet", part)
             pieces["record"] = Pieces(files=[file])
-        return Tally(key_sum=int(keys.sum()), pieces=pieces)
+        return Tally(key_sum=int(keys.sum()), pieces=pieces, findings=findings)
 
 
 def read_pieces(pieces: Pieces | None, workspace: Workspace) -> Iterator[pd.DataFrame]:

@@ -1,15 +1,13 @@
 """A scored batch, whose rows are still in the workspace."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from fbetacut.core.arrays import Indices
-from fbetacut.core.findings import Finding
 from fbetacut.core.hashing import hash_text
 from fbetacut.schemas.tally import Tally
 from fbetacut.stores.work.batch_job import read_pieces
@@ -49,6 +47,13 @@ class Decided:
     def keys(self) -> Iterator[pd.DataFrame]:
         return read_pieces(self.tally.pieces["keys"], self.workspace)
 
+    def subjects(self) -> Iterator[pd.DataFrame]:
+        """An alert is about its row's id. With no id, it is known again only in the same batch."""
+        blank, batch = hash_text(pd.Series([""]))[0], np.uint64(int(self.digest, 16))
+        for keys in self.keys():
+            ids, nameless = keys["id"].to_numpy(), keys["key"].to_numpy() ^ batch
+            yield keys.assign(subject=np.where((ids == 0) | (ids == blank), nameless, ids))
+
     def within_budget(self, frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         start = 0
         for frame in frames:
@@ -69,8 +74,3 @@ class Decided:
             ids.sort()
             repeats += int(np.sum(ids[1:] == ids[:-1]))
         return repeats
-
-    def noting(self, warning: str, source: str = "") -> Self:
-        return replace(
-            self, tally=self.tally + Tally(findings=[Finding("warning", warning, source)])
-        )
