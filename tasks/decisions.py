@@ -88,7 +88,7 @@ def record_decisions(
 
     if repeats := decided.repeated_ids():
         message = (
-            f"Column {batch.id_column!r} is blank or repeats an earlier id in "
+            f"Column {batch.id_column!r} is blank or repeats an earlier id in at least "
             f"{counted(repeats, 'row')}. All are scored and recorded, but an audit counts each "
             "id once. Give each row its own."
         )

@@ -43,6 +43,5 @@ def show_backtest(result: BacktestResult) -> None:
     out.print(f"\nMeans over {len(result.policies['default'].periods)} periods:", style="bold")
     out.print(table(policies(result), numbers_from=1), soft_wrap=False)
     out.print(result.recommendation, style="green")
-    out.print(
-        f"\nFor the job file, in place of any such keys:\n\n{result.settings}\nReport: {result.report}"
-    )
+    out.print(f"\nFor the job file, in place of any such keys:\n\n{result.settings}")
+    out.print(f"Report: {result.report}")

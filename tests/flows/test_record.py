@@ -63,7 +63,7 @@ def test_a_decision_is_recorded_once_and_replayed_after_everything_has_changed(
         ROWS.assign(usage=-1.0).iloc[[0, 1, 1]], version=None, date="2026-02-02", **odd
     )
     assert "record.columns names 'regoin'" in str(later.warnings)
-    assert "repeats an earlier id in 1 row" in str(later.warnings)
+    assert "repeats an earlier id in at least 1 row" in str(later.warnings)
     assert len(pd.read_parquet(tmp_path / "record/recorded")) == 1003
 
     old, new = explain(FIRST, ExplainSettings(**where)).decisions

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from fbetacut.schemas.tally import Tally
 from fbetacut.stores.work.batch_job import read_pieces
 from fbetacut.stores.work.workspace import Workspace
 
-_IDS_AT_ONCE = 10_000_000
+_IDS_AT_ONCE = 12_000_000
 
 
 @dataclass(frozen=True)
@@ -65,12 +64,9 @@ class Decided:
             yield frame
 
     def repeated_ids(self) -> int:
-        """Counted a range of hashes at a time, so that memory stays flat. A blank is a repeat."""
-        passes, repeats = 1 + self.scored // _IDS_AT_ONCE, 0
-        blank = hash_text(pd.Series([""]))
-        for part in range(passes):
-            hashes = chain([blank], (keys["id"].to_numpy() for keys in self.keys()))
-            ids = np.concatenate([each[each % passes == part] for each in hashes])
-            ids.sort()
-            repeats += int(np.sum(ids[1:] == ids[:-1]))
-        return repeats
+        """A blank is a repeat. Of a huge batch only a share of the ids is looked at."""
+        share = 1 + self.scored // _IDS_AT_ONCE
+        hashes = (keys["id"].to_numpy() for keys in self.keys())
+        ids = np.concatenate([hash_text(pd.Series([""])), *(h[h % share == 0] for h in hashes)])
+        ids.sort()
+        return int(np.sum(ids[1:] == ids[:-1]))
