@@ -8,12 +8,13 @@ from typing import Any, Self
 import lightgbm as lgb
 import numpy as np
 
-from fbetacut.core.arrays import Floats
+from fbetacut.core.arrays import Floats, Indices
 from fbetacut.core.folds import Fold
 from fbetacut.core.forest.engine import Forest
 from fbetacut.core.sample import Sample
 
 _PATIENCE = 20
+_ROWS_WORTH_TABLES = 10_000
 # In standard deviations of the label.
 _SOFTNESS = 0.15
 
@@ -59,7 +60,6 @@ def fit_trees(
         weight=sample.weights,
         categorical_feature=sample.features.contract.categorical,
         params=params,
-        free_raw_data=False,
     )
     result: dict[str, Any] = lgb.cv(
         params,
@@ -78,11 +78,16 @@ def fit_trees(
 
     held_out = np.full(len(sample), np.nan)
     for fold, booster in zip(folds, result["cvbooster"].boosters, strict=True):
-        sums = booster.predict(
-            matrix[fold.test],
-            raw_score=True,
-            num_iteration=count,
-            num_threads=params["num_threads"],
-        )
-        held_out[fold.test] = trees.link(sums)
+        held_out[fold.test] = trees.link(_sums(booster, count, matrix, fold.test))
     return trees, held_out
+
+
+def _sums(booster: lgb.Booster, count: int, matrix: Floats, rows: Indices) -> Floats:
+    """Of the first `count` trees."""
+    if len(rows) < _ROWS_WORTH_TABLES:
+        return np.asarray(
+            booster.predict(matrix[rows], raw_score=True, num_iteration=count, num_threads=1)
+        )
+    forest = Forest(lgb.Booster(model_str=booster.model_to_string(count)))
+    blocks = np.array_split(rows, len(rows) // _ROWS_WORTH_TABLES)
+    return np.concatenate([forest.sums(matrix[block]) for block in blocks])
