@@ -144,6 +144,7 @@ class BlendLearner:
             max_trees = round(limit / pace**0.5)
             fitted.append(fit_trees(params | run, columns, sample, folds, max_trees))
         trees, held_out = zip(*fitted, strict=True)
+        del wide, recipe, columns  # memory peaks in the next step
         linear, linear_held_out = fit_linear(sample, normal_scores, folds)
 
         shares, log_odds = stack(np.column_stack([*held_out, linear_held_out]), sample, folds)

@@ -10,6 +10,8 @@ from fbetacut.core.sample import Sample
 from fbetacut.errors import InputError
 
 FOLDS = 5
+# A model that has seen this many rows of the rarer class stands in well for the final one.
+_AMPLE_ROWS = 25_000
 
 
 class Fold(NamedTuple):
@@ -34,6 +36,7 @@ def make_folds(sample: Sample, seed: int, count: int = FOLDS) -> list[Fold]:
         splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
         folds = [Fold(*f) for f in splitter.split(sample.labels, sample.labels, sample.groups)]
     else:
+        count = next((k for k in range(2, count) if rarer * (k - 1) / k >= _AMPLE_ROWS), count)
         splitter = StratifiedKFold(min(count, rarer), shuffle=True, random_state=seed)
         folds = [Fold(*f) for f in splitter.split(sample.labels, sample.labels)]
 
