@@ -104,3 +104,17 @@ def test_a_folds_labels_have_no_say_in_its_shares():
     after = stack(members, replace(sample, labels=sample.labels ^ tested), folds)[1]
     assert (after[tested] == before[tested]).all()
     assert (after[~tested] != before[~tested]).all()
+
+
+@pytest.mark.parametrize(("positives", "folds"), [(500, 5), (33_000, 5), (40_000, 3), (50_000, 2)])
+def test_only_ample_rows_of_both_classes_get_fewer_folds(positives, folds):
+    rows = np.arange(110_000)
+    assert len(make_folds(sample_of(pd.DataFrame({"x": rows % 7}), rows < positives), 0)) == folds
+
+
+def test_the_shortcuts_for_large_samples_change_no_number(monkeypatch):
+    folds = make_folds(SAMPLE, 0)
+    _, expected = BlendLearner().fit(SAMPLE, folds, 0)
+    monkeypatch.setattr("fbetacut.core.trees._ROWS_WORTH_TABLES", 30)
+    monkeypatch.setattr("fbetacut.core.linear._BLOCK_ROWS", 70)
+    np.testing.assert_array_equal(BlendLearner().fit(SAMPLE, folds, 0)[1], expected)
