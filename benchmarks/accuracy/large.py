@@ -56,7 +56,10 @@ def main() -> None:
     if not records:
         raise SystemExit(f"No table has {min(options.sizes) + POOL_ROWS:,} rows.")
     means = pd.DataFrame(records).drop(columns="split").groupby(["table", "size"]).mean()
-    rows = ([name, f"{size:,}", *values] for (name, size), values in means.iterrows())
+    rows = (
+        [name, f"{size:,}", *values, f"{cost:.1f}"]
+        for (name, size), (*values, cost) in means.iterrows()
+    )
     show("F1 with many labels", ["Table", "Labels", *means.columns], rows)
 
 

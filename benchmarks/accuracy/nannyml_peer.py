@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -49,6 +50,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=5)
     arguments = parser.parse_args()
     os.environ["NML_DISABLE_USAGE_LOGGING"] = "1"
+    warnings.filterwarnings("ignore", "The resulting number of chunks")  # one is intended
     run = partial(run_cbpe, scores_folder=arguments.cache / "scores")
     for name, table in read_tables(arguments.data, arguments.tables):
         for split in range(arguments.splits):
