@@ -104,7 +104,9 @@ class Job:
         kind = DEPLOYED[flow]
         given = self.given(kind)
         blank = [n for n, f in kind.model_fields.items() if f.is_required() and n not in given]
-        stand_ins = {} if self.schedule(flow) else dict.fromkeys(blank, "1000000")
+        stand_ins = (
+            {} if self.schedule(flow) else {n: str(at + 10**6) for at, n in enumerate(blank)}
+        )
         settings = parse_settings(kind, stand_ins | given, self.source)
         return settings.model_dump(mode="json", exclude=set(blank), exclude_none=True)
 

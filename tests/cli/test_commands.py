@@ -1,7 +1,10 @@
+import re
+import shlex
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -73,3 +76,12 @@ def test_from_a_table_to_flags_and_back_to_an_earlier_version(
     rows = pd.read_csv(tmp_path / "s.csv")
     assert list(rows) == ["id", "score", "flag", "version"]
     assert [scored[key] for key in ("rows", "flagged", "version")] == [900, rows["flag"].sum(), 1]
+
+
+def test_the_readmes_commands(fbetacut, prefect_server, tmp_path):
+    save(customers(300), tmp_path / "labeled.csv")
+    save(customers(400, 1).drop(columns="churn"), tmp_path / "pool.csv")
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    for line in re.findall(r"^fbetacut (.*)", readme, re.MULTILINE):
+        fbetacut(*shlex.split(line, comments=True))
+    assert len(pd.read_csv(tmp_path / "scored.csv")) == 400

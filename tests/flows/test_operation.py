@@ -8,17 +8,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from prefect.client.orchestration import get_client
 
 from fbetacut import optimal_threshold
 from fbetacut.errors import InputError
+from fbetacut.flows.deployments import deployments
 from fbetacut.flows.promote import promote
 from fbetacut.flows.rethreshold import rethreshold
 from fbetacut.flows.rollback import rollback
 from fbetacut.flows.score import score
 from fbetacut.flows.train import train
+from fbetacut.schemas.job import Job
 from fbetacut.stores import promotion
 from fbetacut.stores.connection import connect
 from fbetacut.stores.registry import Registry
+from fbetacut.stores.work.batch_job import BatchJob
 from tests.commands import FBETACUT
 from tests.tables import customers, save
 
@@ -144,3 +148,31 @@ train(**{job!r}, beta=2)
     assert connect().get_run(status.versions[1].run_id).info.status == "KILLED"
     assert "train crashed" in webhook.texts[0]
     assert train(**job, beta=2).promoted
+
+
+def test_a_rollback_during_a_batch_leaves_it_on_one_version(job, model, tmp_path, monkeypatch):
+    train(**job)
+    second = rethreshold(pool=job["pool"], beta=2, model=model)
+    score_chunk = BatchJob.run
+
+    def with_a_rollback_first(self, chunk):
+        if not chunk.start:
+            promotion.rollback(Registry(model))
+        return score_chunk(self, chunk)
+
+    monkeypatch.setattr(BatchJob, "run", with_a_rollback_first)
+    customers(900).to_parquet(file := str(tmp_path / "rows.parquet"), row_group_size=100)
+    result = score(file=file, out=str(tmp_path / "s.csv"), model=model, partition_rows=100)
+    rows = pd.read_csv(result.out)
+    assert (result.version, {*rows["version"]}, Registry(model).champion_number()) == (2, {2}, 1)
+    assert rows["flag"].equals((rows["score"] > second.threshold).astype(int))
+
+
+def test_a_schedule_that_leaves_the_job_file_leaves_prefect(job, model):
+    def schedules(values):
+        applied = deployments(Job(values))[0].apply()
+        with get_client(sync_client=True) as client:
+            return client.read_deployment(applied).schedules
+
+    assert len(schedules(job | {"schedule": "0 3 1 1 *"})) == 1
+    assert schedules(job) == []
