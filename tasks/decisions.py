@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -71,12 +72,11 @@ def record_decisions(
         parts=[file.replace("/", "-") for file in pieces.files],
     )
 
-    def parts() -> Iterator[bytes]:
-        contents = map(decided.workspace.read, pieces.files)
+    def parts() -> Iterator[bytes | Path]:
         if decided.kept is None:
-            return contents
+            return map(decided.workspace.path_or_content, pieces.files)
         flags = (np.asarray(keys["flag"]) for keys in decided.within_budget(decided.keys()))
-        return map(with_flags, contents, flags)
+        return map(with_flags, map(decided.workspace.read, pieces.files), flags)
 
     is_new = record.add(batch, parts())
     say(f"Recorded in {record.folder}" if is_new else "The record has these decisions already")

@@ -2,7 +2,7 @@
 
     python -m benchmarks.scale [ROW ...]
 
-All rows take about half an hour on two cores, and 5 GB in the temporary folder.
+All rows take about half an hour on two cores, and 15 GB in the temporary folder.
 """
 
 import argparse
@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}")
     parser.add_argument("--threads", type=int, default=1, help="for trees and recipe")
     parser.add_argument("--pool-rows", type=int, default=10**8)
-    parser.add_argument("--dask-rows", type=int, default=60 * 10**6)
+    parser.add_argument("--dask-rows", type=int, default=25 * 10**6)
     parser.add_argument("--labeled-rows", type=int, default=10**6)
     options = vars(parser.parse_args())
     if unknown := set(options["rows"]) - set(ROWS):

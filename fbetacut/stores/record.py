@@ -10,7 +10,7 @@ import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -47,20 +47,20 @@ class Record:
         root = settings.record_folder or str(Home.find().path / "records")
         return cls(f"{root.rstrip('/')}/{settings.model}", settings.storage)
 
-    def add(self, batch: Batch, parts: Iterable[bytes]) -> bool:
+    def add(self, batch: Batch, parts: Iterable[bytes | Path]) -> bool:
         """False, and `parts` left unread, if the record has these decisions already."""
         manifest = f"{self.folder}/{batch.name}/{_MANIFEST}"
         if self._store.exists(manifest) if self._is_remote else os.path.exists(manifest):  # noqa: PTH110
             return False
 
-        def files() -> Iterator[tuple[str, bytes]]:
+        def files() -> Iterator[tuple[str, bytes | Path]]:
             yield from zip(batch.parts, parts, strict=True)
             yield _MANIFEST, batch.model_dump_json(indent=1).encode()
 
         if not self._is_remote:
             return self._add_locally(batch.name, files())
         for name, content in files():
-            self._store.write(f"{self.folder}/{batch.name}/{name}", content)
+            self._store.write(f"{self.folder}/{batch.name}/{name}", _as_bytes(content))
         return True
 
     def batches(self) -> list[Batch]:
@@ -134,7 +134,7 @@ class Record:
             paths = [*Path(self.folder).glob(f"[!.]*/{_MANIFEST}")]
         return [path.parent.name for path in paths]
 
-    def _add_locally(self, name: str, files: Iterable[tuple[str, bytes]]) -> bool:
+    def _add_locally(self, name: str, files: Iterable[tuple[str, bytes | Path]]) -> bool:
         draft, final = self._new_draft(), Path(self.folder, name)
         with self._writing():
             for left in Path(self.folder).glob(".draft-*"):  # by a run that was killed
@@ -142,8 +142,7 @@ class Record:
                     shutil.rmtree(left, ignore_errors=True)
             try:
                 for file, content in files:
-                    with replacing(draft / file) as written:
-                        written.write_bytes(content)
+                    _place(content, draft / file)
                 draft.rename(final)
             except OSError:
                 if not (final / _MANIFEST).exists():
@@ -185,6 +184,20 @@ class Record:
                 f"The decision record in {self.folder} cannot be written: "
                 f"{error.strerror or error}. Make room, or set record_folder to another place."
             ) from None
+
+
+def _place(content: bytes | Path, path: Path) -> None:
+    """On the same disk a link spares the copy, which no worker could help with."""
+    with replacing(path) as written:
+        if isinstance(content, Path):
+            with suppress(OSError):
+                written.hardlink_to(content)
+                return
+        written.write_bytes(_as_bytes(content))
+
+
+def _as_bytes(content: bytes | Path) -> bytes:
+    return content.read_bytes() if isinstance(content, Path) else content
 
 
 def pack_part(rows: pa.Table) -> pa.Buffer:

@@ -51,6 +51,10 @@ class Workspace:
         except FileNotFoundError:
             raise InputError(f"{location} was removed in mid-run. Run the job again.") from None
 
+    def path_or_content(self, name: str) -> Path | bytes:
+        """A file is never changed in place, so one on disk is safe to link to."""
+        return self.read(name) if is_remote(self.folder) else Path(self.folder, name)
+
     def exists(self, name: str) -> bool:
         location = f"{self.folder}/{name}"
         if is_remote(location):
