@@ -40,7 +40,8 @@ def dask(rows: int) -> Iterator[Line]:
 
 def _seconds(folder: Path, workers: int) -> float:
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=workers, threads_per_worker=1, **loopback) as cluster:
+    quiet = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "ERROR"}
+    with LocalCluster(n_workers=workers, threads_per_worker=1, env=quiet, **loopback) as cluster:
         options = [f"--out={workers}.parquet", f"--scheduler={cluster.scheduler_address}"]
         options.append(f"--date=2025-01-0{workers}")  # or the record would know the second batch
         fbetacut(folder, "score", "warm-up", *options)
