@@ -1,5 +1,8 @@
 """What a worker on another machine has to have, checked before it is given any work."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+
 import httpx
 
 from fbetacut import __version__
@@ -15,6 +18,7 @@ def why_unready(version: str, workspace: Workspace, token: str, api: str | None)
             f"cannot see the work folder {workspace.folder}. Set work_folder to a shared folder, "
             "or to an address such as s3://bucket/work."
         )
+    _turn_to(api)
     try:
         httpx.get(f"{api}/health", timeout=10)
     except httpx.TransportError as error:
@@ -22,3 +26,12 @@ def why_unready(version: str, workspace: Workspace, token: str, api: str | None)
         if "CERTIFICATE" not in str(error):
             return f"cannot reach Prefect at {api}. Set PREFECT_API_URL to a server that it can."
     return None
+
+
+@lru_cache(maxsize=1)
+def _turn_to(api: str | None) -> None:
+    """Prefect would report to a process's first server for good; an embedded one moves each run."""
+    from prefect.events.worker import EventsWorker
+
+    with ThreadPoolExecutor(1) as thread:  # in Dask's event loop it would want to be awaited
+        thread.submit(EventsWorker.drain_all, timeout=1, at_exit=False).result()
