@@ -1,5 +1,7 @@
 """The flows on a real scheduler, whose workers are processes in a folder of their own."""
 
+import datetime as dt
+import json
 import os
 import signal
 import sys
@@ -10,6 +12,8 @@ from contextlib import ExitStack, chdir
 import pytest
 from distributed import Client
 from prefect.blocks.system import Secret
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.filters import TaskRunFilter
 
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.flows.score import score
@@ -17,6 +21,7 @@ from fbetacut.flows.train import train
 from fbetacut.stores.processes import Child, claim_port
 from tests.commands import eventually
 from tests.pools import GROUP_ROWS, ROWS, finished_parts
+from tests.reading import write
 from tests.tables import save
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -82,6 +87,24 @@ def test_a_workers_refusal_reaches_the_user_as_it_does_locally(pooled, dask, tmp
     file = save(pooled.rows[:9].assign(visits="many"), tmp_path / "rows.csv")
     with pytest.raises(InputError, match=r"'visits' must hold a number: line 2 \('many'\)"):
         score(file=file, out=str(tmp_path / "o.csv"), model=pooled.model, scheduler=dask.address)
+
+
+def test_standing_workers_report_to_each_commands_own_server(pooled, dask, fbetacut, tmp_path):
+    def completed_partitions():
+        named = TaskRunFilter(name={"like_": "partition-"}, start_time={"after_": since})
+        with get_client(sync_client=True) as client:
+            runs = client.read_task_runs(task_run_filter=named)
+        return sum(run.state.is_completed() for run in runs)
+
+    job = {"model": pooled.model, "scheduler": dask.address, "partition_rows": ROWS // 4}
+    since = dt.datetime.now(dt.UTC)
+    score(**job, file=pooled.file, out=str(tmp_path / "o.parquet"))
+    eventually(lambda: completed_partitions() == 4, 60)
+    # The command starts a server of its own, on the same database.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_API")}
+    config = write(tmp_path / "job.yaml", json.dumps(job))
+    fbetacut("score", pooled.file, "--out", "o.parquet", "--config", config, env=env)
+    assert completed_partitions() == 8
 
 
 def test_a_worker_killed_in_mid_run_loses_and_doubles_no_row(pooled, dask, tmp_path):
