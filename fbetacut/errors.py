@@ -11,3 +11,7 @@ class InputError(FbetacutError, ValueError):
 
 class ServiceError(FbetacutError):
     """A server or a store that cannot be reached, started or written."""
+
+
+class OutageError(ServiceError):
+    """A server that has been waited for already, so that retrying would only delay the news."""

@@ -15,7 +15,9 @@ from fbetacut.errors import FbetacutError, InputError
 from fbetacut.schemas.confinement import CONFINEMENT_ENV, Confinement
 from fbetacut.schemas.job import parse_settings
 from fbetacut.schemas.section import Section
+from fbetacut.stores.faults import in_words
 from fbetacut.tasks.notifying import report_bad_ending
+from fbetacut.tasks.tracking import take_charge
 
 S = TypeVar("S", bound=Section)
 R = TypeVar("R")
@@ -30,8 +32,14 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
 
     def run(**parameters: Any) -> R:
         given = {name: value for name, value in parameters.items() if value is not None}
-        _hold_to_job(body.__name__, settings := parse_settings(kind, given))
-        return body(settings)
+        try:
+            take_charge()
+            _hold_to_job(body.__name__, settings := parse_settings(kind, given))
+            return body(settings)
+        except Exception as error:
+            if (clearer := in_words(error)) is error:
+                raise
+            raise clearer from None
 
     # Prefect finds a deployed flow again by its module and name, and builds the run form from
     # its signature.

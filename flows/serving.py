@@ -13,6 +13,7 @@ from prefect.exceptions import ObjectNotFound, TerminationSignal
 from prefect.runner import Runner
 
 from fbetacut.errors import InputError, ServiceError
+from fbetacut.stores.owner import supervise_children
 from fbetacut.stores.processes import Child
 
 _POLL_SECONDS = 3
@@ -22,6 +23,7 @@ def serve(
     deployments: Sequence[RunnerDeployment], servers: Sequence[Child], on_ready: Callable[[], None]
 ) -> None:
     """Until Ctrl-C or SIGTERM, or until one of the servers stops."""
+    supervise_children()
     runner = Runner("fbetacut", query_seconds=_POLL_SECONDS)
     for deployment in deployments:
         runner.add_deployment(deployment)

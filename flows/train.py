@@ -33,7 +33,7 @@ def train(settings: TrainSettings) -> RunResult:
         labeled = validate_labeled(inputs.labeled, settings)
         data, pool = validate_pool(source, inputs, labeled, settings, workers)
 
-        fitted = fit_eta(data.sample, settings)
+        fitted = fit_eta(data.sample, settings, workers.workspace)
         scores = score_pool(fitted.eta, pool, settings)
         fitted = correct_shift(fitted, scores, settings)
         cut = solve_threshold(

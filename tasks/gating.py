@@ -47,7 +47,9 @@ def identify(
 
 @io_step
 def find_unchanged(origin: Origin) -> Decision | None:
-    return promotion.find_unchanged(Ledger(Registry(origin.model)), origin)
+    """A version that still lacks its report needs this run's work, and is found again later."""
+    found = promotion.find_unchanged(Ledger(Registry(origin.model)), origin)
+    return None if found and Run.open(found.version.run_id).lacks_report() else found
 
 
 @step

@@ -1,5 +1,7 @@
 """The steps of the method."""
 
+from functools import partial
+
 from fbetacut.core import cut, eta, evaluation, learning_curve
 from fbetacut.core.blend import BlendLearner
 from fbetacut.core.cut import Cut
@@ -14,13 +16,17 @@ from fbetacut.core.team import Limits
 from fbetacut.reports.wording import METHODS
 from fbetacut.schemas.learning import Learning
 from fbetacut.schemas.settings import RecipeSettings, TrainSettings
+from fbetacut.stores.work.kept_fit import KeptLearner
+from fbetacut.stores.work.workspace import Workspace
 from fbetacut.tasks.step import say, step
 
 
 @step
-def fit_eta(sample: Sample, settings: TrainSettings) -> FittedEta:
+def fit_eta(sample: Sample, settings: TrainSettings, workspace: Workspace) -> FittedEta:
     say(f"Fitting on {len(sample):,} labeled rows, {sample.labels.sum():,} of them positive")
-    return fit_recipe(sample, settings)
+    on_reuse = partial(say, "Resumed: an earlier attempt had finished this fit")
+    learner = KeptLearner(_learner(settings.learning), workspace, on_reuse)
+    return eta.fit_eta(sample, learner, settings.seed, settings.learning.calibrate)
 
 
 @step

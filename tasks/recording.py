@@ -10,9 +10,11 @@ from fbetacut.reports.wording import f_name
 from fbetacut.schemas.results import RunResult
 from fbetacut.schemas.settings import ModelSettings
 from fbetacut.stores.dossier import Dossier
+from fbetacut.stores.ledger import Ledger
 from fbetacut.stores.promotion import Decision
 from fbetacut.stores.pyfunc import log_model
 from fbetacut.stores.redaction import redact
+from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
 from fbetacut.stores.saved_model import SavedModel
 from fbetacut.tasks.notifying import tell
@@ -34,23 +36,33 @@ def record(run: Run, account: Account, model: SavedModel, dossier: Dossier) -> N
 def report(
     run: Run, account: Account, model: SavedModel, decision: Decision, settings: ModelSettings
 ) -> RunResult:
-    if (verdict := decision.verdict) is None:  # a twin of this run was quicker
+    if (verdict := decision.verdict) is None:  # a twin was quicker, or an attempt was cut off
+        if (earlier := Run.open(decision.version.run_id)).lacks_report():
+            said = Ledger(Registry(settings.model)).history.last_word(decision.version.number)
+            _write_report(earlier, account, model, decision.version, said.reason if said else "")
         return report_unchanged(run, decision)
     warnings = [str(finding) for finding in account.findings]
     if decision.refused:
         warnings += tell(run, settings, decision.reason)
 
-    say("Writing the report")
     version, fate = decision.version, "promoted" if decision.promoted else "refused"
     run.rename(f"v{version.number} {flow_run.flow_name} {f_name(account.cut.beta)} {fate}")
     run.tag({"verdict": verdict.outcome, "reason": decision.reason})
     run.log_metrics(verdict.metrics() | {"version": version.number, "promoted": decision.promoted})
+    _write_report(run, account, model, version, decision.reason)
+    return _summarise(run, decision, warnings)
+
+
+def _write_report(
+    run: Run, account: Account, model: SavedModel, version: Version, reason: str
+) -> None:
+    say("Writing the report")
     plots = draw_plots(account)
     title = f"{version.model}, version {version.number}"
     target = model.roles["target"]
-    page = html.run_report(account, plots, title, target, model.classes, decision.reason)
+    page = html.run_report(account, plots, title, target, model.classes, reason)
     run.log_files({"report.html": page} | {f"plots/{plot.name}.png": plot.png for plot in plots})
-    return _summarise(run, decision, warnings)
+    run.tag({"reported_by": flow_run.id})
 
 
 def report_unchanged(run: Run, decision: Decision) -> RunResult:

@@ -11,6 +11,7 @@ from prefect.exceptions import MissingContextError
 from prefect.logging import get_logger, get_run_logger
 
 from fbetacut.core.findings import Finding
+from fbetacut.errors import OutageError
 from fbetacut.stores.prefect_server import started_task_runs
 from fbetacut.stores.redaction import redact
 
@@ -54,4 +55,4 @@ def _note_start(_: Task[..., Any], run: TaskRun, __: State[Any]) -> None:
 
 
 def _may_pass(_: Task[..., Any], __: TaskRun, state: State[Any]) -> bool:
-    return not isinstance(state.data, ValueError | TypeError | LookupError)
+    return not isinstance(state.data, ValueError | TypeError | LookupError | OutageError)

@@ -2,25 +2,31 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from uuid import UUID
 
 from prefect.artifacts import create_link_artifact
 from prefect.client.orchestration import get_client
-from prefect.exceptions import ObjectNotFound
+from prefect.context import FlowRunContext
 from prefect.runtime import flow_run
-from prefect.states import Crashed
 
 from fbetacut import __version__
 from fbetacut.core.findings import InvalidDataError
 from fbetacut.core.table import Table
 from fbetacut.reports.markdown import validation_report
 from fbetacut.schemas.settings import ModelSettings
-from fbetacut.stores.owner import has_died, this_process
+from fbetacut.stores import flow_runs
+from fbetacut.stores.dead_runs import close_dead_runs
+from fbetacut.stores.owner import end_with_supervisor, this_process
 from fbetacut.stores.runs import Run
 from fbetacut.stores.work.source import Source
-from fbetacut.tasks.notifying import tell
 
-_KILLED = "Its process was killed."
+
+def take_charge() -> None:
+    """Put this process's name to its Prefect run, and close the runs of processes that died."""
+    end_with_supervisor()
+    if (context := FlowRunContext.get()) and context.flow_run:
+        with get_client(sync_client=True) as client:
+            flow_runs.adopt(client, context.flow_run)
+            flow_runs.close_dead(client)
 
 
 @contextmanager
@@ -39,7 +45,7 @@ def tracked_run(settings: ModelSettings, experiment: str | None = None) -> Itera
     run = Run.start(experiment or settings.model, flow, settings.model_dump(mode="json"), tags)
     try:
         create_link_artifact(run.url, "Open this run in MLflow", key="mlflow-run")
-        _close_dead_runs(settings)
+        close_dead_runs(settings)
         yield run
     except BaseException as error:
         with suppress(Exception):  # if MLflow is what failed, the first error says so
@@ -61,15 +67,3 @@ def _record_failure(run: Run, flow: str, error: BaseException) -> None:
     if isinstance(error, InvalidDataError):
         run.log_files({"validation.md": validation_report(error.findings)})
     run.end("FAILED" if isinstance(error, Exception) else "KILLED")
-
-
-def _close_dead_runs(settings: ModelSettings) -> None:
-    """A command that is killed outright leaves nobody to say so, until the next one."""
-    for run in Run.search(settings.model, "attributes.status = 'RUNNING'"):
-        if has_died((tags := run.read()[1]).get("process", "")):
-            run.abandon(_KILLED)
-            tell(run, settings, f"{tags['flow']} crashed. {_KILLED}")
-            with get_client(sync_client=True) as client, suppress(ObjectNotFound):
-                dead = client.read_flow_run(UUID(tags["prefect_flow_run_id"]))
-                if dead.state and not dead.state.is_final():
-                    client.set_flow_run_state(dead.id, Crashed(message=_KILLED), force=True)

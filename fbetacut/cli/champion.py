@@ -1,5 +1,6 @@
 """The commands that show and change which version is live. They need no Prefect server."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -68,8 +69,12 @@ def unpin(
 
 
 def _registry(settings: ModelSettings) -> "Registry":
+    from fbetacut.stores.dead_runs import close_dead_runs
     from fbetacut.stores.registry import Registry
 
     note(f"MLflow: {Home.find().tracking_uri()}")
     with working():
-        return Registry(settings.model)
+        registry = Registry(settings.model)
+        with suppress(Exception):  # whoever may only read the store must still get an answer
+            close_dead_runs(settings)
+        return registry

@@ -11,6 +11,7 @@ import typer
 from fbetacut import __version__
 from fbetacut.cli import champion, init, outcomes, score, study, train, up, validate
 from fbetacut.cli.output import fail
+from fbetacut.stores.faults import in_words
 
 # Set before any library is imported, and inherited by every server that we start.
 QUIET_ENVIRONMENT = {
@@ -70,4 +71,4 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("FBETACUT_DEBUG"):
             raise
-        sys.exit(fail(error, as_json="--json" in sys.argv))
+        sys.exit(fail(in_words(error), as_json="--json" in sys.argv))

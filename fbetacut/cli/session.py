@@ -2,16 +2,21 @@
 
 import gc
 import os
+import sys
 import warnings
 from contextlib import ExitStack
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
-from fbetacut.cli.output import note, show_run_log, working
+from fbetacut.cli.output import fail, note, show_run_log, working
+from fbetacut.errors import OutageError
+from fbetacut.reports.terminal import console
 from fbetacut.schemas.section import Section
 from fbetacut.stores import prefect_server
+from fbetacut.stores.faults import in_words
 from fbetacut.stores.home import Home
+from fbetacut.stores.prefect_watch import watching_prefect
 
 
 def ignore_users_servers() -> None:
@@ -39,8 +44,32 @@ def run_flow(name: str, settings: Section, *, embedded_only: bool = False) -> An
 
         flow = getattr(import_quickly(f"fbetacut.flows.{name}"), name)
         show_run_log()
-        (wait_for_server or prefect_server.check_reachable)()
-        return flow(**settings.model_dump(mode="json"))
+        if wait_for_server:
+            wait_for_server()
+        # The stack's last wait for the server must be watched too.
+        with watching_prefect(_give_up), stack.pop_all():
+            try:
+                prefect_server.check_reachable()
+                return _call(flow, settings.model_dump(mode="json"))
+            finally:
+                prefect_server.send_pending()
+
+
+def _call(flow: Any, parameters: dict[str, Any]) -> Any:
+    from prefect import flow_engine
+
+    from fbetacut.stores.flow_runs import create_own
+
+    return flow_engine.run_flow(flow, create_own(flow, parameters), parameters)
+
+
+def _give_up(error: OutageError) -> NoReturn:
+    """As abrupt as a kill, and as harmless; any tidy way out would wait for Prefect again."""
+    sys.stdout = sys.__stdout__ or sys.stdout
+    status = fail(in_words(error), as_json="--json" in sys.argv)
+    console(stderr=True).show_cursor()
+    sys.stdout.flush()
+    os._exit(status)
 
 
 def import_quickly(name: str) -> ModuleType:

@@ -59,8 +59,11 @@ def up(
             servers.wait_until_ready()
             prefect_server.check_reachable()
             from fbetacut.flows.serving import serve
+            from fbetacut.stores.flow_runs import close_served
             from fbetacut.stores.runs import table_url
 
+            if "prefect" in ports:
+                close_served()
             tables = {job.model: table_url(job.model) for job in jobs}
         address = redact(prefect_server.ui_address())
         serve(deployments, servers.children, lambda: show_servers(address, tables, jobs))

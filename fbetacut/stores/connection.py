@@ -1,14 +1,18 @@
 """The MLflow client for the store that this process uses, and addresses in its UI."""
 
 import os
-from functools import cache
+from functools import cache, partial
+from typing import cast
 
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from fbetacut.errors import ServiceError
 from fbetacut.stores.home import Home
+from fbetacut.stores.mlflow_store import prepare_mlflow_store
+from fbetacut.stores.patience import Patient
 from fbetacut.stores.redaction import redact
 
 
@@ -35,14 +39,10 @@ def is_taken(error: MlflowException) -> bool:
 
 @cache
 def _connect(uri: str, home: Home) -> MlflowClient:
-    # MLflow's own defaults retry a dead server for four minutes on every call.
-    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
-    os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")
     try:
         if uri == home.mlflow_database:
-            with home.create().lock("mlflow"):  # the first opening creates the tables
-                return _open(uri)
-        return _open(uri)
+            prepare_mlflow_store(home)
+        return cast(MlflowClient, Patient(uri, partial(_open, uri)))
     except (MlflowException, SQLAlchemyError, ImportError) as error:
         cause = redact(str(error)).splitlines()[0][:300]
         raise ServiceError(
@@ -52,6 +52,8 @@ def _connect(uri: str, home: Home) -> MlflowClient:
 
 
 def _open(uri: str) -> MlflowClient:
+    if uri.startswith(("postgresql", "mysql", "mssql")):  # MLflow would try for 100 s
+        create_engine(uri, poolclass=NullPool).connect().close()
     client = MlflowClient(uri, registry_uri=os.environ.get("MLFLOW_REGISTRY_URI") or uri)
     client.search_registered_models(max_results=1)
     return client

@@ -9,7 +9,7 @@ from pathlib import Path
 import sqlalchemy
 from sqlalchemy import exc
 
-from fbetacut.errors import InputError, ServiceError
+from fbetacut.errors import InputError, OutageError, ServiceError
 from fbetacut.schemas.sources import URL_ENV, Database
 from fbetacut.stores.extras import missing_extra
 from fbetacut.stores.redaction import redact
@@ -43,7 +43,9 @@ def connected(database: Database, subject: str) -> Iterator[sqlalchemy.Connectio
             ) from None
         if is_connected and not _may_pass(error, original):
             raise InputError(f"{subject}: the database refused it. It said: {cause}") from None
-        kind = InputError if _UNKNOWN.search(cause) else ServiceError
+        was_waited_for = not is_connected and "timeout expired" in cause
+        passing = OutageError if was_waited_for else ServiceError
+        kind = InputError if _UNKNOWN.search(cause) else passing
         raise kind(
             f"The database {shown} cannot be used. Check that it runs, and database.url. "
             f"It said: {cause}"

@@ -53,7 +53,7 @@ class Files:
             stream = Path(part.location).open("rb")  # noqa: SIM115
         except OSError as error:
             raise InputError(f"{part.location} cannot be opened: {error.strerror}.") from None
-        with stream:
+        with stream, _unchanging(stream, part):
             yield stream
 
     @cached_property
@@ -75,6 +75,27 @@ class Files:
             Part(f"{root}/{name}", name, sizes[name], not is_remote(root) and sizes[name] > 0)
             for name in in_order(names)
         ]
+
+
+@contextmanager
+def _unchanging(stream: IO[bytes], part: Part) -> Iterator[None]:
+    """A file that is renamed over stays whole for us; one that is written in place does not."""
+    before = os.fstat(stream.fileno())
+
+    def check() -> None:
+        now = os.fstat(stream.fileno())
+        if part.is_on_disk and (now.st_size, now.st_mtime_ns) != (part.size, before.st_mtime_ns):
+            raise InputError(
+                f"{part.location} changed while it was read. Run this again once it is complete, "
+                "and have its writer use another name until then."
+            ) from None
+
+    try:
+        yield
+    except Exception:
+        check()  # the change is then the real cause
+        raise
+    check()
 
 
 def _local_listing(path: Path) -> tuple[str, dict[str, int], bool]:

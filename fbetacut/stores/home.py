@@ -4,6 +4,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Self
 
 from filelock import FileLock, Timeout
@@ -35,6 +36,7 @@ class Home:
                 (self.path / ".gitignore").write_text("*\n")
             for folder in (self.prefect, self.logs):
                 folder.mkdir(exist_ok=True)
+            TemporaryFile(dir=self.path).close()
         except OSError as error:
             raise InputError(
                 f"The folder {self.path} cannot be written: {error.strerror}. "
@@ -43,8 +45,12 @@ class Home:
         return self
 
     @property
+    def mlflow_file(self) -> Path:
+        return self.path / "mlflow.db"
+
+    @property
     def mlflow_database(self) -> str:
-        return f"sqlite:///{self.path / 'mlflow.db'}"
+        return f"sqlite:///{self.mlflow_file}"
 
     @property
     def artifacts(self) -> Path:
@@ -75,6 +81,8 @@ class Home:
                 return None
         except Timeout:
             return address
+        except OSError:  # a read-only home, on which no server can run
+            return None
 
     def ui_address(self, name: str) -> str:
         """Where `fbetacut up` shows this store, or will: links are written while it is down."""

@@ -30,9 +30,11 @@ class Ledger:
         self.versions = {version.number: version for version in registry.versions()}
         stored = (change for version in self.versions.values() for change in _changes(version))
         self._changes = sorted(stored, key=lambda change: change.sequence)
+        self.recovered: Change | None = None
         if self._changes and not self._changes[-1].done:
             last = self._changes.pop()
             if last.champion == self.champion:
+                self.recovered = last
                 self._store(last.model_copy(update={"done": True}))
             else:
                 self.note("interrupt", last.version, f"A {last.action} was cut off, to no effect.")

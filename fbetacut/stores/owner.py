@@ -2,9 +2,14 @@
 
 import os
 import socket
+import threading
+import time
 from pathlib import Path
 
 import psutil
+
+DIED = "Its process ended before it could record how."
+_SUPERVISOR = "FBETACUT_SUPERVISOR"
 
 
 def this_process() -> str:
@@ -25,6 +30,22 @@ def has_died(process: str) -> bool:
         return True
     except (ValueError, psutil.AccessDenied):
         return False
+
+
+def supervise_children() -> None:
+    os.environ[_SUPERVISOR] = this_process()
+
+
+def end_with_supervisor() -> None:
+    """A run whose `up` was killed has lost its servers, and nobody is left to stop it."""
+
+    def watch(supervisor: str) -> None:
+        while not has_died(supervisor):
+            time.sleep(1)
+        os._exit(1)
+
+    if supervisor := os.environ.pop(_SUPERVISOR, None):
+        threading.Thread(target=watch, args=[supervisor], daemon=True).start()
 
 
 def _machine() -> str:

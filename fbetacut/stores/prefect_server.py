@@ -9,14 +9,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from importlib.metadata import version
 from pathlib import Path
 from uuid import UUID
 
 import httpx
 
-from fbetacut.errors import ServiceError
+from fbetacut.stores import prefect_store
 from fbetacut.stores.home import Home
+from fbetacut.stores.prefect_watch import prefect_outage
 from fbetacut.stores.processes import Child, claim_port
 
 _DRAIN_SECONDS = 10
@@ -48,10 +48,7 @@ def check_reachable() -> None:
         try:
             client.read_flow_runs(limit=1)  # unlike the health check, this needs credentials
         except httpx.HTTPError as error:
-            raise ServiceError(
-                f"Prefect at {client.api_url} cannot be used. Start it, or correct "
-                f"PREFECT_API_URL and its credentials. It said: {str(error).splitlines()[0]}"
-            ) from None
+            raise prefect_outage(str(error) or type(error).__name__) from None
 
 
 def ui_address() -> str:
@@ -71,6 +68,7 @@ def embedded_environment(home: Home, address: str) -> dict[str, str]:
         "PREFECT_UI_URL": home.ui_address("prefect"),
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home.prefect}/prefect.db",
         "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
+        "PREFECT_API_DATABASE_MIGRATE_ON_START": "false",
         "NO_PROXY": ",".join(filter(None, [os.environ.get("NO_PROXY"), "127.0.0.1"])),
     }
 
@@ -85,38 +83,37 @@ def temporary_server(home: Home) -> Iterator[Callable[[], None]]:
     port = claim_port()
     address = f"http://127.0.0.1:{port}"
     os.environ.update(embedded_environment(home, address))
-    migrated = home.prefect / f"migrated-{version('prefect')}"
-    with ExitStack() as running, ExitStack() as migrating:
-        if not (migrated.exists() and (home.prefect / "prefect.db").exists()):
-            migrating.enter_context(home.lock("prefect"))
-            migrated.unlink(missing_ok=True)
-        env = os.environ | {
-            "PREFECT_SERVER_UI_ENABLED": "false",
-            "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
-            "PREFECT_API_DATABASE_MIGRATE_ON_START": str(not migrated.exists()),
-        }
-        command = [sys.executable, "-P", "-m", __name__, str(port)]
+    env = os.environ | {
+        "PREFECT_SERVER_UI_ENABLED": "false",
+        "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
+    }
+    command = [sys.executable, "-P", "-m", prefect_store.__name__, str(port)]
+    with ExitStack() as running:
         server = Child("The embedded Prefect server", command, env, home.logs / "prefect.log")
         running.enter_context(server)
 
         def wait() -> None:
             server.wait_until_healthy(f"{address}/api/health")
-            migrated.touch()
-            migrating.close()
             running.callback(_wait_for_task_runs)
 
         yield wait
+
+
+def send_pending(seconds: float | None = None) -> None:
+    """Prefect sends logs and task states in the background, and else finishes that at exit."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    APILogWorker.drain_all(timeout=seconds)
+    EventsWorker.drain_all(timeout=seconds)
 
 
 def _wait_for_task_runs() -> None:
     """Task states travel as events, so they reach the database after their flow has returned."""
     from prefect.client.orchestration import get_client
     from prefect.client.schemas.filters import TaskRunFilter, TaskRunFilterId
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
 
-    APILogWorker.drain_all(timeout=_DRAIN_SECONDS)
-    EventsWorker.drain_all(timeout=_DRAIN_SECONDS)
+    send_pending(_DRAIN_SECONDS)
     deadline, pending = time.monotonic() + _DRAIN_SECONDS, list(started_task_runs)
     with get_client(sync_client=True) as client:
         while pending and time.monotonic() < deadline:
@@ -125,20 +122,3 @@ def _wait_for_task_runs() -> None:
             stored = {run.id for run in runs if run.state and run.state.is_final()}
             pending = [run_id for run_id in pending if run_id not in stored]
             time.sleep(0.05 if pending else 0)
-
-
-def _serve(port: int) -> None:
-    import gc
-
-    gc.disable()  # importing builds millions of objects and frees none
-    import uvicorn
-    from prefect.server.api.server import create_app
-
-    app = create_app(ephemeral=True, final=True)
-    gc.freeze()
-    gc.enable()
-    uvicorn.run(app, host="127.0.0.1", port=port, log_level="error")
-
-
-if __name__ == "__main__":
-    _serve(int(sys.argv[1]))

@@ -35,6 +35,7 @@ class Child:
                 env=env,
                 start_new_session=True,
             )
+        self.pid = self._process.pid
 
     def __enter__(self) -> Self:
         return self

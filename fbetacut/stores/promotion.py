@@ -75,6 +75,9 @@ def rollback(registry: Registry, reason: str | None = None) -> ChampionResult:
     """Back to the champion before this one, which stays until `unpin` or `promote`."""
     current = registry.resolve().number
     with open_ledger(registry) as ledger:
+        if ledger.recovered and ledger.recovered.action == "rollback":
+            # The last one was cut off before it could say so, and this is its retry.
+            return _result(ledger, ledger.recovered.version)
         if ledger.champion != current:
             raise InputError(
                 f"Version {ledger.champion} replaced version {current} just now. Look at "

@@ -1,5 +1,7 @@
 """The stored model as an MLflow model, for `mlflow.pyfunc.load_model` and `mlflow models serve`."""
 
+import sys
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -79,7 +81,15 @@ def _load_pyfunc(path: str) -> _Predictor:
     _loaded_inputs.add(tuple(rule.eta.contract.inputs))
     if _copy_cells is not None:  # MLflow may rename it, which only costs time
         mlflow.models.utils._enforce_named_col_schema = _pass_rows_on
+    server: Any = sys.modules.get("mlflow.pyfunc.scoring_server")
+    if hasattr(server, "invocations") and not isinstance(server.invocations, partial):
+        server.invocations = partial(_with_content_type, server.invocations)
     return _Predictor(rule)
+
+
+def _with_content_type(invoke: Any, data: Any, content_type: Any, *rest: Any, **more: Any) -> Any:
+    """MLflow's server answers 500 to a request that names none, and 415 to an empty one."""
+    return invoke(data, content_type or "", *rest, **more)
 
 
 def _pass_rows_on(pf_input: pd.DataFrame, input_schema: Schema) -> pd.DataFrame:

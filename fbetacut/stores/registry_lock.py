@@ -37,7 +37,7 @@ class Claim:
             )
 
     def withdraw(self) -> None:
-        with suppress(MlflowException):  # gone already, or left to expire
+        with suppress(MlflowException, ServiceError):  # gone already, or left to expire
             self.registry.client.delete_registered_model_tag(self.registry.model, self.key)
 
 

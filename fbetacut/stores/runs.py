@@ -16,6 +16,7 @@ from mlflow.exceptions import MlflowException
 
 from fbetacut.errors import InputError
 from fbetacut.stores.connection import connect, is_taken, ui_address
+from fbetacut.stores.faults import in_words
 from fbetacut.stores.home import Home
 from fbetacut.stores.redaction import redact
 
@@ -98,13 +99,21 @@ class Run:
             self.client.log_artifacts(self.id, folder)
 
     def read_file(self, name: str) -> bytes:
-        with TemporaryDirectory() as folder:
-            return Path(self.client.download_artifacts(self.id, name, folder)).read_bytes()
+        try:
+            with TemporaryDirectory() as folder:
+                return Path(self.client.download_artifacts(self.id, name, folder)).read_bytes()
+        except (MlflowException, OSError) as error:  # a full disk must not pass for a missing file
+            raise in_words(error) from None
 
     def read(self) -> tuple[dict[str, float], dict[str, str]]:
         """The run's metrics and tags."""
         data = self.client.get_run(self.id).data
         return data.metrics, data.tags
+
+    def lacks_report(self) -> bool:
+        """Whether it was cut off before its report, and no later run has made up for that."""
+        run = self.client.get_run(self.id)
+        return run.info.status in ("KILLED", "FAILED") and "reported_by" not in run.data.tags
 
     def end(self, status: str = "FINISHED") -> None:
         self.client.set_terminated(self.id, status)

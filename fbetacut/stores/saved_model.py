@@ -1,5 +1,6 @@
 """The stored model: contract, trees, calibrator, θ̂ and β in one JSON document, without pickle."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -11,6 +12,7 @@ from fbetacut.core.calibration import Sigmoid
 from fbetacut.core.contract import FeatureContract
 from fbetacut.core.eta import Eta
 from fbetacut.core.labels import Classes
+from fbetacut.core.learner import Scorer
 from fbetacut.core.local.learner import LocalScorer
 from fbetacut.core.reasons import Background
 from fbetacut.core.rule import DecisionRule
@@ -52,7 +54,7 @@ class SavedModel:
             "background": self.background.rows,
             **eta_to_dict(self.rule.eta),
         }
-        return json.dumps(document, indent=1)
+        return json.dumps(document | {"checksum": _checksum(document)}, indent=1)
 
     @classmethod
     def from_json(cls, text: bytes, source: str) -> Self:
@@ -63,28 +65,48 @@ class SavedModel:
                     f"{source} was written by fbetacut {document['written_by']} in format "
                     f"{document['format']}, and this one reads {MODEL_FORMAT}. Upgrade fbetacut."
                 )
+            # A changed digit would score wrongly in silence, and LightGBM may abort on one.
+            if document.pop("checksum", None) not in (None, _checksum(document)):
+                raise _damaged(source, "its checksum does not match")
             rule = DecisionRule(eta_from_dict(document), document["threshold"], document["beta"])
             classes, background = Classes(**document["classes"]), Background(document["background"])
             return cls(rule, classes, document["roles"], background, document["limits"])
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-            raise InputError(
-                f"{source} is damaged ({error!r}). Restore it, roll back, or train again."
-            ) from None
+            raise _damaged(source, f"{type(error).__name__}: {error}") from None
 
 
 def eta_to_dict(eta: Eta) -> dict[str, Any]:
-    kind = next(name for name, cls in _SCORERS.items() if isinstance(eta.scorer, cls))
     return {
         "contract": eta.contract.to_dict(),
         "calibrator": eta.calibrator.to_dict(),
-        "scorer": {"kind": kind, **_SCORERS[kind].to_dict(eta.scorer)},
+        "scorer": scorer_to_dict(eta.scorer),
     }
 
 
 def eta_from_dict(stored: dict[str, Any]) -> Eta:
-    scorer = dict(stored["scorer"])
     return Eta(
         FeatureContract.from_dict(stored["contract"]),
-        _SCORERS[scorer.pop("kind")].from_dict(scorer),
+        scorer_from_dict(stored["scorer"]),
         Sigmoid.from_dict(stored["calibrator"]),
+    )
+
+
+def scorer_to_dict(scorer: Scorer) -> dict[str, Any]:
+    kind = next(name for name, cls in _SCORERS.items() if isinstance(scorer, cls))
+    return {"kind": kind, **_SCORERS[kind].to_dict(scorer)}
+
+
+def scorer_from_dict(stored: dict[str, Any]) -> Scorer:
+    fields = dict(stored)
+    return _SCORERS[fields.pop("kind")].from_dict(fields)
+
+
+def _checksum(document: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(document).encode()).hexdigest()
+
+
+def _damaged(source: str, cause: str) -> InputError:
+    return InputError(
+        f"{source} is damaged ({cause}). Restore it from a backup, roll back, or train with "
+        "--force and promote the new version."
     )

@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from filelock import Timeout
 
 from fbetacut.errors import InputError
+from fbetacut.stores import prefect_store
 from fbetacut.stores.home import Home
+from fbetacut.stores.mlflow_store import prepare_mlflow_store
 from fbetacut.stores.prefect_server import embedded_environment
 from fbetacut.stores.processes import Child, claim_port
 
+_MODULE = [sys.executable, "-P", "-m"]
 _HEALTH = {"prefect": "/api/health", "mlflow": "/health"}
 
 
@@ -79,23 +82,23 @@ def _start_prefect(home: Home, address: str) -> Child:
         # By default any web page that the user visits could start runs here.
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": address,
     }
-    app = ["uvicorn", "--factory", "prefect.server.api.server:create_app", "--no-access-log"]
-    return Child("The Prefect server", _command(app, address), env, home.logs / "prefect.log")
+    command = [*_MODULE, prefect_store.__name__, _port(address), "--lasting"]
+    return Child("The Prefect server", command, env, home.logs / "prefect.log")
 
 
 def _start_mlflow(home: Home, address: str) -> Child:
+    prepare_mlflow_store(home)
     # Its job runner would start nine more processes, for features that we do not use.
     env = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     app = ["mlflow", "server", "--workers", "1", "--backend-store-uri", home.mlflow_database]
     # A plain folder, so that commands can still write to it when the server is down.
     app += ["--no-serve-artifacts", "--default-artifact-root", home.artifacts.as_uri()]
-    app += ["--uvicorn-opts", "--no-access-log"]
-    return Child("The MLflow server", _command(app, address), env, home.logs / "mlflow.log")
+    app += ["--uvicorn-opts", "--no-access-log", "--host", "127.0.0.1", "--port", _port(address)]
+    return Child("The MLflow server", [*_MODULE, *app], env, home.logs / "mlflow.log")
 
 
-def _command(app: list[str], address: str) -> list[str]:
-    port = address.rpartition(":")[2]
-    return [sys.executable, "-P", "-m", *app, "--host", "127.0.0.1", "--port", port]
+def _port(address: str) -> str:
+    return address.rpartition(":")[2]
 
 
 _STARTERS = {"prefect": _start_prefect, "mlflow": _start_mlflow}

@@ -1,0 +1,45 @@
+"""Serve the home's Prefect database. This is the main module of the server's process."""
+
+import asyncio
+import gc
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock
+
+
+def _migrate() -> None:
+    """One server at a time. What an interrupted first attempt has left holds no run, and goes."""
+    from prefect.server.database import provide_database_interface
+    from prefect.settings import get_current_settings
+
+    folder = Path(get_current_settings().home)
+    database, unfinished = folder / "prefect.db", folder / "unfinished"
+    migrated = folder / f"migrated-{version('prefect')}"
+    with FileLock(folder / "lock"):
+        if unfinished.exists() or not database.exists():
+            unfinished.touch()
+            for file in (migrated, *folder.glob("prefect.db*")):
+                file.unlink(missing_ok=True)
+        if not migrated.exists():
+            asyncio.run(provide_database_interface().create_db())
+            migrated.touch()
+            unfinished.unlink(missing_ok=True)
+
+
+def _serve(port: int, for_one_command: bool) -> None:
+    gc.disable()  # importing builds millions of objects and frees none
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    app = create_app(ephemeral=for_one_command, final=for_one_command)
+    _migrate()
+    gc.freeze()
+    gc.enable()
+    level = "error" if for_one_command else "info"
+    uvicorn.run(app, host="127.0.0.1", port=port, log_level=level, access_log=False)
+
+
+if __name__ == "__main__":
+    _serve(int(sys.argv[1]), for_one_command="--lasting" not in sys.argv)
