@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt
 
-.PHONY: demo up test test-quick lint constraints settings-page
+.PHONY: demo up test test-quick faults lint constraints settings-page
 
 demo: .venv/.installed
 	$(BIN)/fbetacut demo
@@ -15,7 +15,10 @@ test: .venv/.installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile
 
 test-quick: .venv/.installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile -m "not servers"
+	$(BIN)/pytest -n 2 --dist loadfile -m "not servers and not faults"
+
+faults: .venv/.installed-dev
+	$(BIN)/pytest -n 2 --dist worksteal -m faults -rsP tests/faults
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -29,33 +29,37 @@ def program(*names, folders=()):
 @pytest.fixture(scope="session")
 def postgres():
     """The address, with password, of the superuser of a new PostgreSQL on loopback."""
+    with TemporaryDirectory() as scratch:
+        command, url = new_postgres(Path(scratch))
+        with Child("PostgreSQL", command, os.environ, Path(scratch, "log"), grace=2) as child:
+            eventually(lambda: child.check_alive() or answers(url))
+            yield url
+
+
+def new_postgres(folder):
+    """The command that serves a new cluster in this folder, and its address."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     initdb = program("initdb", folders=debian)
     # PostgreSQL refuses to run as root.
     drop = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
     unprivileged = drop if os.geteuid() == 0 else []
     password, port = token_hex(12), claim_port()
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "password").write_text(password)
-        if unprivileged:
-            shutil.chown(folder, "nobody")
-        options = ["-U", "postgres", "-A", "scram-sha-256", "-E", "UTF8", "--locale=C", "-N"]
-        subprocess.run(
-            [*unprivileged, initdb, "-D", "data", "--pwfile=password", *options],
-            cwd=folder,
-            check=True,
-            capture_output=True,
-        )
-        server = [initdb.with_name("postgres"), "-D", folder / "data", "-F", "-k", ""]
-        command = [*unprivileged, *map(str, server), "-h", "127.0.0.1", "-p", str(port)]
-        url = f"postgresql://postgres:{password}@127.0.0.1:{port}/postgres"
-        with Child("PostgreSQL", command, os.environ, folder / "log", grace=2) as child:
-            eventually(lambda: child.check_alive() or _answers(url))
-            yield url
+    (folder / "password").write_text(password)
+    if unprivileged:
+        shutil.chown(folder, "nobody")
+    options = ["-U", "postgres", "-A", "scram-sha-256", "-E", "UTF8", "--locale=C", "-N"]
+    subprocess.run(
+        [*unprivileged, initdb, "-D", "data", "--pwfile=password", *options],
+        cwd=folder,
+        check=True,
+        capture_output=True,
+    )
+    server = [initdb.with_name("postgres"), "-D", folder / "data", "-F", "-k", ""]
+    command = [*unprivileged, *map(str, server), "-h", "127.0.0.1", "-p", str(port)]
+    return command, f"postgresql://postgres:{password}@127.0.0.1:{port}/postgres"
 
 
-def _answers(url):
+def answers(url):
     try:
         psycopg.connect(url).close()
     except psycopg.OperationalError:
