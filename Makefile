@@ -12,7 +12,7 @@ up: .venv/.installed
 	$(BIN)/fbetacut up
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-quick: .venv/.installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m "not servers and not faults"

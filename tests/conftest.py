@@ -1,6 +1,7 @@
 """Real stores for the tests: one Prefect server and one MLflow database for each pytest process."""
 
 import os
+import signal
 import sys
 from contextlib import ExitStack
 from functools import partial
@@ -25,6 +26,9 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     """Before Prefect or MLflow is imported, so that no test can reach a developer's own stores."""
+    # A shell's background job ignores Ctrl-C, and so would every command that a test starts.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     scratch = TemporaryDirectory(ignore_cleanup_errors=True)
     config.add_cleanup(scratch.cleanup)
     for name in list(os.environ):
@@ -43,6 +47,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"prefect_server", "postgres", "s3", "page"} & set(item.fixturenames):
             item.add_marker(pytest.mark.servers)
+    # The slow files first, so that no worker is left with one at the end.
+    slow = {item.path for item in items if item.get_closest_marker("servers")}
+    items.sort(key=lambda item: (item.path.parent.name != "deployment", item.path not in slow))
 
 
 @pytest.fixture(scope="session")
