@@ -183,3 +183,26 @@ def test_too_little_evidence_is_a_verdict_of_its_own(when_unsure, freshness, gai
     verdict = decide(contest, freshness, replace(DEFAULT, when_unsure=when_unsure), 1)
     assert (verdict.outcome, verdict.passed) == ("unsure", passed)
     assert f"could hide a loss of up to {0.05 - gain:.3f}" in verdict.reason
+
+
+def test_an_unproven_successor_may_replace_only_a_champion_that_is_as_weak():
+    frame, labels = logistic(1200, 0)
+    times = np.arange(1200.0)
+
+    def blurred(seed):
+        noise = np.random.default_rng(seed).normal(0, 12, 1200)
+        return frame.assign(blurred=frame["x"] + noise)[["blurred", "x"]]
+
+    def is_unproven(rows):
+        alone = judge(candidate(rows, labels, times=times), None, DEFAULT)
+        return alone.outcome == "no_skill" and alone.comparison.gain > 0
+
+    weak = next(filter(is_unproven, map(blurred, range(1, 50))))
+    successor = candidate(weak, labels, times=times)
+    as_weak, strong = (
+        crowned(candidate(rows[:1170], labels[:1170], times=times[:1170]), time="t")
+        for rows in (weak, frame)
+    )
+    assert judge(successor, as_weak, DEFAULT).passed
+    assert judge(successor, strong, DEFAULT).outcome == "no_skill"
+    assert judge(successor, as_weak, replace(DEFAULT, when_unsure="keep")).outcome == "no_skill"
