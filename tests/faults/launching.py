@@ -49,6 +49,7 @@ class Command:
     def __init__(self, arguments, folder, env, fault):
         self._logs = folder.parent / f"command-{uuid4().hex[:8]}"
         self._logs.mkdir()
+        (self._logs / "errors").touch()
         arguments = [*map(str, arguments), "--json"]
         self._process = _FORKS.Process(
             target=_run, args=[arguments, folder, env, fault, self._logs]

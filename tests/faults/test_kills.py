@@ -58,12 +58,20 @@ def test_a_kill_after_the_promotion_costs_neither_the_fit_nor_the_report(site):
     os.kill(command.pid, signal.SIGKILL)
     command.finish(-signal.SIGKILL)
     assert site.status().champion == before.champion + 1
-    assert "had finished this fit" in site.recovers("train", before).errors
 
     prefect = Prefect(site.servers["PREFECT_API_URL"].removesuffix("/api"))
-    crashed = {"state": {"type": {"any_": ["CRASHED"]}}, "tags": {"all_": ["fbetacut"]}}
-    assert prefect.call("POST", "flow_runs/filter", {"flow_runs": crashed})
-    assert not prefect.call("POST", "task_runs/filter", {"flow_runs": crashed, "task_runs": OPEN})
+    newest = {"sort": "EXPECTED_START_TIME_DESC", "limit": 1}
+    [killed] = prefect.call("POST", "flow_runs/filter", newest)
+    of_killed, seen = {"flow_runs": {"id": {"any_": [killed["id"]]}}}, []
+
+    def has_stored_all():
+        seen.append(prefect.call("POST", "task_runs/filter", of_killed))
+        return seen[-2:] == [seen[-1]] * 2
+
+    eventually(has_stored_all, pause=2)
+    assert "had finished this fit" in site.recovers("train", before).errors
+    assert prefect.run(killed["id"])["state_type"] == "CRASHED"
+    assert prefect.call("POST", "task_runs/filter", of_killed | {"task_runs": OPEN}) == []
 
 
 def test_a_kill_while_mlflow_makes_its_tables(template, tmp_path):
