@@ -65,7 +65,9 @@ def test_a_kill_after_the_promotion_costs_neither_the_fit_nor_the_report(site):
     of_killed, seen = {"flow_runs": {"id": {"any_": [killed["id"]]}}}, []
 
     def has_stored_all():
-        seen.append(prefect.call("POST", "task_runs/filter", of_killed))
+        seen.append(
+            {task["state_id"] for task in prefect.call("POST", "task_runs/filter", of_killed)}
+        )
         return seen[-2:] == [seen[-1]] * 2
 
     eventually(has_stored_all, pause=2)
