@@ -22,19 +22,19 @@ FIRST = ROWS["id"][0]
 
 @pytest.fixture(scope="module")
 def trained(prefect_server, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("recorded")
+    folder = tmp_path_factory.mktemp("decided")
     return train(
         labeled=save(customers(800), folder / "labeled.csv"),
         test=save(ROWS, folder / "test.csv"),
         target="churn",
         id="id",
-        model="recorded",
+        model="decided",
     )
 
 
 @pytest.fixture
 def where(trained, tmp_path):
-    return {"model": "recorded", "record_folder": str(tmp_path / "record")}
+    return {"model": "decided", "record_folder": str(tmp_path / "record")}
 
 
 @pytest.fixture
@@ -57,14 +57,14 @@ def test_a_decision_is_recorded_once_and_replayed_after_everything_has_changed(
     assert (first.recorded, again.recorded) == (1000, 0)
     assert out["reason_1"].notna().equals(out["flag"] == 1)
 
-    second = rethreshold(pool=save(ROWS, tmp_path / "pool.csv"), beta=2, model="recorded")
+    second = rethreshold(pool=save(ROWS, tmp_path / "pool.csv"), beta=2, model="decided")
     odd = {"read": {"missing": ["pro", "plus", "basic"]}, "record": {"columns": ["regoin"]}}
     later, _ = scored(
         ROWS.assign(usage=-1.0).iloc[[0, 1, 1]], version=None, date="2026-02-02", **odd
     )
     assert "record.columns names 'regoin'" in str(later.warnings)
     assert "repeats an earlier id in at least 1 row" in str(later.warnings)
-    assert len(pd.read_parquet(tmp_path / "record/recorded")) == 1003
+    assert len(pd.read_parquet(tmp_path / "record/decided")) == 1003
 
     old, new = explain(FIRST, ExplainSettings(**where)).decisions
     assert (old.version, old.flag, old.threshold) == (1, 1, first.threshold)
@@ -121,7 +121,7 @@ def test_an_audit_agrees_with_evaluation_and_raises_one_alarm(
     assert not audit(**feed, **where, label_wait=30, date="2026-02-20").alarm
     loud, repeated = (audit(**feed, **where, retrain=True) for _ in range(2))
     assert (loud.alarm, repeated.alarm, len(webhook.texts)) == (True, True, 1)
-    assert "nothing is serving train/recorded" in str(loud.warnings)
+    assert "nothing is serving train/decided" in str(loud.warnings)
 
     strangers = save(ROWS.assign(id=range(1000)), tmp_path / "strangers.csv")
     with pytest.raises(InputError, match=f"no decision in the record.*look like '{FIRST}'"):
