@@ -1,7 +1,7 @@
 """The study's report, and its summary for the Prefect UI."""
 
 from fbetacut.core.theory.answers import Answers
-from fbetacut.reports import study_tables
+from fbetacut.reports import markdown, study_tables
 from fbetacut.reports.html import render
 from fbetacut.reports.study_plots import draw_study
 from fbetacut.schemas.study import StudySettings
@@ -22,9 +22,8 @@ def study_files(answers: Answers, settings: StudySettings) -> dict[str, str | by
 
 
 def study_summary(answers: Answers, run_url: str) -> str:
-    header, *rows = study_tables.slopes(answers)
-    lines = [header, [":--", *["--:"] * (len(header) - 1)], *rows]
-    grid = "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""
+    rows = study_tables.slopes(answers)
+    grid = markdown.table(rows) if len(rows) > 1 else ""
     return (
         f"{study_tables.verdict(answers)}\n\n{grid}\n\nThe full report is [in MLflow]({run_url})."
     )
