@@ -123,8 +123,8 @@ class BlendLearner:
     def fit(self, sample: Sample, folds: Sequence[Fold], seed: int) -> tuple[Blend, Floats]:
         matrix = sample.features.matrix
         scaling = fit_scaling(sample.features)
-        normal_scores = scaling.normal_scores(matrix)
-        wide = scaling.with_components(matrix, normal_scores)
+        linear, linear_held_out = fit_linear(sample, scaling, folds)
+        wide = scaling.with_components(matrix, scaling.normal_scores(matrix))
         recipe = [(_GREEDY, matrix, _MAX_TREES), (_RANDOM, wide, _MAX_TREES)]
         if len(sample) < _FEW_LABELS:
             recipe += [(_LEAST_SQUARES, wide, _MAX_TREES), (_SELECTIVE, matrix, _MAX_TREES)]
@@ -144,8 +144,6 @@ class BlendLearner:
             max_trees = round(limit / pace**0.5)
             fitted.append(fit_trees(params | run, columns, sample, folds, max_trees))
         trees, held_out = zip(*fitted, strict=True)
-        del wide, recipe, columns  # memory peaks in the next step
-        linear, linear_held_out = fit_linear(sample, normal_scores, folds)
 
         shares, log_odds = stack(np.column_stack([*held_out, linear_held_out]), sample, folds)
         return Blend(scaling, trees, linear, tuple(shares.tolist())), log_odds

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +14,13 @@ from sklearn.linear_model import LogisticRegression
 from fbetacut.core.arrays import Flags, Floats, Indices
 from fbetacut.core.folds import Fold
 from fbetacut.core.sample import Sample
-from fbetacut.core.scaling import on_grid
+from fbetacut.core.scaling import Scaling, on_grid
+from fbetacut.core.threads import map_blocks
 
 _PENALTY = 4.0
 _BLOCK_ROWS = 16_384
+# Of each class. More would hardly move a linear fit, and its design would outgrow the trees' data.
+_AMPLE_ROWS = 50_000
 _MIN_ROWS_OF_A_LEVEL = 5
 
 
@@ -54,32 +57,40 @@ class Linear:
         return cls(stored["intercept"], stored["slopes"], effects)
 
 
-def fit_linear(
-    sample: Sample, normal_scores: Floats, folds: Sequence[Fold]
-) -> tuple[Linear, Floats]:
+def fit_linear(sample: Sample, scaling: Scaling, folds: Sequence[Fold]) -> tuple[Linear, Floats]:
     """The model of every row, and out-of-fold log-odds."""
-    tabled = _common_levels(sample)
-    design = _design(sample.features.matrix, normal_scores, tabled)
-
-    def fit(inputs: sparse.csr_array, rows: Indices | slice) -> LogisticRegression:
-        with warnings.catch_warnings():
-            # A fit that stops early is still a usable member, and is weighed on its merits.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            return LogisticRegression(C=1 / _PENALTY).fit(
-                inputs, sample.labels[rows], sample_weight=sample.weights[rows]
-            )
-
-    held_out = np.full(len(sample), np.nan)
+    tabled, held_out = _common_levels(sample), np.full(len(sample), np.nan)
     for fold in folds:
-        held_out[fold.test] = fit(design[fold.train], fold.train).decision_function(
-            design[fold.test]
+        linear, matrix = (
+            _fit(sample, fold.train, scaling, tabled),
+            sample.features.matrix[fold.test],
         )
+        held_out[fold.test] = map_blocks(partial(_log_odds, linear, scaling), matrix)
+    return _fit(sample, np.arange(len(sample)), scaling, tabled), held_out
 
-    model = fit(design, slice(None))
-    ends = np.cumsum([normal_scores.shape[1], *map(len, tabled.values())])
+
+def _log_odds(linear: Linear, scaling: Scaling, matrix: Floats) -> Floats:
+    return linear.log_odds(matrix, scaling.normal_scores(matrix))
+
+
+def _fit(sample: Sample, rows: Indices, scaling: Scaling, tabled: dict[int, Flags]) -> Linear:
+    rows, weights = _thinned(sample, rows)
+    design = _design(sample.features.matrix[rows], scaling, tabled)
+    with warnings.catch_warnings():
+        # A fit that stops early is still a usable member, and is weighed on its merits.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model = LogisticRegression(C=1 / _PENALTY).fit(design, sample.labels[rows], weights)
+    ends = np.cumsum([len(scaling.columns), *map(len, tabled.values())])
     slopes, *tables, _ = (part.tolist() for part in np.split(on_grid(model.coef_[0]), ends))
-    effects = list(zip(tabled, tables, strict=True))
-    return Linear(float(model.intercept_[0]), slopes, effects), held_out
+    return Linear(float(model.intercept_[0]), slopes, list(zip(tabled, tables, strict=True)))
+
+
+def _thinned(sample: Sample, rows: Indices) -> tuple[Indices, Floats]:
+    """Of a class with more than ample rows a random part, weighted up to stand for the rest."""
+    labels, weights = sample.labels[rows], sample.weights[rows]
+    chances = (_AMPLE_ROWS / np.where(labels, labels.sum(), (~labels).sum())).clip(max=1)
+    kept = np.random.default_rng(0).random(len(rows)) < chances
+    return rows[kept], (weights / chances)[kept]
 
 
 def _common_levels(sample: Sample) -> dict[int, Flags]:
@@ -93,12 +104,12 @@ def _common_levels(sample: Sample) -> dict[int, Flags]:
     return common
 
 
-def _design(matrix: Floats, normal_scores: Floats, tabled: dict[int, Flags]) -> sparse.csr_array:
+def _design(matrix: Floats, scaling: Scaling, tabled: dict[int, Flags]) -> sparse.csr_array:
     """The normal scores, then one-hot levels. In blocks, since joining makes many copies."""
     parts = []
     for first in range(0, len(matrix), _BLOCK_ROWS):
         block = matrix[first : first + _BLOCK_ROWS]
-        columns = [sparse.csr_array(normal_scores[first : first + _BLOCK_ROWS])]
+        columns = [sparse.csr_array(scaling.normal_scores(block))]
         for column, is_common in tabled.items():
             levels = _levels(block[:, column], len(is_common)).astype(np.int32)
             rows = np.flatnonzero(is_common[levels]).astype(np.int32)

@@ -18,11 +18,14 @@ _GRID = 2.0**16
 
 
 def on_grid(values: Floats) -> Floats:
-    """Round so that sums of products are exact in float64.
+    """Round in place, so that sums of products are exact in float64.
 
     BLAS adds in an order that depends on the batch. Exact sums give a row the same score in any.
     """
-    return np.rint(values * _GRID) / _GRID
+    values *= _GRID
+    np.rint(values, out=values)
+    values /= _GRID
+    return values
 
 
 @dataclass(frozen=True)

@@ -61,25 +61,29 @@ def fit_trees(
         categorical_feature=sample.features.contract.categorical,
         params=params,
     )
-    result: dict[str, Any] = lgb.cv(
-        params,
-        data,
-        max_trees,
-        folds=folds,
-        callbacks=[lgb.early_stopping(_PATIENCE, verbose=False)],
-        return_cvbooster=True,
-    )
-    count = result["cvbooster"].best_iteration
+    count, sums = _cross_validate(params, data, matrix, folds, max_trees)
     rate = np.average(sample.labels, weights=sample.weights)
     softness = _SOFTNESS * float(np.sqrt(rate * (1 - rate)))
     trees = Trees(
         lgb.train(params, data, count), None if params["objective"] == "binary" else softness
     )
+    is_held_out = ~np.isnan(sums)
+    sums[is_held_out] = trees.link(sums[is_held_out])
+    return trees, sums
 
-    held_out = np.full(len(sample), np.nan)
+
+def _cross_validate(
+    params: dict[str, Any], data: lgb.Dataset, matrix: Floats, folds: Sequence[Fold], max_trees: int
+) -> tuple[int, Floats]:
+    """The best number of trees, and their out-of-fold sums."""
+    stopping = [lgb.early_stopping(_PATIENCE, verbose=False)]
+    result: dict[str, Any] = lgb.cv(
+        params, data, max_trees, folds=folds, callbacks=stopping, return_cvbooster=True
+    )
+    count, sums = result["cvbooster"].best_iteration, np.full(len(matrix), np.nan)
     for fold, booster in zip(folds, result["cvbooster"].boosters, strict=True):
-        held_out[fold.test] = trees.link(_sums(booster, count, matrix, fold.test))
-    return trees, held_out
+        sums[fold.test] = _sums(booster, count, matrix, fold.test)
+    return count, sums
 
 
 def _sums(booster: lgb.Booster, count: int, matrix: Floats, rows: Indices) -> Floats:

@@ -76,8 +76,9 @@ def test_the_linear_member_finds_slopes_categories_and_telling_gaps():
     frame = pd.DataFrame({"size": np.where(blank, np.nan, size), "colour": colour})
     sample = sample_of(frame, random.random(4000) < expit(truth))
     matrix = sample.features.matrix
-    normal_scores = fit_scaling(sample.features).normal_scores(matrix)
-    linear, _ = fit_linear(sample, normal_scores, [])
+    scaling = fit_scaling(sample.features)
+    linear, _ = fit_linear(sample, scaling, [])
+    normal_scores = scaling.normal_scores(matrix)
     assert np.abs(linear.log_odds(matrix, normal_scores) - truth).mean() < 0.12
 
 
@@ -118,3 +119,11 @@ def test_the_shortcuts_for_large_samples_change_no_number(monkeypatch):
     monkeypatch.setattr("fbetacut.core.trees._ROWS_WORTH_TABLES", 30)
     monkeypatch.setattr("fbetacut.core.linear._BLOCK_ROWS", 70)
     np.testing.assert_array_equal(BlendLearner().fit(SAMPLE, folds, 0)[1], expected)
+
+
+def test_thinning_a_huge_class_keeps_the_linear_members_odds():
+    random = np.random.default_rng(0)
+    size = random.normal(size=200_000)
+    sample = sample_of(pd.DataFrame({"size": size}), random.random(200_000) < expit(size - 3))
+    _, held_out = fit_linear(sample, fit_scaling(sample.features), make_folds(sample, 0, 2))
+    assert np.abs(held_out - (size - 3)).mean() < 0.06
