@@ -7,7 +7,7 @@ from fbetacut.schemas.settings import RethresholdSettings
 from fbetacut.tasks.gating import find_unchanged, identify, replace_threshold
 from fbetacut.tasks.loading import split_table
 from fbetacut.tasks.pool import StoredPool, score_pool
-from fbetacut.tasks.procedure import solve_threshold
+from fbetacut.tasks.procedure import follow_class_rate, solve_threshold
 from fbetacut.tasks.recording import record, report, report_unchanged
 from fbetacut.tasks.scoring import load_model
 from fbetacut.tasks.tracking import tracked_run
@@ -28,6 +28,7 @@ def rethreshold(settings: RethresholdSettings) -> RunResult:
             return report_unchanged(run, unchanged)
 
         scores = score_pool(eta, StoredPool(source, model.roles.get("weight"), workers), settings)
+        eta = follow_class_rate(eta, scores)
         cut = solve_threshold(eta, scores, beta, limits.on(source.rows))
         dossier, findings = check_new_pool(champion, eta, scores, cut, settings)
 

@@ -35,6 +35,11 @@ def correct_shift(fitted: FittedEta, scores: Scores, settings: TrainSettings) ->
 
 
 @step
+def follow_class_rate(model: Eta, scores: Scores) -> Eta:
+    return eta.follow_class_rate(model, scores)
+
+
+@step
 def solve_threshold(
     model: Eta,
     scores: Scores,

@@ -26,8 +26,8 @@ from fbetacut.tasks.step import io_step, say
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Each holds a chunk in memory. Further cores share the scoring of those chunks.
-_MOST_LOCAL_PARTITIONS = 4
+# Each costs about 150 MB. Further cores share the scoring of their chunks.
+_MOST_LOCAL_PARTITIONS = 2
 
 
 class Crew(Protocol):

@@ -29,9 +29,9 @@ def as_pool(frame: pd.DataFrame, eta: Eta) -> Pool:
     return Pool(Features(frame, eta.contract), np.ones(len(frame)))
 
 
-def judge(cut: Cut, truth: np.ndarray) -> Record:
+def judge(cut: Cut, scores: np.ndarray, truth: np.ndarray) -> Record:
     """The realised figures, each beside what was forecast."""
-    flags, forecast = cut.pool_scores > cut.threshold, cut.forecast
+    flags, forecast = scores > cut.threshold, cut.forecast
     hits = int(np.sum(truth[flags]))
     return {
         "beta": cut.beta,
@@ -69,14 +69,13 @@ def run_fbetacut(cell: Cell, scores_folder: Path | None = None) -> list[Record]:
         pool = as_pool(cell.pool, fitted.eta)
         cut = solve_cut(fitted.eta, pool, beta, cell.split, fitted.out_of_fold)
         seconds = fit_seconds + time.process_time() - started
-        evaluation = evaluate(fitted, cut, None)
+        scores, evaluation = fitted.eta.predict(pool.features), evaluate(fitted, cut, None)
         records.append(
-            {"method": "fbetacut", **judge(cut, cell.truth), "cpu": seconds}
+            {"method": "fbetacut", **judge(cut, scores, cell.truth), "cpu": seconds}
             | {"measured": evaluation.measured.fscore}
             | {"measured_interval": evaluation.intervals["fscore"]}
         )
 
-        scores = cut.pool_scores
         tuner = tune(lambda _: held_out, cell.X, cell.y, beta, fitted.out_of_fold.folds)
         best = tuned_threshold(scores, cell.truth == 1, pool.weights, beta)
         for method, flags, claim in [
@@ -86,15 +85,11 @@ def run_fbetacut(cell: Cell, scores_folder: Path | None = None) -> list[Record]:
             realised = fscore(cell.truth, flags, beta)
             records.append({"method": method, "beta": beta, "fscore": realised, "claim": claim})
         if beta == 1 and scores_folder:
-            _save_scores(cache_path(scores_folder, cell).with_suffix(".npz"), fitted, cut)
+            # For other label-free forecasters.
+            scores_folder.mkdir(parents=True, exist_ok=True)
+            path = cache_path(scores_folder, cell).with_suffix(".npz")
+            np.savez(path, reference=held_out.scores, pool=scores, threshold=cut.threshold)
     return records
-
-
-def _save_scores(path: Path, fitted: FittedEta, cut: Cut) -> None:
-    """What another label-free forecaster needs: scored labels, the scored pool and the cut."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    reference = fitted.eta.calibrator(fitted.out_of_fold.log_odds)
-    np.savez(path, reference=reference, pool=cut.pool_scores, threshold=cut.threshold)
 
 
 def run_floor(cell: Cell, scores_folder: Path) -> list[Record]:

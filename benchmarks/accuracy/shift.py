@@ -24,7 +24,6 @@ from fbetacut.core.cut import solve_cut
 from fbetacut.core.eta import FittedEta, correct_shift
 from fbetacut.core.shift import Shift
 
-LABELS = 1000
 PERIODS, WARM_UP, LABELS_IN_TIME = 20, 4, 4000
 
 
@@ -72,8 +71,10 @@ def compare(
     pool = as_pool(cell.pool, fitted.eta)
     records = [{"method": "tuner", "fscore": fscore(cell.truth, tuner[0]), "claim": tuner[1]}]
     for method, shift in shifts.items():
-        eta = correct_shift(fitted, shift, pool).eta
-        records.append({"method": method} | judge(solve_cut(eta, pool, 1.0, 0), cell.truth))
+        corrected = correct_shift(fitted, shift, pool)
+        cut = solve_cut(corrected.eta, pool, 1.0, 0, corrected.out_of_fold)
+        scores = corrected.eta.predict(pool.features)
+        records.append({"method": method} | judge(cut, scores, cell.truth))
     return records
 
 
@@ -119,14 +120,15 @@ def main() -> None:
     """Run what is not cached, and print the tables."""
     parser = arguments(__doc__, splits=3)
     parser.add_argument("--ordered", nargs="+", default=(), help="tables whose rows are in time")
+    parser.add_argument("--labels", type=int, default=1000, help="for the made shifts")
     options = parser.parse_args()
     shifted, in_time = [], []
     for name, table in each_table(options.data, options.tables):
         ranks = telling_ranks(table)
         for split in range(options.splits):
             order = np.random.RandomState(split).permutation(len(table))
-            labeled, pool = np.split(order, [min(LABELS, len(table) // 2)])
-            cell = cell_of_rows(name, table, LABELS, split, labeled, pool[:POOL_ROWS])
+            labeled, pool = np.split(order, [min(options.labels, len(table) // 2)])
+            cell = cell_of_rows(name, table, options.labels, split, labeled, pool[:POOL_ROWS])
             run = partial(run_shifts, ranks=ranks[pool[:POOL_ROWS]])
             shifted += cached(options.cache / "shift", cell, run)
         periods = np.array_split(np.arange(len(table)), PERIODS)

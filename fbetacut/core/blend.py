@@ -12,7 +12,7 @@ from fbetacut.core.forest.engine import expect_work
 from fbetacut.core.linear import Linear, fit_linear
 from fbetacut.core.sample import Features, Sample
 from fbetacut.core.scaling import Scaling, fit_scaling
-from fbetacut.core.stacking import stack
+from fbetacut.core.stacking import STRAIGHT, Bend, fit_bend, stack
 from fbetacut.core.threads import map_blocks
 from fbetacut.core.trees import Trees, fit_trees
 
@@ -77,6 +77,7 @@ class Blend:
     trees: tuple[Trees, ...]
     linear: Linear
     shares: tuple[float, ...]
+    bend: Bend = STRAIGHT
 
     def log_odds(self, features: Features) -> Floats:
         expect_work(len(features) * sum(trees.forest.size for trees in self.trees))
@@ -88,7 +89,7 @@ class Blend:
         members = [trees.log_odds(wide) for trees in self.trees]
         members.append(self.linear.log_odds(matrix, normal_scores))
         weighted = zip(self.shares, members, strict=True)
-        return sum((share * member for share, member in weighted), np.zeros(len(matrix)))
+        return self.bend(sum((share * each for share, each in weighted), np.zeros(len(matrix))))
 
     def importances(self) -> Floats:
         """Each feature's share of the gain of all splits, by the members' shares."""
@@ -104,6 +105,7 @@ class Blend:
             "trees": [trees.to_dict() for trees in self.trees],
             "linear": asdict(self.linear),
             "shares": self.shares,
+            "bend": asdict(self.bend),
         }
 
     @classmethod
@@ -113,6 +115,7 @@ class Blend:
             tuple(map(Trees.from_dict, stored["trees"])),
             Linear.from_dict(stored["linear"]),
             tuple(stored["shares"]),
+            Bend(**stored["bend"]) if "bend" in stored else STRAIGHT,  # format 1 had none
         )
 
 
@@ -146,7 +149,11 @@ class BlendLearner:
         trees, held_out = zip(*fitted, strict=True)
 
         shares, log_odds = stack(np.column_stack([*held_out, linear_held_out]), sample, folds)
-        return Blend(scaling, trees, linear, tuple(shares.tolist())), log_odds
+        bend = STRAIGHT
+        # Folds that run forward in time are scored by smaller, older models, which bend otherwise.
+        if len(sample) >= _FEW_LABELS and sample.times is None:
+            bend, log_odds = fit_bend(log_odds, sample, folds)
+        return Blend(scaling, trees, linear, tuple(shares.tolist()), bend), log_odds
 
 
 def _threads(matrix: Floats, n_jobs: int | None) -> int:

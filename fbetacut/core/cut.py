@@ -9,13 +9,13 @@ import numpy as np
 from fbetacut.core.arrays import Floats
 from fbetacut.core.calibration import Sigmoid
 from fbetacut.core.eta import Eta, OutOfFold
-from fbetacut.core.forecast import Forecast, forecast
-from fbetacut.core.limits import Limited, limit_pool
+from fbetacut.core.forecast import Forecast, expected_performance, forecast
+from fbetacut.core.limits import limit_pool
 from fbetacut.core.sample import Pool
 from fbetacut.core.scores import Scores, ScoresInMemory, scores_of
 from fbetacut.core.summary import ScoreSummary
 from fbetacut.core.team import NO_LIMITS, Limit, Limits
-from fbetacut.core.threshold import ratio
+from fbetacut.core.threshold import MIN_POOL, ratio
 
 # More than a bin's running total can be off by.
 _ROUNDING = 1e-9
@@ -23,52 +23,44 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Cut:
-    """`summary` is of what θ̂ was solved on: the pool's rows and any top-up.
+    """`threshold` is θ̂, unless `binding` names a limit that moved it from `free_threshold`.
 
-    `threshold` is θ̂, unless `binding` names a limit that moved it from `free_threshold`.
+    `solved_on` sums up the pool and any top-up. `summary` is what the forecast and the limits speak
+    of: the pool alone, unless it is too small to stand for anything.
     """
 
     threshold: float
     beta: float
     summary: ScoreSummary
-    pool: Scores
+    solved_on: ScoreSummary
     calibrator: Sigmoid
+    pool_rows: int
     pool_flagged: int
     top_up_rows: int
     limits: Limits
     binding: Limit | None
     free_threshold: float
+    free_fscore: float
     seed: int
 
     @cached_property
     def forecast(self) -> Forecast:
-        return forecast(self.calibrator, self.summary, self.threshold, self.beta, self.seed)
+        return forecast(
+            self.calibrator, self.summary, self.threshold, self.beta, self.seed, self.solved_on
+        )
 
     @property
     def expected_fscore(self) -> float:
-        return (self.forecast.expected.fscore or 0.0) if self.binding else self.free_fscore
-
-    @property
-    def free_fscore(self) -> float:
-        return (1 + self.beta**2) * self.free_threshold
-
-    @property
-    def pool_rows(self) -> int:
-        return len(self.pool)
-
-    @property
-    def pool_scores(self) -> Floats:
-        """Every row's score, so only for a pool that fits in memory."""
-        return self.calibrator(np.concatenate(self.pool.total(lambda log_odds, _: [log_odds])))
+        return _expected_fscore(self.summary, self.beta) if self.binding else self.free_fscore
 
     @property
     def scores(self) -> Floats:
         """The mean score of each bin. With `weights`, it stands in for the rows in a plot."""
-        return self.summary.mean(self.summary.mass)
+        return self.solved_on.mean(self.solved_on.mass)
 
     @property
     def weights(self) -> Floats:
-        return self.summary.weights
+        return self.solved_on.weights
 
 
 def solve_cut(
@@ -87,30 +79,42 @@ def solve_cut(
         spare = top_up.weights(top_up.rows)
         filling = ScoresInMemory(top_up.log_odds[top_up.rows], spare * shortfall / spare.sum())
 
-    def summarise(cut: float) -> ScoreSummary:
-        measure = partial(ScoreSummary.of, eta.calibrator, cut)
-        return scores.total(measure) + filling.total(measure)
+    # Labeled rows steady θ̂, but would pull the forecast from the pool's own mix of rows.
+    stand_ins = filling if len(scores) < MIN_POOL else ScoresInMemory.empty()
 
-    theta, summary = solve_in_passes(summarise, beta)
-    limited = (
-        limit_pool(theta, scores, filling, eta.calibrator, limits) if limits else Limited(theta)
-    )
+    def summarise(added: Scores, cut: float) -> ScoreSummary:
+        measure = partial(ScoreSummary.of, eta.calibrator, cut)
+        return scores.total(measure) + added.total(measure)
+
+    theta, solved_on = solve_in_passes(partial(summarise, filling), beta)
+    summary, free_fscore = solved_on, (1 + beta**2) * theta
+    if len(filling) > len(stand_ins):
+        summary = summarise(stand_ins, theta)
+        free_fscore = _expected_fscore(summary, beta)
+
+    limited = limit_pool(theta, scores, stand_ins, eta.calibrator, limits)
     if (threshold := limited.threshold) != theta:
-        summary = summarise(threshold)
-    flagged = summary.flagged.rows - int(np.sum(eta.calibrator(filling.log_odds) > threshold))
+        summary = summarise(stand_ins, threshold)
+    flagged = summary.flagged.rows - int(np.sum(eta.calibrator(stand_ins.log_odds) > threshold))
     return Cut(
-        threshold,
-        beta,
-        summary,
-        scores,
-        eta.calibrator,
-        flagged,
-        shortfall,
-        limits,
-        limited.binding,
-        theta,
-        seed,
+        threshold=threshold,
+        beta=beta,
+        summary=summary,
+        solved_on=solved_on,
+        calibrator=eta.calibrator,
+        pool_rows=len(scores),
+        pool_flagged=flagged,
+        top_up_rows=shortfall,
+        limits=limits,
+        binding=limited.binding,
+        free_threshold=theta,
+        free_fscore=free_fscore,
+        seed=seed,
     )
+
+
+def _expected_fscore(summary: ScoreSummary, beta: float) -> float:
+    return expected_performance(summary, beta).fscore or 0.0
 
 
 def solve_in_passes(

@@ -60,7 +60,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
     threshold_ : float
         θ̂. A row is flagged when its probability is above it.
     expected_fscore_ : float
-        The F-score to expect on the pool, (1 + β²) θ̂.
+        The F-score to expect on the pool. Without a top-up, that is (1 + β²) θ̂.
     expected_fscore_interval_ : tuple of float
         Its 90% interval.
     forecast_ : Forecast
@@ -133,8 +133,10 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         seed = self._seed()
         custom = self.estimator is not None
         learner = CustomLearner(self.estimator) if custom else BlendLearner(self.n_jobs)
-        fitted = correct_shift(fit_eta(sample, learner, seed, self.calibrate), shift, pool)
-        cut = solve_cut(fitted.eta, pool, beta, seed, fitted.out_of_fold if self.top_up else None)
+        with limit_threads(self.n_jobs):
+            fitted = correct_shift(fit_eta(sample, learner, seed, self.calibrate), shift, pool)
+            top_up = fitted.out_of_fold if self.top_up else None
+            cut = solve_cut(fitted.eta, pool, beta, seed, top_up)
 
         self.rule_ = DecisionRule(fitted.eta, cut.threshold, beta)
         self.threshold_ = cut.threshold

@@ -111,6 +111,16 @@ def correct_shift(fitted: FittedEta, shift: Shift, pool: Pool | Scores) -> Fitte
     return fitted
 
 
+def follow_class_rate(eta: Eta, scores: Scores) -> Eta:
+    """A class rate that was estimated on one pool is estimated again on the next."""
+    calibrator = eta.calibrator
+    if calibrator.basis != "estimated_rate" or (before := calibrator.class_rate) is None:
+        return eta
+    rate = estimate_class_rate(scores, calibrator, before)
+    shifted = calibrator.shifted(float(logit(rate) - logit(before)))
+    return replace(eta, calibrator=replace(shifted, class_rate=rate))
+
+
 def _recalibrate(
     eta: Eta, out_of_fold: OutOfFold, basis: Basis, class_rate: float | None = None
 ) -> FittedEta:

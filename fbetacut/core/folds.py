@@ -40,11 +40,15 @@ def make_folds(sample: Sample, seed: int, count: int = FOLDS) -> list[Fold]:
         splitter = StratifiedKFold(min(count, rarer), shuffle=True, random_state=seed)
         folds = [Fold(*f) for f in splitter.split(sample.labels, sample.labels)]
 
-    folds = [f for f in folds if len(f.test) and has_both_classes(sample.labels[f.train])]
-    if not folds or not has_both_classes(sample.labels[np.concatenate([f.test for f in folds])]):
+    def weighs_both_classes(rows: Indices) -> bool:
+        return has_both_classes(sample.labels[rows][sample.weights[rows] > 0])
+
+    folds = [f for f in folds if len(f.test) and weighs_both_classes(f.train)]
+    if not folds or not weighs_both_classes(np.concatenate([f.test for f in folds])):
         raise InputError(
-            "The rows cannot be split so that both classes are on both sides: one class lies "
-            "within a single period or group. Add labels, or leave out the time or group column."
+            "The rows cannot be split so that both classes are on both sides: one class, or all "
+            "its weight, lies within a single period or group. Add labels, or leave out the time "
+            "or group column."
         )
     return folds
 

@@ -21,8 +21,8 @@ _VARIANCE_FACTOR = 1.5
 class Forecast:
     """Right as far as η̂ is calibrated on the pool. The intervals are at 90%.
 
-    Three are for what the pool's labels will show. The threshold's is for the best cut of this
-    model's scores in the population that the pool was drawn from.
+    Three are for what the pool's labels will show. The threshold's is for the θ̂ that this model's
+    scores would give if they were calibrated exactly, and the pool were endless.
     """
 
     expected: Performance
@@ -41,26 +41,31 @@ class _Bins:
     rows: Floats
     flags: Flags
 
+    def chances(self, calibrations: Floats) -> Floats:
+        slopes, intercepts = calibrations
+        return expit(np.outer(slopes, self.log_odds) + intercepts[:, None])
+
+
+def expected_performance(summary: ScoreSummary, beta: float) -> Performance:
+    return measure(summary.flags, summary.mean(summary.mass), summary.weights, beta)
+
 
 def forecast(
-    calibrator: Sigmoid, summary: ScoreSummary, threshold: float, beta: float, seed: int
+    calibrator: Sigmoid,
+    summary: ScoreSummary,
+    threshold: float,
+    beta: float,
+    seed: int,
+    solved_on: ScoreSummary | None = None,
 ) -> Forecast:
-    """Draw calibrations that the labels allow, and from each of them labels for the pool."""
-    expected = measure(summary.flags, summary.mean(summary.mass), summary.weights, beta)
-    bins = _coarsen(summary)
+    """Draw calibrations that the labels allow, and from each of them labels for the pool.
 
-    random = np.random.default_rng(seed)
-    slopes, intercepts = draw_calibrations(calibrator, random.normal(size=(DRAWS, 2)))
-    chances = expit(np.outer(slopes, bins.log_odds) + intercepts[:, None])
-
-    positives = random.binomial(bins.rows.astype(np.int64), chances) / bins.rows * bins.weights
-    hits, flagged = positives @ bins.flags, np.full(DRAWS, bins.weights @ bins.flags)
-    outcomes = ratios(hits, flagged, positives.sum(axis=1), beta)
-
-    resampled = random.gamma(bins.rows, bins.weights / bins.rows, chances.shape)
-    mass = np.cumsum(chances * resampled, axis=1)
-    roots = np.max(mass / (beta**2 * mass[:, -1:] + np.cumsum(resampled, axis=1)), axis=1)
-
+    `solved_on` is for a threshold that was solved on more rows than the pool's.
+    """
+    expected, random = expected_performance(summary, beta), np.random.default_rng(seed)
+    calibrations = draw_calibrations(calibrator, random.normal(size=(DRAWS, 2)))
+    outcomes = _draw_outcomes(_coarsen(summary), calibrations, beta, random)
+    roots = _draw_roots(_coarsen(solved_on or summary), calibrations, beta, random)
     return Forecast(
         expected,
         fscore_interval=_around(expected.fscore, outcomes["fscore"]) or (0.0, 0.0),
@@ -75,6 +80,24 @@ def draw_calibrations(calibrator: Sigmoid, noise: Floats) -> Floats:
     sizes, axes = np.linalg.eigh(_VARIANCE_FACTOR * np.array(calibrator.covariance))
     root = axes * np.sqrt(sizes.clip(0)) @ axes.T
     return ([calibrator.slope, calibrator.intercept] + noise @ root).T
+
+
+def _draw_outcomes(
+    bins: _Bins, calibrations: Floats, beta: float, random: np.random.Generator
+) -> dict[str, Floats]:
+    shares = random.binomial(bins.rows.astype(np.int64), bins.chances(calibrations)) / bins.rows
+    positives = shares * bins.weights
+    hits, flagged = positives @ bins.flags, np.full(DRAWS, bins.weights @ bins.flags)
+    return ratios(hits, flagged, positives.sum(axis=1), beta)
+
+
+def _draw_roots(
+    bins: _Bins, calibrations: Floats, beta: float, random: np.random.Generator
+) -> Floats:
+    chances = bins.chances(calibrations)
+    resampled = random.gamma(bins.rows, bins.weights / bins.rows, chances.shape)
+    mass = np.cumsum(chances * resampled, axis=1)
+    return np.max(mass / (beta**2 * mass[:, -1:] + np.cumsum(resampled, axis=1)), axis=1)
 
 
 def _coarsen(summary: ScoreSummary) -> _Bins:

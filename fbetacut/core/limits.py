@@ -13,12 +13,14 @@ import numpy as np
 from fbetacut.core.arrays import Floats
 from fbetacut.core.calibration import Sigmoid
 from fbetacut.core.scores import Scores, ScoresInMemory
-from fbetacut.core.summary import ScoreSummary
 from fbetacut.core.team import Limit, Limits
-from fbetacut.core.threshold import MIN_POOL
 from fbetacut.errors import InputError
 
 _ROUNDING = 1 + 1e-12
+_MOST_ROWS_HELD = 100_000
+_STEPS = 2**14
+# Rows that are still together after these are as good as tied, and ties are held as one.
+_MOST_PASSES = 3
 
 
 class UnmetLimitError(InputError):
@@ -86,8 +88,9 @@ def limit_cut(
 def limit_pool(
     theta: float, pool: Scores, filling: ScoresInMemory, calibrator: Sigmoid, limits: Limits
 ) -> Limited:
-    """`limit_cut` for a pool of any size: on its bins first, then on the rows near that answer."""
-    counts_filling = len(pool) < MIN_POOL  # otherwise the budget is held on the pool itself
+    """`limit_cut` for a pool of any size: on ever finer bins, then on the rows near that answer."""
+    if not limits:
+        return Limited(theta)
 
     def solve(scores: Floats, weights: Floats, rows: Floats) -> Limited:
         return limit_cut(
@@ -95,19 +98,35 @@ def limit_pool(
             np.concatenate([scores, calibrator(filling.log_odds)]),
             np.concatenate([weights, filling.weights]),
             limits,
-            np.concatenate([rows, filling.weights * counts_filling]),
+            np.concatenate([rows, filling.weights]),
         )
 
-    bins = pool.total(partial(ScoreSummary.of, calibrator, theta))
-    means = np.where(bins.weights > 0, bins.mean(bins.mass), bins.centres)
-    rough, means = solve(means, bins.weights, bins.rows).threshold, np.sort(means)
-    at = int(np.searchsorted(means, rough))
-    low = means[at - 3] if at >= 3 else -1.0
-    high = means[at + 2] if at + 2 < len(means) else 2.0
-    near = np.concatenate(pool.total(partial(_keep_near, calibrator, low, high)), axis=1)
-    if (found := solve(*near)).unmet:
+    low, high, near = -1.0, 2.0, float(len(pool))
+    for _ in range(_MOST_PASSES):
+        if near <= _MOST_ROWS_HELD:
+            break
+        sums = pool.total(partial(_sum_by_step, calibrator, low, high))
+        plain, mass, weights, rows = sums[:, steps := np.flatnonzero(sums[-1])]
+        means = np.divide(mass, weights, out=plain / rows, where=weights > 0)
+        at = int(np.searchsorted(means, solve(means, weights, rows).threshold))
+        around = slice(max(at - 2, 0), at + 2)
+        edges = (steps[around][[0, -1]] + [-2, 1]) / _STEPS  # a step more, for rounding
+        low, high = low + (high - low) * edges.clip(0, 1)
+        near = rows[around].sum()
+    held = np.concatenate(pool.total(partial(_keep_near, calibrator, low, high)), axis=1)
+    if (found := solve(*held)).unmet:
         raise UnmetLimitError(found.unmet)
     return found
+
+
+def _sum_by_step(
+    calibrator: Sigmoid, low: float, high: float, log_odds: Floats, weights: Floats
+) -> Floats:
+    """Even steps between the bounds, and one more for all scores below and for all above."""
+    scores = calibrator(log_odds)
+    steps = np.ceil((scores - low) / (high - low) * _STEPS).clip(0, _STEPS + 1).astype(np.intp)
+    terms = (scores, scores * weights, weights, None)
+    return np.array([np.bincount(steps, term, _STEPS + 2) for term in terms], np.float64)
 
 
 def _keep_near(

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from fbetacut.core.threshold import MIN_POOL
+
 METHODS = {
     "test": "on the test set",
     "out_of_fold": "out of fold",
@@ -76,7 +78,8 @@ def limit_sentence(metrics: Mapping[str, float]) -> str:
 def forecast_sentence(metrics: Mapping[str, float]) -> str:
     expected = f"{f_name(metrics['beta'])} {decimal(metrics['expected_fscore'])}"
     bounds = span(metrics, "expected_fscore")
-    sentence = f"Expected on the pool, without labels: {expected} (90% interval {bounds})."
+    rows = "the pool" if metrics["pool_rows"] >= MIN_POOL else "rows like the labeled ones"
+    sentence = f"Expected on {rows}, without labels: {expected} (90% interval {bounds})."
     return f"{sentence}\n{assumption_sentence(metrics)}"
 
 

@@ -19,7 +19,7 @@ from fbetacut.core.rule import DecisionRule
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings import TrainSettings
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 _SCORERS: dict[str, Any] = {"blend": Blend, "local_polynomial": LocalScorer}
 
 

@@ -81,9 +81,10 @@ def _keys(prefix, kind):
 def freeze(name):
     with TemporaryDirectory() as scratch:
         (folder := Path(scratch, "job")).mkdir()
-        for file, seed in (("labeled.csv", 0), ("rows.csv", 1)):
-            rows = customers(300, seed, first_id=300 * seed)
-            save(rows.assign(day=[f"2025-01-{1 + n % 28:02}" for n in range(300)]), folder / file)
+        # Enough labels for the model to have all its parts.
+        for file, size, seed in (("labeled.csv", 2000, 0), ("rows.csv", 300, 1)):
+            rows = customers(size, seed, first_id=2000 * seed)
+            save(rows.assign(day=[f"2025-01-{1 + n % 28:02}" for n in range(size)]), folder / file)
         (folder / "job.yaml").write_text(JOB)
         options = {"folder": folder, "env": new_user(Path(scratch))}
         trained = run_command("train", "--config", "job.yaml", "--json", **options).json

@@ -8,11 +8,12 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from fbetacut.core.blend import Blend, BlendLearner
+from fbetacut.core.calibration import fit_sigmoid
 from fbetacut.core.folds import make_folds
 from fbetacut.core.linear import fit_linear
 from fbetacut.core.sample import Features
 from fbetacut.core.scaling import fit_scaling
-from fbetacut.core.stacking import stack
+from fbetacut.core.stacking import fit_bend, stack
 from tests.core.samples import sample_of
 from tests.tables import features_and_labels
 
@@ -127,3 +128,19 @@ def test_thinning_a_huge_class_keeps_the_linear_members_odds():
     sample = sample_of(pd.DataFrame({"size": size}), random.random(200_000) < expit(size - 3))
     _, held_out = fit_linear(sample, fit_scaling(sample.features), make_folds(sample, 0, 2))
     assert np.abs(held_out - (size - 3)).mean() < 0.06
+
+
+def test_the_bend_straightens_scores_that_no_sigmoid_fits_and_keeps_their_order():
+    random = np.random.default_rng(0)
+    scores = np.sort(random.normal(-1, 2, 20_000))
+    truth = np.where(scores < 0, scores, scores / 4)
+    sample = sample_of(pd.DataFrame({"x": scores}), random.random(20_000) < expit(truth))
+    bend, held_out = fit_bend(scores, sample, make_folds(sample, 0))
+
+    def error(log_odds):
+        calibrated = fit_sigmoid(log_odds, sample.labels, sample.weights)(log_odds)
+        return np.abs(calibrated - expit(truth)).mean()
+
+    assert error(bend(scores)) < error(scores) / 3
+    assert (np.diff(bend(scores)) > 0).all()
+    assert np.abs(held_out - bend(scores)).mean() < 0.05

@@ -55,11 +55,24 @@ def test_the_cut_is_the_best_of_all_that_keep_to_the_limits(seed, share, precisi
     [Limits(max_share=0.0123), Limits(0.05), Limits(min_precision=0.7), Limits(min_recall=0.99)],
 )
 def test_a_streamed_pool_gets_the_same_flags_as_one_in_memory(limits):
-    scores = np.random.default_rng(0).beta(1, 4, 60_000)
+    scores = np.random.default_rng(0).beta(1, 4, 200_000)
     whole = limit_cut(optimal_threshold(scores), scores, np.ones(len(scores)), limits)
     streamed = on_pool(scores, limits)
     assert streamed.binding == whole.binding != None  # noqa: E711
     assert np.sum(scores > streamed.threshold) == np.sum(scores > whole.threshold)
+
+
+def test_a_limit_holds_few_scores_even_if_they_lie_close_together():
+    class Watched(ScoresInMemory):
+        def total(self, measure):
+            sizes.append(np.size(np.concatenate(answer := super().total(measure), axis=None)))
+            return answer
+
+    sizes, log_odds = [], np.random.default_rng(0).normal(-2, 1e-4, 500_000)
+    pool, nothing = Watched(log_odds, np.ones(len(log_odds))), ScoresInMemory.empty()
+    found = limit_pool(0.1, pool, nothing, IDENTITY, Limits(max_share=0.3))
+    assert np.sum(IDENTITY(log_odds) > found.threshold) == 150_000
+    assert max(sizes) < 100_000
 
 
 def test_a_floor_above_the_best_precision_cannot_be_met():

@@ -7,9 +7,9 @@ from fbetacut import FScoreClassifier
 from fbetacut.core.calibration import IDENTITY
 from fbetacut.core.corrections import estimate_class_rate, recency
 from fbetacut.core.cut import solve_cut
-from fbetacut.core.eta import correct_shift, fit_eta
+from fbetacut.core.eta import correct_shift, fit_eta, follow_class_rate
 from fbetacut.core.evaluation import evaluate
-from fbetacut.core.scores import ScoresInMemory
+from fbetacut.core.scores import ScoresInMemory, scores_of
 from fbetacut.core.shift import Shift
 from fbetacut.errors import InputError
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of, two_bells
@@ -49,6 +49,40 @@ def test_a_known_class_rate_also_governs_the_top_up_and_the_measured_figures():
     evaluation = evaluate(fitted, cut, None)
     assert evaluation.baselines["flag_everyone"].precision == pytest.approx(0.05)
     assert evaluation.measured.fscore == pytest.approx(on_pool.expected_fscore, abs=0.05)
+
+
+def test_an_estimated_rate_follows_the_next_pool_and_a_stated_one_stays():
+    sample = sample_of(*THINNED)
+    fitted = fit_eta(sample, FirstColumn(), 0)
+    later = scores_of(pool_of(two_bells(20_000, rate=0.2, seed=2)[0], sample), fitted.eta.scorer)
+    estimated, stated = (
+        correct_shift(fitted, shift, pool_of(POOL, sample)).eta
+        for shift in (Shift(prior_correction=True), Shift(class_rate=0.05))
+    )
+    followed = follow_class_rate(estimated, later).calibrator
+    assert followed.class_rate == pytest.approx(0.2, abs=0.02)
+    assert followed(later.log_odds).mean() == pytest.approx(followed.class_rate, abs=1e-3)
+    assert follow_class_rate(stated, later) is stated
+
+
+def test_the_forecast_is_of_a_small_pools_own_rows_and_not_of_its_top_up():
+    rows, labels = logistic(4000, 0)
+    hits = []
+    for seed in range(20):
+        pool, truth = logistic(800, seed + 1)
+        safe = (pool["x"] < 0.5).to_numpy()
+        model = classifier().fit(rows, labels, pool[safe])
+        low, high = model.expected_fscore_interval_
+        assert model.n_top_up_ > 3000
+        assert low <= model.expected_fscore_ <= high
+        hits.append(low <= model.score(pool[safe], truth[safe]) <= high)
+        assert model.forecast_.threshold_interval[0] > 0.25
+    assert sum(hits) >= 16
+
+
+def test_labels_that_weigh_nothing_after_the_first_period_are_refused():
+    with pytest.raises(InputError, match="all its weight"):
+        classifier().fit(*logistic(300, 0), sample_weight=np.arange(300) < 40, times=range(300))
 
 
 def test_the_estimated_rate_is_where_em_ends():

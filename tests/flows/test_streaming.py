@@ -12,8 +12,13 @@ from fbetacut.errors import InputError
 from fbetacut.flows.rethreshold import rethreshold
 from fbetacut.flows.score import score
 from fbetacut.flows.train import train
+from fbetacut.schemas.reading import Reading
+from fbetacut.schemas.sources import Storage
+from fbetacut.stores.filesystem import Files
 from fbetacut.stores.registry import Registry
 from fbetacut.stores.tables import limits
+from fbetacut.stores.tables.scan import Scan
+from fbetacut.stores.work.row_groups import slice_parquet
 from tests.commands import FBETACUT, eventually
 from tests.pools import GROUP_ROWS, ROWS, finished_parts
 from tests.reading import write
@@ -30,6 +35,13 @@ def test_the_threshold_is_the_same_from_any_source_order_and_partitions(pooled, 
         assert result.threshold == pytest.approx(pooled.threshold, abs=1e-12)
         assert result.metrics["pool_rows"] == ROWS
         assert result.metrics["pool_flagged"] == pooled.scores["flag"].sum()
+
+
+def test_an_empty_part_does_not_keep_the_workers_from_reading_a_folder(tmp_path):
+    for name, rows in {"part-0": 0, "part-1": 300}.items():
+        customers(300)[:rows].to_parquet(tmp_path / f"{name}.parquet", index=False)
+    slices = slice_parquet(Files(str(tmp_path), Storage()), Scan(Reading()), 1000)
+    assert [each.rows for each in slices] == [300]
 
 
 def test_weights_and_ties_count_alike_in_every_partition(pooled, model, tmp_path):

@@ -102,7 +102,7 @@ def test_the_model_is_stored_without_pickle(result, tmp_path):
     for file in filter(Path.is_file, folder.rglob("*")):
         file.read_text(encoding="utf-8")  # a pickle is not text
     stored = json.loads((folder / "data/model.json").read_text())
-    assert (stored["format"], stored["threshold"], stored["beta"]) == (1, result.threshold, 1)
+    assert (stored["format"], stored["threshold"], stored["beta"]) == (2, result.threshold, 1)
     loaded = mlflow.pyfunc.load_model(str(folder))
     assert list(loaded.predict(loaded.input_example)) == ["score", "flag"]
 

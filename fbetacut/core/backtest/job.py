@@ -7,7 +7,7 @@ from fbetacut.core import drift
 from fbetacut.core.arrays import Floats
 from fbetacut.core.contest import Candidate, Champion, Refit
 from fbetacut.core.cut import Cut, solve_cut
-from fbetacut.core.eta import Eta, FittedEta, OutOfFold, correct_shift
+from fbetacut.core.eta import Eta, FittedEta, OutOfFold, correct_shift, follow_class_rate
 from fbetacut.core.evaluation import evaluate
 from fbetacut.core.experience import Experience
 from fbetacut.core.findings import has_errors
@@ -100,8 +100,9 @@ class Job:
         champion, training = self._champion
         try:
             if not now.is_broken(champion.eta, training):
-                self.live = Rule.of(champion.eta, now.solve(champion.eta))
-        except UnmetLimitError:
+                eta = follow_class_rate(champion.eta, now.pool(champion.eta))
+                self.live = Rule.of(eta, now.solve(eta))
+        except InputError:
             pass  # that run fails, and the old threshold stays
 
     def _train(self, fitted: FittedEta, training: Profile, now: Moment) -> bool:

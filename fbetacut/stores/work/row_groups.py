@@ -75,8 +75,10 @@ def slice_parquet(files: Files, scan: Scan, rows: int) -> list[RowGroups] | None
     for part in parts:
         if member or not (part.is_on_disk or (is_remote(part.location) and part.size)):
             return None
-        if (footer := _footer(files, part)) is None or not footer.num_rows:
+        if (footer := _footer(files, part)) is None:
             return None
+        if not footer.num_rows:  # Spark and Dask write such parts
+            continue
         check_parquet(footer, part.size, Scan(reading, file=part.location))
         columns = with_partitions(footer.schema.to_arrow_schema().empty_table(), part.name)
         shapes.add(tuple(columns.column_names))
