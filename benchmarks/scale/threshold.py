@@ -1,8 +1,10 @@
 """θ̂ from ten million scores."""
 
 from collections.abc import Iterator
+from functools import reduce
 from importlib.metadata import version
 from importlib.util import find_spec
+from operator import add
 
 import numpy as np
 from scipy.optimize import brentq
@@ -10,12 +12,15 @@ from scipy.special import expit
 
 from benchmarks.scale.timing import Line, best_seconds
 from fbetacut import optimal_threshold
+from fbetacut.core.calibration import IDENTITY
+from fbetacut.core.cut import solve_in_passes
+from fbetacut.core.summary import ScoreSummary
 
 PEER = "optimal-classification-cutoffs"
 
 
 def threshold(rows: int = 10**7) -> Iterator[Line]:
-    scores = expit(np.random.default_rng(0).normal(-2, 1.5, rows))
+    scores = expit(log_odds := np.random.default_rng(0).normal(-2, 1.5, rows))
 
     def by_brent() -> float:
         total = scores.sum()
@@ -25,10 +30,24 @@ def threshold(rows: int = 10**7) -> Iterator[Line]:
     exact = float(np.max(falling / (falling[-1] + np.arange(1, rows + 1))))
     error = abs((theta := optimal_threshold(scores)) - exact)
     ours, brent = best_seconds(lambda: optimal_threshold(scores), by_brent)
-    work, shown = f"θ̂ from {rows:,} scores", f"{ours * 1e3:.0f} ms"
+    work, shown = f"`optimal_threshold` of {rows:,} scores", f"{ours * 1e3:.0f} ms"
     result = f"{brent / ours:.1f}× as fast; {error:.0e} from the closed form"
     is_met = brent >= 10 * ours and error < 1e-12
     yield Line(work, shown, f"`brentq`: {brent * 1e3:.0f} ms", result, "10×, exact", is_met)
+
+    parts, weights = np.split(log_odds, 100), np.ones(rows // 100)
+
+    def summarise(cut: float) -> ScoreSummary:
+        return reduce(add, (ScoreSummary.of(IDENTITY, cut, part, weights) for part in parts))
+
+    [streamed] = best_seconds(lambda: solve_in_passes(summarise, 1.0))
+    error = abs(solve_in_passes(summarise, 1.0)[0] - exact)
+    yield Line(
+        "The same in passes, as a run does it, with the forecast's sums",
+        f"{streamed * 1e3:.0f} ms",
+        f"`brentq`: {brent * 1e3:.0f} ms",
+        f"{brent / streamed:.1f}× as fast; {error:.0e} from the closed form",
+    )
 
     if find_spec("optimal_cutoffs") is None:
         yield Line(work, shown, f"not timed: `pip install {PEER}`", "")
