@@ -66,8 +66,7 @@ def _explain(error: SchemaError, schema: pa.DataFrameSchema, table: Table) -> st
     if isinstance(error.check_output, pd.Series):
         rows = error.check_output.index[~error.check_output]
         shown = [_cell(table, name, row) for row in rows[:_SHOWN_CELLS]]
-        rest = f" and {len(rows) - len(shown):,} more" if len(rows) > len(shown) else ""
-        places = f": {listed(shown)}{rest}"
+        places = f": {listed(shown, total=len(rows))}"
     return f"Column {name!r} {check.title}{places}. {check.description}"
 
 

@@ -20,6 +20,9 @@ from fbetacut.schemas.maturity import as_days
 from fbetacut.schemas.record import as_ids
 from fbetacut.schemas.settings import AuditSettings
 
+_TOO_MANY_FOR_ONE_CLASS = 30
+_SHOWN_ROWS = 4
+
 
 @dataclass(frozen=True)
 class Expected:
@@ -29,20 +32,45 @@ class Expected:
     roles: Mapping[str, str]
     classes: Classes
 
+    def id_and_target(self, settings: AuditSettings) -> tuple[str, str]:
+        return settings.id or self.id, settings.target or self.roles["target"]
+
 
 def check_late_labels(
     table: Table, expected: Expected, settings: AuditSettings, today: dt.date
 ) -> tuple[LateLabels, list[Finding]]:
-    id_column, target = settings.id or expected.id, settings.target or expected.roles["target"]
     time = settings.label_time or expected.roles.get("time")
-    frame = (table := table.calling([id_column, target, time, settings.segment])).frame
+    table = table.calling([*expected.id_and_target(settings), time, settings.segment])
+    days = _days(table.frame, time, settings)
+    rows, findings = _read_rows(table, days, expected, settings), [*table.findings]
+
+    if (future := np.floor(days) > day_number(today)).any():
+        message = (
+            f"Left out: {counted(int(future.sum()), 'label')} from the future, dated after {today} "
+            f"in column {time!r} ({_places(table, rows[future])}). Check that column, or --date."
+        )
+        findings.append(Finding("warning", message, table.name))
+    listed_ids, rows = hash_text(rows["id"][~future]), rows[~future].dropna(subset="label")
+    findings += [*_repeats(rows, table), *_one_class(rows, table, settings)]
+    raise_on_errors(findings)
+    if changed := int((rows.groupby("id")["label"].nunique() > 1).sum()):
+        findings.append(Finding("note", f"Labeled anew later: {counted(changed, 'id')}."))
+
+    rows = rows.sort_values(["day", "file"], kind="stable").drop(columns="file")
+    rows["key"] = hash_text(rows["id"])
+    if "segment" in rows:  # a correction need not repeat it
+        rows["segment"] = rows.groupby("key")["segment"].ffill()
+    return LateLabels(rows, listed_ids if settings.positives_only else None), findings
+
+
+def _read_rows(
+    table: Table, days: Floats, expected: Expected, settings: AuditSettings
+) -> pd.DataFrame:
+    """Each row's id, label, file, day and perhaps segment, if every cell can be read."""
+    frame, (id_column, target) = table.frame, expected.id_and_target(settings)
     labels, is_class = np.ones(len(frame)), np.ones(len(frame), bool)
     if target in frame:
         labels, is_class = _read(frame[target], expected.classes, settings)
-    days = np.full(len(frame), np.nan)
-    # Training's time column may hold ordered numbers, which are no dates however large.
-    if time in frame and (settings.label_time or not _holds_numbers(frame[time])):
-        days = as_days(frame[time], settings)
 
     classes = f"{expected.classes.positive!r} or {expected.classes.negative!r}"
     columns = {
@@ -58,29 +86,23 @@ def check_late_labels(
     }
     if settings.label_time:
         undated = np.isnan(days) & ~np.isnan(labels)
-        dated = checks.flagged(undated, "must hold dates", "Write them like 2025-01-31.")
+        remedy = "Write them like 2025-01-31 or, for 01/02/2025, set read.day_first."
+        dated = checks.flagged(undated, "must hold dates", remedy)
         columns[settings.label_time] = checks.column(dated, purpose="the label's time")
-    raise_on_errors(findings := [*table.findings, *checks.run(pa.DataFrameSchema(columns), table)])
+    raise_on_errors([*table.findings, *checks.run(pa.DataFrameSchema(columns), table)])
 
     rows = pd.DataFrame({"id": as_ids(frame[id_column]), "label": labels, "file": _files(table)})
     rows["day"] = days if settings.label_time else np.inf
     if settings.segment in frame and not settings.positives_only:  # negatives would have none
         rows["segment"] = values.as_text(frame[settings.segment])
-    if (future := np.floor(days) > day_number(today)).any():
-        message = (
-            f"Left out: {counted(int(future.sum()), 'label')} from the future, dated after {today} "
-            f"in column {time!r} ({_places(table, rows[future])}). Check that column, or --date."
-        )
-        findings.append(Finding("warning", message, table.name))
-    listed_ids, rows = hash_text(rows["id"][~future]), rows[~future].dropna(subset="label")
-    raise_on_errors(
-        findings := findings + _repeats(rows, table) + _one_class(rows, table, settings)
-    )
-    if changed := int((rows.groupby("id")["label"].nunique() > 1).sum()):
-        findings.append(Finding("note", f"Labeled anew later: {counted(changed, 'id')}."))
-    rows = rows.sort_values(["day", "file"], kind="stable").drop(columns="file")
-    rows["key"] = hash_text(rows["id"])
-    return LateLabels(rows, listed_ids if settings.positives_only else None), findings
+    return rows
+
+
+def _days(frame: pd.DataFrame, time: str | None, settings: AuditSettings) -> Floats:
+    # Training's time column may hold ordered numbers, which are no dates however large.
+    if time in frame and (settings.label_time or not _holds_numbers(frame[time])):
+        return as_days(frame[time], settings)
+    return np.full(len(frame), np.nan)
 
 
 def _holds_numbers(column: pd.Series) -> bool:
@@ -126,12 +148,15 @@ def _repeats(rows: pd.DataFrame, table: Table) -> list[Finding]:
 
 
 def _one_class(rows: pd.DataFrame, table: Table, settings: AuditSettings) -> list[Finding]:
-    if settings.positives_only or len(rows) < 30 or not rows["label"].all():
+    if settings.positives_only and rows.empty:
+        message = "No positive is listed, so every mature row counts as negative."
+        return [Finding("warning", message, table.name)]
+    if settings.positives_only or len(rows) < _TOO_MANY_FOR_ONE_CLASS or not rows["label"].all():
         return []
     message = "Every label is positive. If the feed lists only positives, pass --positives-only."
     return [Finding("error", message, table.name)]
 
 
 def _places(table: Table, rows: pd.DataFrame) -> str:
-    shown = [f"{table.locate(row)} ({name[:40]!r})" for row, name in rows["id"][:4].items()]
-    return listed(shown) + (f" and {len(rows) - 4:,} more" if len(rows) > 4 else "")
+    first = rows["id"].head(_SHOWN_ROWS).items()
+    return listed((f"{table.locate(row)} ({name[:40]!r})" for row, name in first), total=len(rows))

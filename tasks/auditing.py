@@ -11,15 +11,14 @@ from fbetacut.core.audit import review
 from fbetacut.core.audit.joining import LateLabels, day_number, join_labels
 from fbetacut.core.audit.review import Miss, Review
 from fbetacut.core.findings import Finding, raise_on_errors
-from fbetacut.core.table import Layout
 from fbetacut.reports import audit_page, audit_tables
 from fbetacut.schemas.audit import AuditResult, check_match, coverage_findings
 from fbetacut.schemas.late_labels import Expected, check_late_labels
 from fbetacut.schemas.settings import AuditSettings
 from fbetacut.stores.audit_trail import Trail, alarmed_periods, read_trail
-from fbetacut.stores.inputs import read_input
 from fbetacut.stores.registry import Registry
 from fbetacut.stores.runs import Run
+from fbetacut.stores.tables.label_feed import read_label_feed
 from fbetacut.tasks.loading import run_time
 from fbetacut.tasks.notifying import tell
 from fbetacut.tasks.step import io_step, say, say_findings, step
@@ -40,8 +39,7 @@ def load_labels(
     latest, today = trail.batches[-1], run_time(settings).date()
     model = Registry(settings.model).version(latest.version).load()
     expected = Expected(latest.id_column, model.roles, model.classes)
-    known = Layout((settings.id or expected.id, settings.target or model.roles["target"]))
-    tag_inputs(run, {"labels": (table := read_input(settings.labels, settings, today, known))})
+    tag_inputs(run, {"labels": (table := read_label_feed(expected, settings, today))})
     return check_late_labels(table, expected, settings, today)
 
 

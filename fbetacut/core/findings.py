@@ -42,11 +42,15 @@ def raise_on_errors(findings: Sequence[Finding]) -> None:
         raise InvalidDataError(findings)
 
 
-def listed(items: Iterable[object], most: int = 6) -> str:
-    """'a, b, c and 4 more': enough to find the fault, short enough to read."""
+def listed(items: Iterable[object], most: int = 6, *, total: int | None = None) -> str:
+    """'a, b, c and 4 more': enough to find the fault, short enough to read.
+
+    `total` is for where `items` are only the first of many.
+    """
     words = [str(item) for item in items]
-    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + rest
+    shown = words[:most]
+    rest = (total or len(words)) - len(shown)
+    return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
 
 
 def quoted(items: Iterable[object], most: int = 6) -> str:

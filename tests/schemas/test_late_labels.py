@@ -3,24 +3,30 @@ import datetime as dt
 import pandas as pd
 import pytest
 
+from fbetacut.core.audit.joining import join_labels
+from fbetacut.core.hashing import hash_text
 from fbetacut.core.labels import Classes
 from fbetacut.errors import InputError
 from fbetacut.schemas.labeled import check_labeled
 from fbetacut.schemas.late_labels import Expected, check_late_labels
 from fbetacut.schemas.settings import AuditSettings, TrainSettings
 from fbetacut.stores.inputs import read_input
+from fbetacut.stores.tables.label_feed import read_label_feed
 from tests.tables import customers, save
 
 TODAY = dt.date(2026, 3, 1)
+
+
+def checked(settings):
+    expected = Expected("id", {"target": "left"}, Classes("yes", "no"))
+    return check_late_labels(read_label_feed(expected, settings, TODAY), expected, settings, TODAY)
 
 
 def feed(folder, *files, **given):
     for number, text in enumerate(files):
         (folder / f"{number}.csv").write_text(text)
     settings = AuditSettings(labels=str(folder), **given)
-    expected = Expected("id", {"target": "left"}, Classes("yes", "no"))
-    table = read_input(settings.labels, settings, TODAY)
-    labels, findings = check_late_labels(table, expected, settings, TODAY)
+    labels, findings = checked(settings)
     return labels.rows.set_index("id")["label"].to_dict(), " ".join(map(str, findings))
 
 
@@ -47,6 +53,52 @@ def test_a_list_of_positives_needs_no_label_column(tmp_path):
     labels, said = feed(tmp_path, "id\nc1\nc2\nc1\n", positives_only=True, target="left")
     assert labels == {"c1": 1, "c2": 1}
     assert "repeated within one file, and counts once" in said
+
+
+@pytest.mark.parametrize("label_time", [None, "at"])
+@pytest.mark.parametrize("kind", ["csv", "parquet", "xlsx", "query"])
+def test_an_empty_list_of_positives_makes_every_mature_row_negative(tmp_path, kind, label_time):
+    given = {"labels": str(tmp_path / f"positives.{kind}")}
+    if kind == "query":
+        (database := tmp_path / "empty.db").touch()
+        query = "sql:SELECT 1 AS id, 2 AS at WHERE 1 = 0"
+        given = {"labels": query, "database": {"url": f"sqlite:///{database}"}}
+    else:
+        write = getattr(pd.DataFrame(columns=["id", "at"]), f"to_{kind}".replace("xlsx", "excel"))
+        write(given["labels"], index=False)
+    labels, findings = checked(AuditSettings(**given, positives_only=True, label_time=label_time))
+    decisions = pd.DataFrame({"key": hash_text(pd.Series(["old", "young"])), "day": [1, 9]})
+    assert join_labels(decisions, labels, 5)["label"].fillna(-1).tolist() == [0, -1]
+    assert "No positive is listed" in str(findings[-1])
+
+
+@pytest.mark.parametrize(
+    ("text", "positives_only", "message"),
+    [
+        ("", True, "has no rows"),
+        ("id,left\n", False, "has no rows"),
+        ("Session expired\n", True, "no column 'id'"),
+    ],
+)
+def test_any_other_empty_feed_is_refused(tmp_path, text, positives_only, message):
+    with pytest.raises(InputError, match=message):
+        feed(tmp_path, text, positives_only=positives_only)
+
+
+def test_a_correction_needs_only_the_id_and_the_label_and_keeps_the_segment(tmp_path):
+    files = "id,region,left\na,north,no\nb,south,no\n", "left,id\nyes,a\n", "id,left,by\nc,no,Jo\n"
+    assert feed(tmp_path, *files)[0] == {"a": 1, "b": 0, "c": 0}
+    labels, _ = checked(AuditSettings(labels=str(tmp_path), segment="region"))
+    decisions = pd.DataFrame({"key": hash_text(pd.Series(["a", "b"])), "day": 1})
+    assert join_labels(decisions, labels, 5)["segment"].tolist() == ["north", "south"]
+
+
+@pytest.mark.parametrize("lacking", ["id", "left", "at"])
+def test_a_correction_that_lacks_a_needed_column_is_refused(tmp_path, lacking):
+    first = pd.DataFrame({"id": ["a"], "left": "no", "at": "2026-02-01"})
+    files = (frame.to_csv(index=False) for frame in (first, first.drop(columns=lacking)))
+    with pytest.raises(InputError, match=rf"1\.csv and .* differ in the columns '{lacking}'"):
+        feed(tmp_path, *files, label_time="at")
 
 
 @pytest.mark.parametrize(

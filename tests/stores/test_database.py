@@ -67,6 +67,7 @@ def test_a_column_that_is_empty_at_first_and_the_fingerprint(shop):
         ("SELECT n FROM t WHERE :date < '2000-01-01'", "no rows for 2025-03-04"),
         ("SELECT * FROM nowhere", 'relation "nowhere" does not exist'),
         ("SELECT '{date}'", "as :date"),
+        ("SELECT '{date}' -- the rows of {date}", "as :date"),
         ("SELECT 1 / 0; COMMIT", "refused it"),
         ("DELETE FROM t RETURNING n", "refused it"),
     ],

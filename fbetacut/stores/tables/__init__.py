@@ -13,7 +13,7 @@ from fbetacut.schemas.sources import Database, Storage
 from fbetacut.stores.filesystem import Files
 from fbetacut.stores.paths import short_name
 from fbetacut.stores.tables.files import read_files
-from fbetacut.stores.tables.scan import Scan
+from fbetacut.stores.tables.scan import Leeway, Scan
 from fbetacut.stores.tables.stream import TableStream
 
 
@@ -25,11 +25,12 @@ def open_table(
     date: dt.date | None = None,
     database: Database | None = None,
     storage: Storage | None = None,
+    leeway: Leeway | None = None,
 ) -> TableStream:
     """A file, a folder, a pattern, an address in an object store, or a query."""
     date = date or dt.date.today()
     dated = fill_date(location, date)
-    scan = Scan(reading or Reading(), known or Layout(), file=dated)
+    scan = Scan(reading or Reading(), known or Layout(), leeway or Leeway(), file=dated)
     if is_query(location):
         from fbetacut.stores.tables.query import read_query  # SQLAlchemy is slow to import
 

@@ -25,6 +25,7 @@ def tidy_names(written: Sequence[str], scan: Scan) -> list[str]:
             scan.note(f"A further column called {name!r} is read as {numbered!r}.", "warning")
             name = numbered
         names.append(name)
+    scan.learn(columns=tuple(names))
     return names
 
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from fbetacut.core.findings import quoted
-from fbetacut.core.spelling import match_names
+from fbetacut.core.spelling import fold, match_names
 from fbetacut.stores.tables.names import UNNAMED
 from fbetacut.stores.tables.scan import Batch, Scan
 
@@ -18,7 +18,7 @@ _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 @dataclass
 class Parts:
-    """Each part is detected by itself, and has to have the columns of the first."""
+    """Each part is detected by itself, and has the columns of the first, but for any leeway."""
 
     names: list[str]
     scan: Scan
@@ -43,12 +43,16 @@ class Parts:
             self.scan.note(f"{name} has no rows.", "warning")
             return
         self._columns, self.scan.is_later_part = self._columns or columns, True
-        differing = set(self._columns) ^ set(columns)
-        if named := sorted(column for column in differing if not column.startswith(UNNAMED)):
+        if differing := sorted(filter(self._must_be_shared, set(self._columns) ^ set(columns))):
             raise self.scan.refusal(
-                f"{name} and the files before it differ in the columns {quoted(named)}. Choose "
-                "the parts of one table with a pattern such as part-*.csv."
+                f"{name} and the files before it differ in the columns {quoted(differing)}. "
+                "Choose the parts of one table with a pattern such as part-*.csv."
             )
+
+    def _must_be_shared(self, column: str) -> bool:
+        if (shared := self.scan.leeway.shared_columns) is None:
+            return not column.startswith(UNNAMED)
+        return fold(column) in map(fold, shared)
 
     def _as_first(self, columns: list[str]) -> list[str]:
         """The first part's spelling of the names. A file that was split has them only there."""

@@ -38,7 +38,7 @@ def read_query(location: str, database: Database, date: dt.date, scan: Scan) -> 
                 scan.digest.update(batch.serialize())
             yield Batch(table, "row", range(done + 1, done + 1 + len(rows)))
             done += len(rows)
-    if not done:
+    if not done and not scan.leeway.may_be_empty:
         raise scan.refusal(f"it returned no rows for {date}. Check its conditions, or --date.")
 
 
@@ -54,12 +54,12 @@ def _query_text(location: str, date: dt.date) -> str:
 
 def _statement(query: str, date: dt.date) -> sqlalchemy.TextClause:
     """:date is bound. Every other colon is escaped, or SQLAlchemy would want a value for it."""
-    tokens = [token[0] for token in _TOKEN.finditer(query)]
-    if "{date" in query and not any("{date" in token for token in tokens if token[0] in "-/"):
+    without_comments = _TOKEN.sub(lambda t: "" if t[0].startswith(("--", "/*")) else t[0], query)
+    if "{date" in without_comments:
         raise InputError("A query takes the run's date as :date, without quotes, not as {date}.")
     # The space keeps a following cast, as in :date::text, from hiding the parameter.
     escaped = _TOKEN.sub(lambda t: ":date " if t[0] == ":date" else t[0].replace(":", r"\:"), query)
     statement = sqlalchemy.text(escaped.strip().rstrip(";"))
-    if ":date" not in tokens:
+    if ":date" not in _TOKEN.findall(query):
         return statement
     return statement.bindparams(sqlalchemy.bindparam("date", date, sqlalchemy.Date))

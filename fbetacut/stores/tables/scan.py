@@ -34,6 +34,17 @@ class Batch:
         return Batch(self.rows.filter(pa.array(~dropped)), self.unit, numbers, bad_rows)
 
 
+@dataclass(frozen=True)
+class Leeway:
+    """What a table may lack that is usually a sign of a broken export.
+
+    `shared_columns` are those in which its files must agree; None stands for all.
+    """
+
+    may_be_empty: bool = False
+    shared_columns: tuple[str, ...] | None = None
+
+
 @dataclass
 class Scan:
     """`known` is training's layout, or only the target's name while training is being read.
@@ -44,6 +55,7 @@ class Scan:
 
     reading: Reading
     known: Layout = field(default_factory=Layout)
+    leeway: Leeway = field(default_factory=Leeway)
     file: str = ""
     member: str | None = None
     is_later_part: bool = False

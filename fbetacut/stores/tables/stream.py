@@ -73,11 +73,15 @@ class TableStream:
             )
 
     def _filled(self, table: Table) -> Table:
-        if table.frame.empty:
-            remedy = "Check the export that wrote it."
-            cause = describe_bad_rows(table.bad_rows, remedy) if table.bad_rows else remedy
-            raise InputError(f"{self.scan.file} has no rows. {cause}")
-        return table
+        if not table.frame.empty:
+            return table
+        # A header shows that the export ran. A file without even that may have been cut off.
+        names = self.scan.found.columns
+        if self.scan.leeway.may_be_empty and names and not table.bad_rows:
+            return replace(table, frame=pd.DataFrame(columns=[*names], dtype="str"), stretches=())
+        remedy = "Check the export that wrote it."
+        cause = describe_bad_rows(table.bad_rows, remedy) if table.bad_rows else remedy
+        raise InputError(f"{self.scan.file} has no rows. {cause}")
 
     def _table(self, batches: list[Batch]) -> Table:
         stretches, bad_rows, start = [], list[BadRow](), 0
