@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fbetacut.core import dates, values
-from fbetacut.core.arrays import Floats
+from fbetacut.core.arrays import Flags, Floats
 from fbetacut.core.audit.joining import day_number
 from fbetacut.core.findings import Finding, counted
 from fbetacut.core.table import Table
@@ -23,16 +23,18 @@ def as_days(column: pd.Series, settings: DataSettings) -> Floats:
         # Small numbers could be a spreadsheet's days, but are more often a count.
         written = dates.read_counts(np.where(numbers > 10**7, numbers, np.nan))
         seconds = np.where(np.isnan(numbers), seconds, written)
-    if _has_zones(column):  # the day is the job's
-        local = pd.to_datetime(seconds, unit="s", utc=True).tz_convert(settings.timezone)
-        seconds = (local.tz_localize(None) - pd.Timestamp(0)).total_seconds().to_numpy()
+    if (has_zone := _has_zone(column)).any():  # the day is the job's
+        local = pd.to_datetime(np.where(has_zone, seconds, np.nan), unit="s", utc=True)
+        local = local.tz_convert(settings.timezone)
+        on_the_clock = (local.tz_localize(None) - pd.Timestamp(0)).total_seconds()
+        seconds = np.where(has_zone, on_the_clock, seconds)
     return seconds / dates.DAY
 
 
-def _has_zones(column: pd.Series) -> bool:
+def _has_zone(column: pd.Series) -> Flags:
     if column.dtype.kind == "M":
-        return column.dt.tz is not None
-    return bool(values.as_text(column[:100]).str.contains(r":\d\d.*(?:Z|UTC|[+-]\d\d:?\d*)$").any())
+        return np.full(len(column), column.dt.tz is not None)
+    return values.as_text(column).str.contains(dates.WITH_ZONE).to_numpy(bool)
 
 
 def hold_back_young(table: Table, settings: RecipeSettings, today: dt.date) -> Table:

@@ -3,7 +3,7 @@ import datetime as dt
 import pandas as pd
 import pytest
 
-from fbetacut.core.audit.joining import join_labels
+from fbetacut.core.audit.joining import day_number, join_labels
 from fbetacut.core.hashing import hash_text
 from fbetacut.core.labels import Classes
 from fbetacut.errors import InputError
@@ -49,8 +49,26 @@ def test_a_labels_day_is_that_of_the_jobs_zone(tmp_path):
     assert feed(tmp_path, text, label_time="at", timezone="America/Los_Angeles")[0] == {"a": 0}
 
 
+@pytest.mark.parametrize(
+    "evening",
+    [
+        "2026-02-21T02:00:00Z",
+        "2026-02-21 02:00 GMT",
+        "2026-02-20 6:00 PM PST",
+        "2026-02-20 18:00:00 America/Los_Angeles",
+    ],
+)
+def test_only_the_times_that_name_a_zone_are_moved_into_the_jobs(tmp_path, evening):
+    (tmp_path / "0.csv").write_text(f"id,left,at\na,no,{evening}\n")
+    (tmp_path / "1.csv").write_text("id,left,at\nb,no,2026-02-20\n")
+    zone = "America/Los_Angeles"
+    labels, _ = checked(AuditSettings(labels=str(tmp_path), label_time="at", timezone=zone))
+    day = day_number(dt.date(2026, 2, 20))
+    assert labels.rows.set_index("id")["day"].to_dict() == {"a": day + 0.75, "b": day}
+
+
 def test_a_list_of_positives_needs_no_label_column(tmp_path):
-    labels, said = feed(tmp_path, "id\nc1\nc2\nc1\n", positives_only=True, target="left")
+    labels, said = feed(tmp_path, "id\nc1\n  \nc2\n\nc1\n", positives_only=True, target="left")
     assert labels == {"c1": 1, "c2": 1}
     assert "repeated within one file, and counts once" in said
 

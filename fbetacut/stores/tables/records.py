@@ -62,7 +62,8 @@ def split_records(
         reader = dialect.reader(map(lines.__getitem__, range(start, len(lines))), strict=True)
         try:
             for cells in reader:
-                yield Record(first_number + position, cells)
+                is_empty_line = len(cells) == 1 and lines[position].isspace()
+                yield Record(first_number + position, [] if is_empty_line else cells)
                 position = start + reader.line_num
         except csv.Error as error:
             if not is_all and "end of data" in str(error):
