@@ -5,7 +5,8 @@ from threadpoolctl import threadpool_limits
 
 from fbetacut.core.theory.summary import as_table
 from fbetacut.flows.declare import settings_flow
-from fbetacut.schemas.study import StudyResult, StudySettings
+from fbetacut.schemas.study import StudySettings
+from fbetacut.schemas.study_results import StudyResult
 from fbetacut.tasks.study import plan_study, report_study, run_trials, summarise
 from fbetacut.tasks.tracking import tracked_run
 

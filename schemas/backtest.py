@@ -1,25 +1,8 @@
-"""Check a history to replay, and say what a backtest returns."""
+"""What a backtest returns."""
 
-from collections.abc import Callable
-
-import numpy as np
-import pandas as pd
 from pydantic import BaseModel
 
-from fbetacut.core import drift, values
-from fbetacut.core.backtest.job import Plan
 from fbetacut.core.backtest.standings import Standing
-from fbetacut.core.backtest.timeline import Timeline, cut_periods
-from fbetacut.core.eta import FittedEta
-from fbetacut.core.findings import Finding, counted, raise_on_errors
-from fbetacut.core.gate import Policy
-from fbetacut.core.sample import Sample
-from fbetacut.core.table import Table
-from fbetacut.errors import InputError
-from fbetacut.schemas.labeled import check_labeled
-from fbetacut.schemas.maturity import as_days
-from fbetacut.schemas.pool import read_weights
-from fbetacut.schemas.settings import BacktestSettings
 
 
 class BacktestResult(BaseModel):
@@ -35,71 +18,3 @@ class BacktestResult(BaseModel):
     run_id: str
     run_url: str
     report: str
-
-
-def check_history(table: Table, settings: BacktestSettings) -> tuple[Timeline, list[Finding]]:
-    """Held to all that training asks. Unlabeled rows are scored, and count as alerts."""
-    checked = check_labeled(table, settings)
-    raise_on_errors(findings := checked.findings)
-    assert checked.sample is not None
-    contract, raw = checked.contract, table.frame
-    times = values.as_times(raw[settings.time], contract.usual("datetime"))
-    if undated := int(np.isnan(times).sum()):
-        message = f"Left out: {counted(undated, 'row')} with neither a label nor a time."
-        findings = [*findings, Finding("warning", message, table.name)]
-        raw, times = raw[~np.isnan(times)], times[~np.isnan(times)]
-
-    typed = contract.typed(raw)
-    typed = typed.astype(dict.fromkeys(typed.select_dtypes("category"), "str"))
-    owners = [*dict.fromkeys(filter(None, (settings.id, settings.group)))]
-    labels = pd.Series(checked.sample.labels, checked.sample.features.frame.index, float)
-    days = np.floor(as_days(raw[settings.time], settings))
-    periods = cut_periods(times, settings.periods)
-    timeline = Timeline(
-        typed.join(raw[owners]),
-        [*contract.inputs],
-        labels.reindex(raw.index).to_numpy(),
-        read_weights(raw, contract, settings.weight),
-        None if settings.group is None else pd.factorize(values.as_text(raw[settings.group]))[0],
-        times,
-        days,
-        periods,
-        _names(pd.DataFrame({"time": times, "day": days}).groupby(periods).min()),
-        settings.label_delay,
-        settings.label_wait,
-    )
-    limits = settings.limits
-    if limits.alerts_per_day and not (timeline.has_dates or limits.rows_per_day):
-        message = "With no dates, each period counts as one day. Set limits.rows_per_day."
-        findings = [*findings, Finding("warning", message)]
-    if settings.label_delay >= len(timeline.names) - 1:
-        raise InputError(
-            f"Too few periods: with a label delay of {settings.label_delay}, none of the "
-            f"{len(timeline.names)} has labels to learn from. Lower --label-delay."
-        )
-    return timeline, [f for f in findings if not f.message.startswith("The pool takes in")]
-
-
-def plan_of(settings: BacktestSettings, fit: Callable[[Sample], FittedEta]) -> Plan:
-    return Plan(
-        fit,
-        settings.beta,
-        settings.seed,
-        settings.learning.shift,
-        Policy(**settings.gate.model_dump()),
-        drift.Limits(**settings.pool_check.model_dump()),
-        settings.limits.on,
-        settings.limits.alerts_per_day,
-        settings.roles,
-        settings.min_class_rows,
-        settings.rethresholds,
-    )
-
-
-def _names(starts: pd.DataFrame) -> list[str]:
-    """A period is named by its start."""
-    if starts["day"].isna().any():
-        return [f"{time:.12g}" for time in starts["time"]]
-    if starts["day"].is_unique or starts["time"].max() < starts["day"].max() * 86_400:
-        return pd.to_datetime(starts["day"], unit="D").dt.strftime("%Y-%m-%d").tolist()
-    return pd.to_datetime(starts["time"], unit="s").dt.strftime("%Y-%m-%d %H:%M").tolist()

@@ -104,10 +104,10 @@ class Job:
         kind = DEPLOYED[flow]
         given = self.given(kind)
         blank = [n for n, f in kind.model_fields.items() if f.is_required() and n not in given]
-        stand_ins = (
-            {} if self.schedule(flow) else {n: str(at + 10**6) for at, n in enumerate(blank)}
-        )
-        settings = parse_settings(kind, stand_ins | given, self.source)
+        # Distinct numbers pass for a path, a column or a version, so that the rest is validated.
+        stand_ins = {name: str(10**6 + position) for position, name in enumerate(blank)}
+        complete = given if self.schedule(flow) else stand_ins | given
+        settings = parse_settings(kind, complete, self.source)
         return settings.model_dump(mode="json", exclude=set(blank), exclude_none=True)
 
     def _refuse_unknown(self, given: Mapping[str, Any], known: list[str], prefix: str) -> None:

@@ -70,13 +70,12 @@ def _class_checks(
             )
         ]
     if positive is None or negative is None:
-        fault = f"holds {held}, " + (
-            "and it is not plain which to flag"
-            if wanted is None
-            else f"but not the positive class {wanted!r}"
-            if positive is None
-            else "which are not the classes of training"
-        )
+        if wanted is None:
+            fault = f"holds {held}, and it is not plain which to flag"
+        elif positive is None:
+            fault = f"holds {held}, but not the positive class {wanted!r}"
+        else:
+            fault = f"holds {held}, which are not the classes of training"
         remedy = "Name the class to flag with --positive, and spell the classes alike everywhere."
         return [checks.whole(lambda _: None not in (positive, negative), fault, remedy)]
     return []

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from fbetacut.core.drift import Limits, compare_profiles
+from fbetacut.core.drift import DriftLimits, compare_profiles
 from fbetacut.core.findings import Finding, counted, raise_on_errors
 from fbetacut.core.profile import Profile
 from fbetacut.errors import InputError
@@ -17,7 +17,7 @@ def find_drift(
     pool: Profile, training: Profile, previous: Profile | None, threshold: float, check: PoolCheck
 ) -> list[Finding]:
     """Only the training data can prove a feed broken: a pool that matches it suits the model."""
-    limits = Limits(**check.model_dump())
+    limits = DriftLimits(**check.model_dump())
     findings = [
         replace(found, message=f"{found.message} {_REMEDY}") if found.severity == "error" else found
         for found in compare_profiles(training, pool, "the training data", threshold, limits)

@@ -62,7 +62,8 @@ def describe_inputs(
     data = check_training_data(inputs, labeled, found, rows, settings)
     kinds = {column.name: column.kind for column in labeled.contract.columns}
     names = inputs.labeled.frame.columns.drop(settings.target)
-    findings = labeled.findings if settings.pool is settings.test is None else data.findings
+    is_alone = settings.pool is None and settings.test is None  # then a top-up is no news
+    findings = labeled.findings if is_alone else data.findings
     return ValidationResult(
         rows=len(inputs.labeled.frame),
         positives=int(data.sample.labels.sum()),

@@ -12,8 +12,9 @@ from fbetacut.core.audit.joining import LateLabels, day_number, join_labels
 from fbetacut.core.audit.review import Miss, Review
 from fbetacut.core.findings import Finding, raise_on_errors
 from fbetacut.reports import audit_page, audit_tables
-from fbetacut.schemas.audit import AuditResult, check_match, coverage_findings
+from fbetacut.schemas.audit import AuditResult
 from fbetacut.schemas.late_labels import Expected, check_late_labels
+from fbetacut.schemas.matching import check_match, coverage_findings
 from fbetacut.schemas.settings import AuditSettings
 from fbetacut.stores.audit_trail import Trail, alarmed_periods, read_trail
 from fbetacut.stores.registry import Registry

@@ -11,7 +11,8 @@ from fbetacut.core.backtest.timeline import Timeline
 from fbetacut.core.findings import Finding
 from fbetacut.reports import backtest_advice, backtest_page
 from fbetacut.reports.wording import f_name
-from fbetacut.schemas.backtest import BacktestResult, check_history, plan_of
+from fbetacut.schemas.backtest import BacktestResult
+from fbetacut.schemas.replay import check_history, plan_of
 from fbetacut.schemas.settings import BacktestSettings
 from fbetacut.stores.inputs import read_input
 from fbetacut.stores.runs import Run

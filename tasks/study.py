@@ -11,7 +11,8 @@ from fbetacut.core.theory.answers import Answers
 from fbetacut.core.theory.plan import Batch, Question, cells_for, split_repeats
 from fbetacut.core.theory.trials import Outcome
 from fbetacut.reports.study_page import study_files, study_summary
-from fbetacut.schemas.study import CellResult, StudyResult, StudySettings
+from fbetacut.schemas.study import StudySettings
+from fbetacut.schemas.study_results import CellResult, StudyResult
 from fbetacut.stores.folder import prepare_folder, write_files
 from fbetacut.stores.redaction import redact
 from fbetacut.stores.runs import Run

@@ -60,9 +60,12 @@ class Readings:
         if self.is_customary and not notation:
             return self.first
         only = np.where(np.isnan(self.first), self.second, self.first)
-        if notation is None and _verdict(self.proof) is None:
-            return np.where(self.ambiguous, np.nan, only)  # no custom holds where both are in use
-        chosen = self.customary if notation is None else self.second if notation else self.first
+        if notation is not None:
+            chosen = self.second if notation else self.first
+        elif _verdict(self.proof) is not None:
+            chosen = self.customary
+        else:  # no custom holds where both notations are in use
+            chosen = np.full(len(only), np.nan)
         return np.where(self.ambiguous, chosen, only)
 
 
@@ -84,6 +87,7 @@ def settle(
     )
     settled, overall = dict(known), _verdict(everything)
     for name, column in columns.items():
+        # Where nothing else would read a cell, one proof will do. Overruling takes more.
         is_open = known[name] is None and np.isnan(column.customary[column.ambiguous]).any()
         needed = 1 if is_open else max(1, column.ambiguous.sum() / _STRAY)
         around = everything if is_open else departures
@@ -96,4 +100,5 @@ def settle(
 
 
 def _verdict(proof: tuple[int, int]) -> bool | None:
+    """The notation that the cells prove: the first if they are silent, None if both are in use."""
     return None if min(proof) * _STRAY > sum(proof) else proof[1] > proof[0]

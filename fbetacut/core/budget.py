@@ -19,7 +19,8 @@ def shortlist(chunks: Iterable[pd.DataFrame], budget: int, raised: Hashes) -> pd
     """The flagged rows that may get an alert, the best first, by position over all the chunks."""
     best, start = pd.DataFrame(), 0
     for chunk in chunks:
-        chunk = chunk.set_axis(range(start, start := start + len(chunk)))
+        chunk = chunk.set_axis(range(start, start + len(chunk)))
+        start += len(chunk)
         best = pd.concat([best, chunk[chunk["flag"] == 1]])
         best = best.sort_values(["score", "key"], ascending=False, kind="stable")
         is_known = best["subject"].isin(raised)
@@ -32,6 +33,7 @@ def grant(rows: pd.DataFrame, budget: int, raised: Hashes) -> tuple[Indices, Has
 
     An alert that was `raised` earlier in the day costs nothing again.
     """
+    # Rows about one subject are numbered, so that each is an alert of its own.
     alerts = rows["subject"].to_numpy() + rows.groupby("subject").cumcount().to_numpy(np.uint64)
     is_known = np.isin(alerts, raised)
     is_new = ~is_known & (np.cumsum(~is_known) <= budget - len(raised))

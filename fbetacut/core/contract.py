@@ -153,15 +153,12 @@ class FeatureContract:
 def _refuse_unreadable(feature: Feature, column: pd.Series, read: Floats) -> None:
     if (unreadable := feature.unknown(column, read)).any():
         row = int(np.argmax(unreadable))
-        has_two = feature.read(column.iloc[[row]]).ambiguous.any()
+        ending = ". Correct the value or leave it blank."
+        if feature.read(column.iloc[[row]]).ambiguous.any():
+            ending = ", which can be read in two ways. Write it like 1234.5 or 2025-01-31."
         raise InputError(
             f"Column {feature.name!r} must hold {EXPECTED[feature.kind]}, but row {row + 1} holds "
-            f"{column.iloc[row]!r}"
-            + (
-                ", which can be read in two ways. Write it like 1234.5 or 2025-01-31."
-                if has_two
-                else ". Correct the value or leave it blank."
-            )
+            f"{column.iloc[row]!r}{ending}"
         )
 
 

@@ -1,4 +1,4 @@
-"""The points that a run's plots show."""
+"""The points that the plots show."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.metrics import precision_recall_curve
 
 from fbetacut.core.arrays import Flags, Floats
-from fbetacut.core.evaluation import HeldOut
 from fbetacut.core.threshold import fscore_curve
 
 _MAX_POINTS = 600
+_BINS = 10
 
 
 @dataclass(frozen=True)
@@ -24,27 +24,23 @@ def fscore_by_threshold(
     return _thinned(*fscore_curve(scores, positives, weights, beta))
 
 
-def precision_by_recall(held_out: HeldOut) -> Curve:
-    precision, recall, _ = precision_recall_curve(
-        held_out.labels, held_out.scores, sample_weight=held_out.weights
-    )
+def precision_by_recall(scores: Floats, labels: Flags, weights: Floats) -> Curve:
+    precision, recall, _ = precision_recall_curve(labels, scores, sample_weight=weights)
     return _thinned(recall[:-1], precision[:-1])  # the last point flags nobody
 
 
-def reliability(held_out: HeldOut, bins: int = 10) -> Curve:
+def reliability(scores: Floats, labels: Floats | Flags, weights: Floats) -> Curve:
     """Outcome against score, in bins of equal expected positives: most scores are near 0."""
-    order = np.argsort(held_out.scores)
-    scores, labels, weights = (
-        held_out.scores[order],
-        held_out.labels[order],
-        held_out.weights[order],
-    )
+    if not weights.any():
+        return Curve(np.empty(0), np.empty(0))
+    order = np.argsort(scores)
+    scores, labels, weights = scores[order], labels[order], weights[order]
     mass = np.cumsum(scores * weights)
-    which = np.searchsorted(
-        scores[np.searchsorted(mass, mass[-1] * np.arange(1, bins) / bins)], scores
-    )
-    sizes, score_sums, positives = (np.bincount(which, weights * v) for v in (1, scores, labels))
-    return Curve(score_sums[sizes > 0] / sizes[sizes > 0], positives[sizes > 0] / sizes[sizes > 0])
+    edges = scores[np.searchsorted(mass, mass[-1] * np.arange(1, _BINS) / _BINS)]
+    bins = np.searchsorted(edges, scores)
+    sizes, score_sums, positives = (np.bincount(bins, weights * v) for v in (1, scores, labels))
+    used = sizes > 0
+    return Curve(score_sums[used] / sizes[used], positives[used] / sizes[used])
 
 
 def _thinned(x: Floats, y: Floats) -> Curve:

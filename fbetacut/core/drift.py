@@ -15,7 +15,7 @@ _CHANCE = 3.3
 
 
 @dataclass(frozen=True)
-class Limits:
+class DriftLimits:
     drift: float
     flagged_ratio: float
     unit_ratio: float
@@ -34,7 +34,7 @@ class _Pair:
 
 
 def compare_profiles(
-    before: Profile, now: Profile, reference: str, threshold: float, limits: Limits
+    before: Profile, now: Profile, reference: str, threshold: float, limits: DriftLimits
 ) -> list[Finding]:
     """Errors are signs of a broken feed, and warnings ordinary drift. A column gets one at most."""
     if min(before.rows, now.rows) < _MIN_VALUES:
@@ -55,7 +55,7 @@ def compare_profiles(
     return findings
 
 
-def _breakages(pair: _Pair, limits: Limits) -> Iterator[str]:
+def _breakages(pair: _Pair, limits: DriftLimits) -> Iterator[str]:
     before, now = pair.before, pair.now
 
     def has_lost(share_before: float, share_now: float) -> bool:
@@ -97,7 +97,8 @@ def _drifts(pair: _Pair, limit: float) -> Iterator[str]:
             category: abs(now.shares.get(category, 0) - before.shares.get(category, 0))
             for category in before.shares | now.shares
         }
-        # Among many categories, small chance differences add up.
+        # Among many categories, small chance differences add up. Half of a normal error's mean
+        # size is 0.4 of its standard deviation.
         chance = sum(np.sqrt(share * (1 - share)) for share in before.shares.values())
         chance *= 0.4 * np.sqrt(1 / pair.rows_before + 1 / pair.rows_now)
         if is_beyond_limit(sum(changes.values()) / 2 - chance):
@@ -107,7 +108,7 @@ def _drifts(pair: _Pair, limit: float) -> Iterator[str]:
 
 
 def _score_changes(
-    before: Profile, now: Profile, threshold: float, limits: Limits
+    before: Profile, now: Profile, threshold: float, limits: DriftLimits
 ) -> Iterator[str]:
     noise = _noise(before.rows, now.rows)
     if (distance := _distance(before.scores, now.scores)) > max(limits.drift, noise):

@@ -9,12 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from fbetacut.core import values
 from fbetacut.core.arrays import Flags, Floats, Indices, check_beta, check_weights
 from fbetacut.core.blend import BlendLearner
+from fbetacut.core.classes import two_classes
 from fbetacut.core.custom import CustomLearner
 from fbetacut.core.cut import solve_cut
 from fbetacut.core.eta import correct_shift, fit_eta
@@ -193,14 +193,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         y = column_or_1d(y, warn=True)
         if pd.isna(y).any():
             raise InputError("y contains NaN or None. Pass unlabeled rows as X_unlabeled.")
-        check_classification_targets(y)
-        self.classes_, counts = np.unique(y, return_counts=True)
-        if len(self.classes_) > 2:
-            raise InputError(
-                f"Only binary classification is supported, but y holds {quoted(self.classes_)}."
-            )
-        if len(self.classes_) < 2:
-            raise InputError(f"y holds only one class ({quoted(self.classes_)}); two are needed.")
+        self.classes_, counts = two_classes(np.asarray(y))
 
         classes = self.classes_.tolist()
         if self.pos_label is not None and self.pos_label not in classes:

@@ -65,11 +65,13 @@ def incomparable(cause: str) -> Verdict:
 def judge(candidate: Candidate, champion: Champion | None, policy: Policy) -> Verdict:
     skill = beats_flagging_everyone(candidate)
     if champion is None:
-        return (skill.passed and misses_a_floor(candidate)) or skill
+        return (misses_a_floor(candidate) or skill) if skill.passed else skill
     recalled = champion.recall(candidate.sample)
     freshness = _freshness(candidate, champion, recalled)
-    if not (skill.passed or (freshness > 0 and _is_no_riskier(skill, candidate, recalled, policy))):
-        return skill
+    if not skill.passed:
+        is_excused = freshness > 0 and _is_no_riskier(skill, candidate, recalled, policy)
+        if not is_excused:
+            return skill
     if missed := misses_a_floor(candidate):
         return missed
 
@@ -154,16 +156,15 @@ def _is_no_riskier(
 
     Under drift, waiting for proof keeps a champion that is as weak, and staler.
     """
-    found, held_out = skill.comparison, candidate.evaluation.held_out
     if policy.when_unsure == "keep" or candidate.evaluation.method != "forward_in_time":
         return False
+    if skill.comparison is None or skill.comparison.gain <= 0:
+        return False
     # Out of fold on both sides: on new rows the champion is fresher than the candidate's folds.
+    held_out = candidate.evaluation.held_out
     scores = np.where(recalled.seen, recalled.scores, np.nan)[held_out.rows]
-    if (
-        found is None
-        or found.gain <= 0
-        or not (weights := held_out.weights * ~np.isnan(scores)).any()
-    ):
+    weights = np.where(np.isnan(scores), 0, held_out.weights)
+    if not weights.any():
         return False
     scores = np.nan_to_num(scores)
     flags = scores > optimal_threshold(scores, candidate.beta, weights)
@@ -178,7 +179,8 @@ def _when_unsure(gain: float, is_fresher: bool, policy: Policy) -> tuple[bool, s
     if policy.when_unsure != "fresher":
         return policy.when_unsure == "promote", f"gate.when_unsure is {policy.when_unsure!r}."
     if not is_fresher:
-        return gain >= 0, f"It has no new labels, and measures {'no ' * (gain >= 0)}lower."
+        measured = "no lower" if gain >= 0 else "lower"
+        return gain >= 0, f"It has no new labels, and measures {measured}."
     if gain >= -policy.unsure_loss:
         return True, "It has learned from newer labels, which decides."
     return False, f"It has newer labels, but measures {-gain:.3f} lower (gate.unsure_loss)."

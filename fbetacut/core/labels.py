@@ -54,8 +54,8 @@ def read_labels(column: pd.Series, missing: Iterable[str] = ()) -> LabelColumn:
     names = {spelling: _normalise(spelling) for spelling in text.value_counts().index}
     if set(names.values()) <= _YES | _NO:  # two exports may have written yes and 1
         for synonyms in (_YES, _NO):
-            alike = [spelling for spelling, name in names.items() if name in synonyms]
-            names |= {spelling: names[first] for first in alike[:1] for spelling in alike}
+            if alike := [spelling for spelling, name in names.items() if name in synonyms]:
+                names |= dict.fromkeys(alike, names[alike[0]])
     classes = text.map(names).astype("str")
     spellings: dict[str, list[str]] = {name: [] for name in classes.value_counts().index}
     for spelling, name in names.items():

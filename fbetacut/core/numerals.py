@@ -53,9 +53,8 @@ def read_numerals(text: pa.Array, *, unit: str = "", fractions: bool = False) ->
         is_percent = _matches(written, "%")
         readings[:, is_percent] = _hundredths(readings[:, is_percent])
     positions = pc.fill_null(encoded.indices, len(written)).to_numpy()
-    point, comma, customary = np.pad(readings, [(0, 0), (0, 1)], constant_values=np.nan)[
-        :, positions
-    ]
+    with_gap = np.pad(readings, [(0, 0), (0, 1)], constant_values=np.nan)
+    point, comma, customary = with_gap[:, positions]
     return Readings(point, customary, lambda: comma)
 
 

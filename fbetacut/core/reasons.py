@@ -35,9 +35,8 @@ class Background:
             cells = matrix[:, owners == owner]
             order = np.lexsort(cells.T)
             shares = sample.weights[order].cumsum() / sample.weights.sum()
-            drawn[:, owners == owner] = cells[
-                random.permutation(order[shares.searchsorted(levels)])
-            ]
+            at_quantiles = order[shares.searchsorted(levels)]
+            drawn[:, owners == owner] = cells[random.permutation(at_quantiles)]
         return cls(np.where(np.isfinite(drawn), drawn, np.array(None)).tolist())
 
 

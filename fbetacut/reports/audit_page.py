@@ -4,8 +4,9 @@ import numpy as np
 
 from fbetacut.core.audit.review import Review
 from fbetacut.reports import audit_tables, markdown
-from fbetacut.reports.canvas import BLUE, GREY, ORANGE, Plot, name_ticks, new_axes, to_png
-from fbetacut.reports.html import render
+from fbetacut.reports.canvas import BLUE, ORANGE, Plot, name_ticks, new_axes, to_png
+from fbetacut.reports.html import render, report_files
+from fbetacut.reports.plots import reliability_plot
 from fbetacut.reports.wording import f_name
 from fbetacut.schemas.audit import AuditResult
 
@@ -13,16 +14,16 @@ from fbetacut.schemas.audit import AuditResult
 def audit_files(result: AuditResult, review: Review) -> dict[str, str | bytes]:
     names = {"fscore": f_name(result.beta), "precision": "Precision", "recall": "Recall"}
     plots = [_by_period(review, figure, name) for figure, name in names.items()]
-    plots += [_reliability(review)] if len(review.reliability) else []
+    if len(review.reliability.x):
+        plots.append(reliability_plot(review.reliability, "Labeled decisions"))
     title = f"Was the forecast for {result.model} right?"
     page = render("audit.html", title=title, result=result, tables=audit_tables, plots=plots)
-    return {"report.html": page} | {f"plots/{plot.name}.png": plot.png for plot in plots}
+    return report_files(page, plots)
 
 
 def audit_summary(result: AuditResult) -> str:
-    grid = markdown.table(audit_tables.outcomes(result.periods, "period", result.beta))
-    parts = [result.verdict, grid, markdown.bullets(result.warnings)]
-    return "\n\n".join([*parts, f"The full report is [in MLflow]({result.run_url})."])
+    rows = audit_tables.outcomes(result.periods, "period", result.beta)
+    return markdown.report_summary(result.verdict, rows, result.warnings, result.run_url)
 
 
 def _by_period(review: Review, figure: str, name: str) -> Plot:
@@ -40,12 +41,3 @@ def _by_period(review: Review, figure: str, name: str) -> Plot:
     name_ticks(axes, [*review.periods])
     caption = "Chance puts one period in ten outside its interval; an alarm needs far more."
     return Plot(f"{figure}_by_period", f"{name} by period", caption, to_png(axes))
-
-
-def _reliability(review: Review) -> Plot:
-    axes, tenths = new_axes("Score", "Share that was positive"), review.reliability
-    top = min(1.0, 1.1 * tenths.to_numpy().max())
-    axes.plot([0, top], [0, top], "--", color=GREY, label="Perfect")
-    axes.plot(tenths["score"], tenths["label"], "o-", color=ORANGE, label="Labeled decisions")
-    caption = "Near the diagonal, the scores could be taken at their word."
-    return Plot("reliability", "Calibration", caption, to_png(axes))

@@ -48,11 +48,11 @@ def recommendation(policies: Mapping[str, Standing], best: str | None, beta: flo
         advice = "No model was shown to beat that; look for better features, or more labels."
         if causes & {"unmet_limit", "under_floor"}:
             advice = "Its limits cannot be met on this history: relax them."
+        if best is None:
+            advice += " No policy is clearly better."
         return (
             "The job would never have had a champion, so it counts as flagging everyone "
             f"({f_name(beta)} {policies['default'].fscore:.3f}). {advice}"
-            + " No policy is clearly better."
-            * (best is None)
         )
     rivals = ("frozen", "tuned_out_of_fold", "flag_everyone")
     frozen, tuned, everyone = (f"{policies[name].fscore:.3f}" for name in rivals)
@@ -71,7 +71,8 @@ def settings_to_paste(best: str | None, settings: BacktestSettings) -> str:
     """The sections that the backtest varied, whole, so that pasting them loses nothing."""
     learning = settings.learning.model_dump(mode="json", exclude_defaults=True)
     learning |= {"calibrate_on": settings.learning.calibrate_on}
-    learning |= _LEARNING.get(_NEAREST.get(best or "", best or ""), {})
+    if best is not None:
+        learning |= _LEARNING.get(_NEAREST.get(best, best), {})
     job: dict[str, object] = {}
     job["learning"] = {name: value for name, value in learning.items() if value is not None}
     if best == "no_gate":

@@ -1,16 +1,18 @@
 """A backtest's report, and its summary for the Prefect UI."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
 from fbetacut.reports import backtest_tables, markdown
 from fbetacut.reports.backtest_advice import POLICIES
 from fbetacut.reports.canvas import BLUE, GREY, ORANGE, Plot, name_ticks, new_axes, to_png
-from fbetacut.reports.html import render
+from fbetacut.reports.html import render, report_files
 from fbetacut.reports.wording import decimal, f_name
 from fbetacut.schemas.backtest import BacktestResult
 
-_LINES = {
+_LINES: dict[str, dict[str, Any]] = {
     "default": {"color": BLUE, "linewidth": 2.2, "zorder": 3},
     "tuned_out_of_fold": {"color": ORANGE},
     "frozen": {"color": "#2f9e6e"},
@@ -29,19 +31,18 @@ def backtest_files(result: BacktestResult) -> dict[str, str | bytes]:
         meanings=POLICIES,
         plots=plots,
     )
-    return {"report.html": page} | {f"plots/{plot.name}.png": plot.png for plot in plots}
+    return report_files(page, plots)
 
 
 def backtest_summary(result: BacktestResult) -> str:
-    grid = markdown.table(backtest_tables.policies(result))
-    parts = [result.recommendation, grid, markdown.bullets(result.warnings)]
-    return "\n\n".join([*parts, f"The full report is [in MLflow]({result.run_url})."])
+    rows = backtest_tables.policies(result)
+    return markdown.report_summary(result.recommendation, rows, result.warnings, result.run_url)
 
 
 def _fscores(result: BacktestResult) -> Plot:
     axes = _by_period(result, f_name(result.beta))
     for name, style in _LINES.items():
-        axes.plot(_series(result, name, "fscore"), label=name, **style)  # type: ignore[arg-type]
+        axes.plot(_series(result, name, "fscore"), label=name, **style)
     caption = "Each period is scored by what was known before it. Hindsight is a ceiling."
     return Plot("fscore_by_period", "F-score by period", caption, to_png(axes))
 
@@ -51,11 +52,8 @@ def _gains(result: BacktestResult) -> Plot:
     others = {name: found for name, found in result.policies.items() if name != "default"}
     names = sorted(others, key=lambda name: others[name].gain)
     for row, name in enumerate(names):
-        axes.plot(
-            others[name].gain_interval or (),
-            [row, row] * bool(others[name].gain_interval),
-            color=BLUE,
-        )
+        if bounds := others[name].gain_interval:
+            axes.plot(bounds, [row, row], color=BLUE)
         axes.plot(others[name].gain, row, "o", color=BLUE)
     axes.axvline(0, color=GREY, linestyle="--")
     axes.set_yticks(range(len(names)), names, fontsize=9)
@@ -68,7 +66,7 @@ def _gains(result: BacktestResult) -> Plot:
 def _alerts(result: BacktestResult) -> Plot:
     axes = _by_period(result, "Rows flagged")
     for name in ("default", "tuned_out_of_fold", "frozen"):
-        axes.plot(_series(result, name, "flagged"), label=name, **_LINES[name])  # type: ignore[arg-type]
+        axes.plot(_series(result, name, "flagged"), label=name, **_LINES[name])
     axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
     axes.yaxis.set_major_formatter("{x:,.0f}")
     return Plot(

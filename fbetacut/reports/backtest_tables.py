@@ -9,16 +9,15 @@ def policies(result: BacktestResult) -> list[list[str]]:
     """A header, then the default, then the others from the best down."""
     header = ["Policy", f_name(result.beta), "Against default", "90% interval", "Alerts"]
     ranked = sorted(result.policies.items(), key=lambda p: (p[0] != "default", -p[1].fscore))
-    return [header] + [
-        [
-            name + " (ceiling)" * (name == "hindsight"),
-            decimal(found.fscore),
-            f"{found.gain:+z.3f}" * (name != "default"),
-            " to ".join(f"{end:+z.3f}" for end in found.gain_interval or ()) * (name != "default"),
-            f"{found.flagged:,.0f}",
-        ]
-        for name, found in ranked
-    ]
+    rows = [header]
+    for name, found in ranked:
+        gain, bounds = "", ""
+        if name != "default":
+            gain = f"{found.gain:+z.3f}"
+            bounds = " to ".join(f"{end:+z.3f}" for end in found.gain_interval or ())
+        shown = f"{name} (ceiling)" if name == "hindsight" else name
+        rows.append([shown, decimal(found.fscore), gain, bounds, f"{found.flagged:,.0f}"])
+    return rows
 
 
 def periods(result: BacktestResult) -> list[list[str]]:

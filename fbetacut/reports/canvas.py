@@ -22,10 +22,15 @@ def new_axes(x_label: str, y_label: str, *, left: float = 0.13) -> Axes:
     # Fixed margins: an automatic layout draws every figure twice.
     figure = Figure(figsize=(5.6, 3.7), dpi=130)
     axes = figure.add_axes((left, 0.14, 0.97 - left, 0.82), xlabel=x_label, ylabel=y_label)
+    lighten(axes)
+    return axes
+
+
+def lighten(axes: Axes) -> None:
+    """Half a frame, and a faint grid behind the data."""
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e5e7eb", linewidth=0.7)
     axes.set_axisbelow(True)
-    return axes
 
 
 def name_ticks(axes: Axes, names: list[str]) -> None:
@@ -37,8 +42,12 @@ def name_ticks(axes: Axes, names: list[str]) -> None:
 def to_png(axes: Axes) -> bytes:
     if axes.get_legend_handles_labels()[0]:
         axes.legend(fontsize=9, edgecolor="none")
+    return figure_png(axes.figure)  # type: ignore[arg-type]
+
+
+def figure_png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a column's name may be in any script
-        axes.figure.savefig(buffer, format="png", metadata={"Software": None})  # type: ignore[union-attr]
+        figure.savefig(buffer, format="png", metadata={"Software": None})
     return buffer.getvalue()

@@ -1,6 +1,7 @@
 """Self-contained HTML reports."""
 
 from base64 import b64encode
+from collections.abc import Iterable
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -21,6 +22,11 @@ def render(template: str, **context: Any) -> str:
         "base64": lambda content: b64encode(content).decode(),
     }
     return environment.get_template(template).render(wording=wording, **context)
+
+
+def report_files(page: str, plots: Iterable[Plot]) -> dict[str, str | bytes]:
+    """By their paths among a run's artifacts."""
+    return {"report.html": page} | {f"plots/{plot.name}.png": plot.png for plot in plots}
 
 
 def run_report(

@@ -36,6 +36,13 @@ def score_summary(result: ScoreResult) -> str:
     )
 
 
+def report_summary(verdict: str, rows: list[list[str]], warnings: Iterable[str], url: str) -> str:
+    """A table that has only its header is left out."""
+    grid = table(rows) if len(rows) > 1 else ""
+    parts = [verdict, grid, bullets(warnings), f"The full report is [in MLflow]({url})."]
+    return "\n\n".join(filter(None, parts))
+
+
 def validation_report(findings: Iterable[Finding]) -> str:
     found = bullets(f"{finding.severity.capitalize()}: {finding}" for finding in findings)
     return f"# Validation\n\n{found or 'Every check passed.'}\n"

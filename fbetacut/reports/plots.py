@@ -18,7 +18,9 @@ _SHOWN_FEATURES = 12
 def draw_plots(account: Account) -> list[Plot]:
     plots = [_fscore(account.cut, account.evaluation), _pool_scores(account.cut)]
     if account.evaluation is not None:
-        plots += [_precision_recall(account.evaluation), _reliability(account.evaluation)]
+        rows = account.evaluation.held_out
+        curve = curves.reliability(rows.scores, rows.labels, rows.weights)
+        plots += [_precision_recall(account.evaluation), reliability_plot(curve, "Held-out rows")]
     if importances := getattr(account.eta.scorer, "importances", None):
         plots.append(_importance(account.eta.contract.names, importances()))
     if account.learning_curve is not None:
@@ -59,7 +61,8 @@ def _pool_scores(cut: Cut) -> Plot:
 
 def _precision_recall(evaluation: Evaluation) -> Plot:
     axes = new_axes("Recall: share of positives found", "Precision: share of flags that are right")
-    curve, measured = curves.precision_by_recall(evaluation.held_out), evaluation.measured
+    rows, measured = evaluation.held_out, evaluation.measured
+    curve = curves.precision_by_recall(rows.scores, rows.labels, rows.weights)
     axes.plot(curve.x, curve.y, color=ORANGE)
     if measured.precision is not None and measured.recall is not None:
         axes.plot(measured.recall, measured.precision, "o", color=BLUE, label="At the threshold")
@@ -68,12 +71,11 @@ def _precision_recall(evaluation: Evaluation) -> Plot:
     return Plot("precision_recall", "Precision against recall", caption, to_png(axes))
 
 
-def _reliability(evaluation: Evaluation) -> Plot:
+def reliability_plot(curve: curves.Curve, rows: str) -> Plot:
     axes = new_axes("Score", "Share that was positive")
-    curve = curves.reliability(evaluation.held_out)
     top = min(1.0, 1.1 * max(curve.x.max(), curve.y.max()))
     axes.plot([0, top], [0, top], "--", color=GREY, label="Perfect")
-    axes.plot(curve.x, curve.y, "o-", color=ORANGE, label="Held-out rows")
+    axes.plot(curve.x, curve.y, "o-", color=ORANGE, label=rows)
     caption = "Near the diagonal, a score of 0.3 means that 3 in 10 such rows are positive."
     return Plot("reliability", "Can the scores be taken at their word?", caption, to_png(axes))
 

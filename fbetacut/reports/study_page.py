@@ -2,7 +2,7 @@
 
 from fbetacut.core.theory.answers import Answers
 from fbetacut.reports import markdown, study_tables
-from fbetacut.reports.html import render
+from fbetacut.reports.html import render, report_files
 from fbetacut.reports.study_plots import draw_study
 from fbetacut.schemas.study import StudySettings
 
@@ -18,12 +18,9 @@ def study_files(answers: Answers, settings: StudySettings) -> dict[str, str | by
         figures=figures,
         plots=[],
     )
-    return {"report.html": page, **{f"plots/{name}.png": f.png for name, f in figures.items()}}
+    return report_files(page, figures.values())
 
 
 def study_summary(answers: Answers, run_url: str) -> str:
-    rows = study_tables.slopes(answers)
-    grid = markdown.table(rows) if len(rows) > 1 else ""
-    return (
-        f"{study_tables.verdict(answers)}\n\n{grid}\n\nThe full report is [in MLflow]({run_url})."
-    )
+    verdict, rows = study_tables.verdict(answers), study_tables.slopes(answers)
+    return markdown.report_summary(verdict, rows, [], run_url)

@@ -1,6 +1,5 @@
 """The study's log-log plots: one figure a question, one panel a cell."""
 
-import io
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from fbetacut.core.theory.answers import Answers, Comparison, Decay, Estimate, PoolEffect, Rate
-from fbetacut.reports.canvas import BLUE, GREY, ORANGE, Plot
+from fbetacut.reports.canvas import BLUE, GREY, ORANGE, Plot, figure_png, lighten
 
 _COLUMNS = 3
 _APART = 1.02  # so that one method's interval does not hide the other's
@@ -108,8 +107,7 @@ def _panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, 
         axes.set_title(title, fontsize=10)
         axes.set_xlabel(x_label if position >= len(titles) - columns else "")
         axes.set_ylabel(y_label if position % columns == 0 else "")
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(color="#e5e7eb", linewidth=0.7)
+        lighten(axes)
         axes.tick_params(labelsize=8)
         panels.append(axes)
     return figure, panels
@@ -168,6 +166,4 @@ def _png(figure: Figure) -> bytes:
         frameon=False,
         fontsize=9,
     )
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", metadata={"Software": None})
-    return buffer.getvalue()
+    return figure_png(figure)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from fbetacut.core.theory.answers import AGREEMENT, Answers, Estimate, Rate
 from fbetacut.reports.terminal import console, table
-from fbetacut.schemas.study import StudyResult
+from fbetacut.schemas.study_results import StudyResult
 
 Rows = list[list[str]]
 
@@ -26,14 +26,9 @@ def verdict(answers: Answers) -> str:
 def pool_verdict(answers: Answers) -> str:
     ratios, effects = answers.pools[0].ratios, answers.pools
     shown = [i for i, ratio in enumerate(ratios) if ratio in (ratios[0], 1, ratios[-1])]
-    columns = {_pool_size(ratios[i]): [effect.pools[i] for effect in effects] for i in shown}
-    columns["a cut tuned on labels"] = [effect.tuned for effect in effects]
-    at_true = [effect.true.excess.value for effect in effects]
-    spans = [
-        f"{_span(cut.excess.value / base for cut, base in zip(cuts, at_true, strict=True) if base)}"
-        f" for {name}"
-        for name, cuts in columns.items()
-    ]
+    columns = {_pool_size(ratios[i]): [e.over_true(e.pools[i]) for e in effects] for i in shown}
+    columns["a cut tuned on labels"] = [effect.over_true(effect.tuned) for effect in effects]
+    spans = [f"{_span(multiples)} for {name}" for name, multiples in columns.items()]
     return f"Excess as a multiple of that at the true θ*: {'; '.join(spans)}."
 
 
@@ -88,12 +83,11 @@ def gaps(answers: Answers) -> dict[str, Rows]:
 
 def pools(answers: Answers, measure: str) -> Rows:
     """`measure` is "excess" or "threshold_error"; the true θ* has no error to show."""
-    shows_true = measure == "excess"
     header = ["Cell", "n", *(_pool_size(ratio) for ratio in answers.pools[0].ratios)]
-    rows = [header + ["True θ*"] * shows_true + ["Tuned"]]
+    rows = [[*header, "True θ*", "Tuned"] if measure == "excess" else [*header, "Tuned"]]
     for effect in answers.pools:
-        cuts = [*effect.pools, *[effect.true] * shows_true, effect.tuned]
-        figures = [_small(getattr(cut, measure).value) for cut in cuts]
+        others = [effect.true, effect.tuned] if measure == "excess" else [effect.tuned]
+        figures = [_small(getattr(cut, measure).value) for cut in effect.pools + others]
         rows.append([str(effect.cell), f"{effect.labels:,}", *figures])
     return rows
 
@@ -152,8 +146,8 @@ def _pool_size(ratio: float) -> str:
     return "N = n" if ratio == 1 else f"N = {ratio:g}n"
 
 
-def _span(values: Iterable[float]) -> str:
-    rising = sorted(values)
+def _span(values: Iterable[float | None]) -> str:
+    rising = sorted(value for value in values if value is not None)
     return " to ".join(dict.fromkeys(map(_number, rising[:1] + rising[-1:]))) or "not measured"
 
 

@@ -40,6 +40,16 @@ def test_the_figures_are_those_of_any_evaluation_of_the_same_rows():
     assert low < found.expected_fscore < high < low + 0.15
 
 
+def test_the_reliability_curve_shows_the_high_scores_of_a_rare_class():
+    rows = judged(rows=50_000)
+    rows["score"] = expit(logit(rows["score"]) - 4)
+    rows["label"] = 1.0 * (np.random.default_rng(1).random(len(rows)) < rows["score"])
+    curve = review(rows, FORECASTER).reliability
+    assert curve.x.max() > 0.4
+    assert curve.y == pytest.approx(curve.x, abs=0.1)
+    assert not len(review(rows.assign(label=np.nan), FORECASTER).reliability.x)
+
+
 def test_a_day_with_no_positive_and_no_alert():
     quiet = judged(rows=50).assign(score=0.01, flag=0, label=0.0)
     [found] = review(quiet, FORECASTER).periods.values()

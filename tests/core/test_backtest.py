@@ -10,7 +10,7 @@ from fbetacut.core.eta import fit_eta
 from fbetacut.core.table import Table
 from fbetacut.errors import InputError
 from fbetacut.reports.backtest_advice import recommendation, remarks
-from fbetacut.schemas.backtest import check_history, plan_of
+from fbetacut.schemas.replay import check_history, plan_of
 from fbetacut.schemas.settings import BacktestSettings
 from tests.core.samples import FirstColumn
 

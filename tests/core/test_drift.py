@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from fbetacut.core.drift import Limits, compare_profiles
+from fbetacut.core.drift import DriftLimits, compare_profiles
 from fbetacut.core.inference import infer_contract
 from fbetacut.core.profile import GLIMPSE_ROWS, Glimpse, Profile
 from fbetacut.core.sample import Features
@@ -34,7 +34,10 @@ BEFORE = Profile.from_dict(Profile.of(glimpse(TRAINING), CONTRACT).to_dict())
 
 
 def check(frame, **limits):
-    now, limits = Profile.of(glimpse(frame), CONTRACT), Limits(**PoolCheck(**limits).model_dump())
+    now, limits = (
+        Profile.of(glimpse(frame), CONTRACT),
+        DriftLimits(**PoolCheck(**limits).model_dump()),
+    )
     return [(f.severity, f.message) for f in compare_profiles(BEFORE, now, "then", 0.35, limits)]
 
 

@@ -67,8 +67,10 @@ class Forecaster:
         expected, realised = self._figures(rows, "score"), dict.fromkeys(FIGURES)
         known = pd.concat([flagged, unflagged]) if is_whole else sides[0].dropna(subset="label")
         draws = self._simulate(known) if known["weight"].any() else {}
+        if not is_whole:  # labels of flagged rows tell the precision, and nothing else
+            draws = {name: values for name, values in draws.items() if name == "precision"}
         # The labeled rows alone, on both sides, since they need not be like the others.
-        for name in [*draws] if is_whole else {"precision"} & {*draws}:
+        for name in draws:
             expected[name] = self._figures(known, "score")[name]
             realised[name] = self._figures(known, "label")[name]
         if is_whole and not known["label"].any() and not known["flag"].any():

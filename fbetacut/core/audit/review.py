@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fbetacut.core.audit.outcome import Forecaster, Outcome
+from fbetacut.core.curves import Curve, reliability
 
 # Short windows catch a break soon, and long ones a slow or small shift.
 _WINDOWS = (1, 4, 16)
@@ -29,13 +30,11 @@ class Miss:
 
 @dataclass(frozen=True)
 class Review:
-    """`reliability` has the mean `score` and `label` of the labeled rows, by tenth of score."""
-
     overall: Outcome
     periods: dict[str, Outcome]
     versions: dict[int, Outcome]
     segments: dict[str, Outcome]
-    reliability: pd.DataFrame
+    reliability: Curve
 
 
 def review(decisions: pd.DataFrame, forecaster: Forecaster) -> Review:
@@ -48,13 +47,12 @@ def review(decisions: pd.DataFrame, forecaster: Forecaster) -> Review:
         is_common = names.isin(names.value_counts().index[:_MOST_SEGMENTS])
         segments = by(names.where(is_common, "(all others)"))
     labeled = decisions.dropna(subset="label").drop_duplicates("key", keep="last")
-    tenths = np.ceil(labeled["score"].rank(pct=True) * 10)
     return Review(
         forecaster.assess(decisions)[0],
         by(decisions["period"].astype("str")),
         by(decisions["version"]),
         segments,
-        labeled[["score", "label"]].groupby(tenths).mean(),
+        reliability(*labeled[["score", "label", "weight"]].to_numpy(float).T),
     )
 
 

@@ -30,7 +30,7 @@ class Plan:
     seed: int
     shift: Shift
     gate: Policy
-    pool_check: drift.Limits
+    pool_check: drift.DriftLimits
     limits: Callable[[float], Limits]
     alerts_per_day: int | None
     roles: Mapping[str, str]

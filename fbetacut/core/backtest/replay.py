@@ -77,8 +77,8 @@ class Replay:
         rules = {name: job.live for name, job in self._jobs.items()}
         rules |= {"frozen": self._frozen, "new_threshold": self._first.live}
         latest = timeline.periods[known] == timeline.periods[known].max(initial=0)
-        for name, tuned_on in {"tuned_out_of_fold": latest | True, "tuned_latest": latest}.items():
-            rules[name] = _tuned(fitted, tuned_on, now) if fitted else None
+        rules["tuned_out_of_fold"] = _tuned(fitted, np.ones_like(latest), now) if fitted else None
+        rules["tuned_latest"] = _tuned(fitted, latest, now) if fitted else None
         results = {name: self._score(rule, period, now) for name, rule in rules.items()}
         for name, job in self._jobs.items():
             results[name] = replace(results[name], verdict=job.verdict)
@@ -154,7 +154,9 @@ class Replay:
         labels = self._timeline.labels[self._timeline.rows_of(period)]
         known, rivals = ~np.isnan(labels), [results[name] for name in rules if rules[name]]
         most = min(now.limits.daily_share or 1, now.limits.max_share or 1)
-        for eta in {id(r.eta.scorer): r.eta for r in rules.values() if r and known.any()}.values():
+        # Calibrations of one model rank the rows alike, so one of them stands for all.
+        models = {id(rule.eta.scorer): rule.eta for rule in rules.values() if rule}
+        for eta in models.values() if known.any() else ():
             scores = now.scores(eta)
             cuts, fscores = fscore_curve(
                 scores[known], labels[known], now.weights[known], now.plan.beta

@@ -7,14 +7,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import KFold
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fbetacut.core.arrays import Floats, check_weights
-from fbetacut.core.findings import quoted
+from fbetacut.core.classes import two_classes
 from fbetacut.core.folds import FOLDS, Fold
 from fbetacut.core.local.smoother import Bandwidth, Box, Smoother
-from fbetacut.errors import InputError
 
 
 class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
@@ -57,14 +55,7 @@ class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         matrix, labels = validate_data(self, X, y, dtype=np.float64, order="F")
         smoother = Smoother.checked(self.smoothness, self.degree, self.bandwidth, matrix.shape[1])
-        check_classification_targets(labels)
-        self.classes_ = np.unique(labels)
-        if len(self.classes_) > 2:
-            raise InputError(
-                f"Only binary classification is supported, but y holds {quoted(self.classes_)}."
-            )
-        if len(self.classes_) < 2:
-            raise InputError(f"y holds only one class ({quoted(self.classes_)}); two are needed.")
+        self.classes_, _ = two_classes(labels)
         weights = check_weights(sample_weight, len(labels))
         if not weights.all():
             matrix, labels, weights = (array[weights > 0] for array in (matrix, labels, weights))

@@ -59,6 +59,10 @@ class PoolEffect:
     true: CutQuality
     tuned: CutQuality
 
+    def over_true(self, cut: CutQuality) -> float | None:
+        """A cut's excess as a multiple of that at θ*, unless there is none at θ*."""
+        return cut.excess.value / self.true.excess.value if self.true.excess.value else None
+
 
 @dataclass(frozen=True)
 class Comparison:
