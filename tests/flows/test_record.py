@@ -116,6 +116,10 @@ def test_an_audit_agrees_with_evaluation_and_raises_one_alarm(
     assert (calm.alarm, period["labeled"], len(calm.segments)) == (False, 1000, 4)
     assert "&lt;b&gt;new" in Path(calm.report).read_text()
 
+    none_yet = save(ROWS[["id"]].head(0), tmp_path / "none.csv")
+    early = audit(labels=none_yet, positives_only=True, label_wait=30, date="2026-02-20", **where)
+    assert (early.alarm, early.overall["waiting"]) == (False, 1000)
+
     wrong = ROWS.assign(churn=ROWS["churn"].to_numpy()[::-1]).query("churn == 1")
     feed = {"labels": save(wrong[["id"]], tmp_path / "positives.csv"), "positives_only": True}
     assert not audit(**feed, **where, label_wait=30, date="2026-02-20").alarm
