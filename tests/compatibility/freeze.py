@@ -16,7 +16,7 @@ import typer
 import fbetacut
 from fbetacut import theory
 from fbetacut.cli.main import app
-from fbetacut.schemas import audit, backtest, results, study
+from fbetacut.schemas import audit, backtest, results, study_results
 from fbetacut.schemas.job import DEPLOYED, SECTIONS
 from tests.commands import new_user, run_command
 from tests.tables import customers, save
@@ -41,7 +41,7 @@ audit: {labels: rows.csv, period: week}
 RESULTS = [
     *(getattr(results, f"{name}Result") for name in ("Run", "Score", "Champion", "Status")),
     *(results.ValidationResult, results.InitResult, results.ExplainResult),
-    *(audit.AuditResult, backtest.BacktestResult, study.StudyResult),
+    *(audit.AuditResult, backtest.BacktestResult, study_results.StudyResult),
 ]
 
 
