@@ -24,10 +24,7 @@ from fbetacut.tasks.step import io_step, say, say_findings
 
 @io_step
 def hold_budget(run: Run, decided: Decided, model: SavedModel, settings: ScoreSettings) -> Decided:
-    for name, limit in settings.limits.stated.items():
-        if name != "alerts_per_day" and limit != model.limits.get(name):
-            message = f"limits.{name} is not this version's, and takes a train or a rethreshold."
-            decided = _warn(decided, message)
+    decided = _warn_of_idle_limits(decided, model, settings)
     if (budget := settings.limits.over(model.limits).alerts_per_day) is None:
         return decided
     date, wanted = run_time(settings).date(), decided.flagged
@@ -94,6 +91,15 @@ def record_decisions(
         )
         decided = _warn(decided, message, source.name)
     return replace(decided, recorded=batch.rows * is_new)
+
+
+def _warn_of_idle_limits(decided: Decided, model: SavedModel, settings: ScoreSettings) -> Decided:
+    """The budget is the only limit that scoring enforces. The others are in the threshold."""
+    for name, limit in settings.limits.stated.items():
+        if name != "alerts_per_day" and limit != model.limits.get(name):
+            message = f"limits.{name} is not this version's, and takes a train or a rethreshold."
+            decided = _warn(decided, message)
+    return decided
 
 
 def _warn(decided: Decided, message: str, source: str = "") -> Decided:

@@ -62,7 +62,7 @@ def run_fbetacut(cell: Cell, scores_folder: Path | None = None) -> list[Record]:
     fitted = fit(cell.X, cell.y, cell.split)
     fit_seconds = time.process_time() - started
 
-    held_out = OutOfFoldScores(fitted.eta.calibrator(fitted.out_of_fold.log_odds))
+    held_out = OutOfFoldScores(fitted.held_out_scores)
     records: list[Record] = []
     for beta in BETAS:
         started = time.process_time()

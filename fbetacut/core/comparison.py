@@ -44,7 +44,7 @@ class Comparison:
 def compare(flags: Flags, rival: Flags, sample: Sample, rows: Indices, beta: float) -> Comparison:
     """`flags` and `rival` are for `rows` of the sample. Groups are resampled whole."""
     labels, weights = sample.labels[rows], sample.weights[rows]
-    groups = None if sample.groups is None else sample.groups[rows]
+    groups = sample.groups_of(rows)
     units = len(rows) if groups is None else len(np.unique(groups))
     ours, theirs = (
         (measure(rule, labels, weights, beta).fscore or 0.0) if weights.any() else 0.0

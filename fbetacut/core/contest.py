@@ -69,7 +69,7 @@ def hold_contest(candidate: Candidate, champion: Champion, recalled: Recalled) -
     if candidate.evaluation.method == "test":
         return Contest("test", _on_test(candidate, champion, recalled))
 
-    ours = candidate.fitted.eta.calibrator(candidate.fitted.out_of_fold.log_odds)
+    ours = candidate.fitted.held_out_scores
     scored = ~np.isnan(ours) & ~np.isnan(recalled.scores)
     # The champion has an edge on the relatives of its rows; they count only if nothing else does.
     fair = scored & ~recalled.related

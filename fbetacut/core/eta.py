@@ -66,7 +66,7 @@ class OutOfFold:
             # Fitting at the labels' own rate and shifting afterwards gets more out of them.
             weights = weights * np.exp(-self.prior_change * labels)
             weights /= weights.mean()
-        groups = None if sample.groups is None else sample.groups[rows]
+        groups = sample.groups_of(rows)
         return fit_sigmoid(self.log_odds[rows], labels, weights, groups).shifted(self.prior_change)
 
     def class_rate(self) -> float:
@@ -85,6 +85,11 @@ class OutOfFold:
 class FittedEta:
     eta: Eta
     out_of_fold: OutOfFold
+
+    @property
+    def held_out_scores(self) -> Floats:
+        """Calibrated, and NaN for a row that no fold held out."""
+        return self.eta.calibrator(self.out_of_fold.log_odds)
 
 
 def fit_eta(sample: Sample, learner: Learner, seed: int, calibrate: bool = True) -> FittedEta:

@@ -45,7 +45,7 @@ class HeldOut:
 
     @property
     def groups(self) -> Indices | None:
-        return None if self.sample.groups is None else self.sample.groups[self.rows]
+        return self.sample.groups_of(self.rows)
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def predict_out_of_fold(out_of_fold: OutOfFold, beta: float, limits: Limits = NO
 def _predict_test(fitted: FittedEta, cut: Cut, test: Sample) -> HeldOut:
     out_of_fold = fitted.out_of_fold
     sample, rows = out_of_fold.sample, out_of_fold.rows
-    training_scores = fitted.eta.calibrator(out_of_fold.log_odds[rows])
+    training_scores = fitted.held_out_scores[rows]
     tuned = tuned_threshold(training_scores, sample.labels[rows], sample.weights[rows], cut.beta)
     scores = fitted.eta.predict(test.features)
     flags = (scores > each for each in (cut.threshold, tuned, cut.free_threshold))

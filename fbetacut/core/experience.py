@@ -48,7 +48,7 @@ class Experience:
             _keys(sample.features, sample.labels),
             _owners(sample.features.frame, roles),
             sample.labels,
-            fitted.eta.calibrator(fitted.out_of_fold.log_odds),
+            fitted.held_out_scores,
             np.nan if sample.times is None else float(sample.times.max()),
         )
 

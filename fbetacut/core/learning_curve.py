@@ -56,7 +56,7 @@ def trace_learning_curve(
     # The zip ends at the smallest share that every fold could learn from.
     by_share: list[Sequence[tuple[int, Flags]]] = [*zip(*(s for _, s in by_fold), strict=False)]
     rules = [np.concatenate([flags for _, flags in steps]) for steps in by_share]
-    groups = None if sample.groups is None else sample.groups[rows]
+    groups = sample.groups_of(rows)
     draws = [ratios["fscore"] for ratios in bootstrap(rules, labels, weights, groups, beta)]
     points = [
         Point(

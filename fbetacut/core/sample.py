@@ -66,6 +66,9 @@ class Sample:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def groups_of(self, rows: Indices) -> Indices | None:
+        return None if self.groups is None else self.groups[rows]
+
     def take(self, rows: Indices) -> "Sample":
         weights = self.weights[rows]
         return Sample(

@@ -169,7 +169,7 @@ class Replay:
 
 
 def _out_of_fold_scores(fitted: FittedEta) -> Floats:
-    return fitted.eta.calibrator(fitted.out_of_fold.log_odds)
+    return fitted.held_out_scores
 
 
 def _tuned(fitted: FittedEta, tuned_on: Flags, now: Moment) -> Rule:
