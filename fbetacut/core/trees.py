@@ -76,9 +76,9 @@ def _cross_validate(
     params: dict[str, Any], data: lgb.Dataset, matrix: Floats, folds: Sequence[Fold], max_trees: int
 ) -> tuple[int, Floats]:
     """The best number of trees, and their out-of-fold sums."""
-    stopping = [lgb.early_stopping(_PATIENCE, verbose=False)]
+    stopping = lgb.early_stopping(_PATIENCE, verbose=False)
     result: dict[str, Any] = lgb.cv(
-        params, data, max_trees, folds=folds, callbacks=stopping, return_cvbooster=True
+        params, data, max_trees, folds=folds, callbacks=[stopping], return_cvbooster=True
     )
     count, sums = result["cvbooster"].best_iteration, np.full(len(matrix), np.nan)
     for fold, booster in zip(folds, result["cvbooster"].boosters, strict=True):

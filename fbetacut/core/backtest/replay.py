@@ -63,7 +63,7 @@ class Replay:
         fitted, training = self._train(known), None
         if fitted:
             now = replace(now, features=now.features.under(fitted.eta.contract))
-            sample, scores = fitted.out_of_fold.sample, _out_of_fold_scores(fitted)
+            sample, scores = fitted.out_of_fold.sample, fitted.held_out_scores
             glimpse = Glimpse.of(sample.features, scores, sample.weights)
             training = Profile.of(glimpse, fitted.eta.contract)
         for job in self._jobs.values():
@@ -168,13 +168,9 @@ class Replay:
         return replace(found, expected_fscore=None, verdict=None)
 
 
-def _out_of_fold_scores(fitted: FittedEta) -> Floats:
-    return fitted.held_out_scores
-
-
 def _tuned(fitted: FittedEta, tuned_on: Flags, now: Moment) -> Rule:
     """On all out-of-fold scores, if those of `tuned_on` hold no positive."""
-    sample, scores = fitted.out_of_fold.sample, _out_of_fold_scores(fitted)
+    sample, scores = fitted.out_of_fold.sample, fitted.held_out_scores
     rows = ~np.isnan(scores)
     rows = rows & tuned_on if sample.labels[rows & tuned_on].any() else rows
     cut = tuned_threshold(scores[rows], sample.labels[rows], sample.weights[rows], now.plan.beta)
