@@ -1,13 +1,11 @@
-from dataclasses import replace
-
-from fbetacut.core.account import Account
 from fbetacut.flows.declare import settings_flow
 from fbetacut.schemas.results import RunResult
 from fbetacut.schemas.settings import RethresholdSettings
 from fbetacut.tasks.gating import find_unchanged, identify, replace_threshold
 from fbetacut.tasks.loading import split_table
+from fbetacut.tasks.outcomes import Rethresholded
 from fbetacut.tasks.pool import StoredPool, score_pool
-from fbetacut.tasks.procedure import solve_threshold
+from fbetacut.tasks.procedure import solve_again
 from fbetacut.tasks.recording import record, report, report_unchanged
 from fbetacut.tasks.scoring import load_model
 from fbetacut.tasks.tracking import tracked_run
@@ -28,10 +26,10 @@ def rethreshold(settings: RethresholdSettings) -> RunResult:
             return report_unchanged(run, unchanged)
 
         scores = score_pool(eta, StoredPool(source, model.roles.get("weight"), workers), settings)
-        cut = solve_threshold(eta, scores, beta, limits.on(source.rows))
-        dossier, findings = check_new_pool(champion, eta, scores, cut, settings)
+        cut = solve_again(eta, scores, beta, limits.on(source.rows))
+        pool_check = check_new_pool(champion, eta, scores, cut, settings)
 
-        account = Account(eta, cut, findings)
-        model = replace(model, rule=account.rule, limits=limits.stated)
-        record(run, account, model, dossier)
-        return report(run, account, model, replace_threshold(run, origin), settings)
+        rethresholded = Rethresholded(settings, model, cut, pool_check)
+        record(run, rethresholded)
+        decision = replace_threshold(run, origin)
+        return report(run, rethresholded, decision)

@@ -8,16 +8,12 @@ from prefect.runtime import flow_run
 
 from fbetacut.core import gate
 from fbetacut.core.contest import Candidate, Champion
-from fbetacut.core.cut import Cut
-from fbetacut.core.eta import FittedEta
-from fbetacut.core.evaluation import Evaluation
 from fbetacut.core.gate import Policy, Verdict
 from fbetacut.core.table import Table
 from fbetacut.errors import InputError
 from fbetacut.schemas.origin import Origin
 from fbetacut.schemas.rivalry import check_same_task
-from fbetacut.schemas.settings import TrainSettings, VersionSettings
-from fbetacut.schemas.training import TrainingData
+from fbetacut.schemas.settings import VersionSettings
 from fbetacut.stores import promotion
 from fbetacut.stores.dossier import Dossier
 from fbetacut.stores.ledger import Ledger
@@ -26,8 +22,9 @@ from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
 from fbetacut.stores.work.source import Source
 from fbetacut.tasks.loading import run_time
-from fbetacut.tasks.pool import StoredPool, score_pool
-from fbetacut.tasks.procedure import fit_recipe, solve_threshold
+from fbetacut.tasks.outcomes import Trained
+from fbetacut.tasks.pool import score_pool
+from fbetacut.tasks.procedure import fit_recipe, solve_again
 from fbetacut.tasks.step import io_step, say, step
 from fbetacut.tasks.tracking import tag_inputs
 
@@ -53,18 +50,10 @@ def find_unchanged(origin: Origin) -> Decision | None:
 
 
 @step
-def pass_gate(
-    run: Run,
-    origin: Origin,
-    fitted: FittedEta,
-    cut: Cut,
-    evaluation: Evaluation,
-    data: TrainingData,
-    pool: StoredPool,
-    settings: TrainSettings,
-) -> Decision:
+def pass_gate(run: Run, origin: Origin, trained: Trained) -> Decision:
+    settings, cut = trained.settings, trained.cut
     refit = partial(fit_recipe, settings=settings)
-    candidate = Candidate(fitted, evaluation, cut.beta, refit, cut.limits)
+    candidate = Candidate(trained.fitted, trained.evaluation, cut.beta, refit, cut.limits)
     policy = Policy(**settings.gate.model_dump())
 
     def judge(version: Version | None) -> Verdict:
@@ -72,7 +61,7 @@ def pass_gate(
             return gate.judge(candidate, None, policy)
         say(f"Comparing with the champion, version {version.number}")
         try:
-            champion = _as_rival(version, cut, data, pool, settings)
+            champion = _as_rival(version, trained)
         except InputError as error:
             return gate.incomparable(str(error))
         return _if_older(origin, version) or gate.judge(candidate, champion, policy)
@@ -99,14 +88,12 @@ def _if_older(origin: Origin, champion: Version) -> Verdict | None:
     return None
 
 
-def _as_rival(
-    version: Version, cut: Cut, data: TrainingData, pool: StoredPool, settings: TrainSettings
-) -> Champion:
-    model = version.load()
+def _as_rival(version: Version, trained: Trained) -> Champion:
+    model, data, settings = version.load(), trained.data, trained.settings
     eta, threshold = model.rule.eta, None
     check_same_task(eta.contract, model.roles, model.classes, data, settings)
-    if data.test is not None and pool.source.rows >= len(data.sample):
+    if data.test is not None and data.pool.source.rows >= len(data.sample):
         with suppress(InputError):  # a column that the candidate dropped may have left the pool
-            scores = score_pool.fn(eta, pool, settings)
-            threshold = solve_threshold.fn(eta, scores, cut.beta, cut.limits).threshold
+            scores = score_pool.fn(eta, data.pool, settings)
+            threshold = solve_again.fn(eta, scores, trained.cut.beta, trained.cut.limits).threshold
     return Champion(eta, Dossier.of(version).experience, model.roles, threshold)

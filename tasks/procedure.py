@@ -5,7 +5,7 @@ from functools import partial
 from fbetacut.core import cut, eta, evaluation, learning_curve
 from fbetacut.core.blend import BlendLearner
 from fbetacut.core.cut import Cut
-from fbetacut.core.eta import Eta, FittedEta, OutOfFold
+from fbetacut.core.eta import Eta, FittedEta
 from fbetacut.core.evaluation import Evaluation
 from fbetacut.core.learner import Learner
 from fbetacut.core.learning_curve import LearningCurve
@@ -36,15 +36,18 @@ def correct_shift(fitted: FittedEta, scores: Scores, settings: TrainSettings) ->
 
 @step
 def solve_threshold(
-    model: Eta,
-    scores: Scores,
-    beta: float,
-    limits: Limits,
-    seed: int = 0,
-    top_up: OutOfFold | None = None,
+    fitted: FittedEta, scores: Scores, limits: Limits, settings: TrainSettings
 ) -> Cut:
     say(f"Solving the threshold on {len(scores):,} pool rows")
-    return cut.solve_cut(model, scores, beta, seed, top_up, limits)
+    top_up = fitted.out_of_fold
+    return cut.solve_cut(fitted.eta, scores, settings.beta, settings.seed, top_up, limits)
+
+
+@step
+def solve_again(model: Eta, scores: Scores, beta: float, limits: Limits) -> Cut:
+    """For a stored η̂, which has no labeled rows to top a small pool up with."""
+    say(f"Solving the threshold on {len(scores):,} pool rows")
+    return cut.solve_cut(model, scores, beta, 0, None, limits)
 
 
 @step

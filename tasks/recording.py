@@ -3,43 +3,40 @@
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
-from fbetacut.core.account import Account
 from fbetacut.reports import html, markdown
 from fbetacut.reports.plots import draw_plots
 from fbetacut.reports.wording import f_name
 from fbetacut.schemas.results import RunResult
-from fbetacut.schemas.settings import ModelSettings
-from fbetacut.stores.dossier import Dossier
 from fbetacut.stores.ledger import Ledger
 from fbetacut.stores.promotion import Decision
 from fbetacut.stores.pyfunc import log_model
 from fbetacut.stores.redaction import redact
 from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
-from fbetacut.stores.saved_model import SavedModel
 from fbetacut.tasks.notifying import tell
+from fbetacut.tasks.outcomes import Outcome
 from fbetacut.tasks.step import io_step, say, step
 
 
 @io_step
-def record(run: Run, account: Account, model: SavedModel, dossier: Dossier) -> None:
+def record(run: Run, outcome: Outcome) -> None:
     say("Recording the model")
+    account = outcome.account
     run.log_metrics(account.metrics())
     if account.evaluation is not None:
         run.tag({"evaluation": account.evaluation.method})
     run.log_files({"validation.md": markdown.validation_report(account.findings)})
-    dossier.log(run)
-    log_model(run, model)
+    outcome.pool_check.dossier.log(run)
+    log_model(run, outcome.model)
 
 
 @step
-def report(
-    run: Run, account: Account, model: SavedModel, decision: Decision, settings: ModelSettings
-) -> RunResult:
+def report(run: Run, outcome: Outcome, decision: Decision) -> RunResult:
+    account, settings = outcome.account, outcome.settings
     if (verdict := decision.verdict) is None:  # a twin was quicker, or an attempt was cut off
         if (earlier := Run.open(decision.version.run_id)).lacks_report():
             said = Ledger(Registry(settings.model)).history.last_word(decision.version.number)
-            _write_report(earlier, account, model, decision.version, said.reason if said else "")
+            _write_report(earlier, outcome, decision.version, said.reason if said else "")
         return report_unchanged(run, decision)
     warnings = [str(finding) for finding in account.findings]
     if decision.refused:
@@ -49,14 +46,13 @@ def report(
     run.rename(f"v{version.number} {flow_run.flow_name} {f_name(account.cut.beta)} {fate}")
     run.tag({"verdict": verdict.outcome, "reason": decision.reason})
     run.log_metrics(verdict.metrics() | {"version": version.number, "promoted": decision.promoted})
-    _write_report(run, account, model, version, decision.reason)
+    _write_report(run, outcome, version, decision.reason)
     return _summarise(run, decision, warnings)
 
 
-def _write_report(
-    run: Run, account: Account, model: SavedModel, version: Version, reason: str
-) -> None:
+def _write_report(run: Run, outcome: Outcome, version: Version, reason: str) -> None:
     say("Writing the report")
+    account, model = outcome.account, outcome.model
     plots = draw_plots(account)
     title = f"{version.model}, version {version.number}"
     target = model.roles["target"]

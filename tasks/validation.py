@@ -1,15 +1,48 @@
-"""Check a run's tables."""
+"""Read and check the tables of a training run."""
+
+from dataclasses import dataclass
 
 from fbetacut.core.table import Inputs, Table
+from fbetacut.core.team import Limits
 from fbetacut.schemas.labeled import CheckedLabeled, check_labeled
 from fbetacut.schemas.settings import TrainSettings
 from fbetacut.schemas.training import TrainingData, check_training_data, unlabeled_rows
 from fbetacut.stores.tables.limits import check_fit
 from fbetacut.stores.work.source import Source
 from fbetacut.stores.work.staging import stage_table
+from fbetacut.tasks.loading import load_inputs, split_table
 from fbetacut.tasks.pool import StoredPool
 from fbetacut.tasks.step import say, say_findings, step
 from fbetacut.tasks.workers import Workers
+
+
+@dataclass(frozen=True)
+class Tables:
+    inputs: Inputs
+    pool: Source
+
+    @property
+    def by_role(self) -> dict[str, Table | Source]:
+        return {**self.inputs.by_role, "pool": self.pool}
+
+
+@dataclass(frozen=True)
+class ValidData(TrainingData):
+    pool: StoredPool
+    limits: Limits
+
+
+def read_tables(settings: TrainSettings, workers: Workers) -> Tables:
+    inputs = load_inputs(settings)
+    return Tables(inputs, split_table(settings.pool, inputs.layout, settings, workers))
+
+
+def validate(tables: Tables, settings: TrainSettings, workers: Workers) -> ValidData:
+    """Before any fitting, so that a bad pool costs none."""
+    limits = settings.limits.on(tables.pool.rows)
+    labeled = validate_labeled(tables.inputs.labeled, settings)
+    data, pool = validate_pool(tables, labeled, settings, workers)
+    return ValidData(**vars(data), pool=pool, limits=limits)
 
 
 @step
@@ -24,13 +57,10 @@ def validate_labeled(table: Table, settings: TrainSettings) -> CheckedLabeled:
 
 @step
 def validate_pool(
-    source: Source,
-    inputs: Inputs,
-    labeled: CheckedLabeled,
-    settings: TrainSettings,
-    workers: Workers,
+    tables: Tables, labeled: CheckedLabeled, settings: TrainSettings, workers: Workers
 ) -> tuple[TrainingData, StoredPool]:
-    """Before any fitting, so that a bad pool costs none. Rows without a label join it."""
+    """The labeled table's rows without a label join it."""
+    source, inputs = tables.pool, tables.inputs
     found = StoredPool(source, settings.weight, workers).check(labeled.contract)
     data = check_training_data(inputs, labeled, found, source.rows, settings)
     say_findings(data.findings)

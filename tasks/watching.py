@@ -1,7 +1,7 @@
 """The pool check."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from fbetacut.core.cut import Cut
 from fbetacut.core.eta import Eta, FittedEta
@@ -21,11 +21,18 @@ from fbetacut.tasks.pool import StoredScores
 from fbetacut.tasks.step import say_findings, step
 
 
+@dataclass(frozen=True)
+class CheckedPool:
+    """`dossier` is what later runs will be compared with."""
+
+    findings: list[Finding]
+    dossier: Dossier
+
+
 @step
 def check_pool(
     fitted: FittedEta, scores: StoredScores, cut: Cut, settings: TrainSettings
-) -> tuple[Dossier, list[Finding]]:
-    """Returns what later runs will be compared with, too."""
+) -> CheckedPool:
     sample, experience = fitted.out_of_fold.sample, Experience.of(fitted, settings.roles)
     labeled = Glimpse.of(sample.features, experience.scores, sample.weights)
     training = Profile.of(labeled, fitted.eta.contract)
@@ -36,13 +43,13 @@ def check_pool(
         previous = replace(Dossier.of(Registry(settings.model).resolve()).pool, scores=[])
     findings = check_drift(dossier.pool, training, previous, cut.threshold, settings.pool_check)
     say_findings(findings)
-    return dossier, findings
+    return CheckedPool(findings, dossier)
 
 
 @step
 def check_new_pool(
     champion: Version, eta: Eta, scores: StoredScores, cut: Cut, settings: RethresholdSettings
-) -> tuple[Dossier, list[Finding]]:
+) -> CheckedPool:
     say_findings(scores.findings)
     before, profile = Dossier.of(champion), scores.profile(eta)
     findings = check_drift(
@@ -50,7 +57,7 @@ def check_new_pool(
     )
     check_size(cut.pool_rows, profile, settings)
     say_findings(findings)
-    return replace(before, pool=profile), scores.findings + findings
+    return CheckedPool(scores.findings + findings, replace(before, pool=profile))
 
 
 @step

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from fbetacut import __version__
-from fbetacut.core.account import Account
 from fbetacut.core.blend import Blend
 from fbetacut.core.calibration import Sigmoid
 from fbetacut.core.contract import FeatureContract
@@ -17,7 +16,6 @@ from fbetacut.core.local.learner import LocalScorer
 from fbetacut.core.reasons import Background
 from fbetacut.core.rule import DecisionRule
 from fbetacut.errors import InputError
-from fbetacut.schemas.settings import TrainSettings
 
 MODEL_FORMAT = 1
 _SCORERS: dict[str, Any] = {"blend": Blend, "local_polynomial": LocalScorer}
@@ -35,12 +33,6 @@ class SavedModel:
     roles: dict[str, str]
     background: Background
     limits: dict[str, float]
-
-    @classmethod
-    def of(cls, account: Account, classes: Classes, settings: TrainSettings) -> Self:
-        assert account.sample is not None
-        background = Background.of(account.sample)
-        return cls(account.rule, classes, settings.roles, background, settings.limits.stated)
 
     def to_json(self) -> str:
         document = {

@@ -1,0 +1,59 @@
+"""What a run hands on to be recorded, judged and reported."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from fbetacut.core.account import Account
+from fbetacut.core.cut import Cut
+from fbetacut.core.eta import FittedEta
+from fbetacut.core.evaluation import Evaluation
+from fbetacut.core.learning_curve import LearningCurve
+from fbetacut.core.reasons import Background
+from fbetacut.schemas.settings import RethresholdSettings, TrainSettings
+from fbetacut.stores.saved_model import SavedModel
+from fbetacut.tasks.validation import ValidData
+from fbetacut.tasks.watching import CheckedPool
+
+
+@dataclass(frozen=True)
+class Trained:
+    settings: TrainSettings
+    data: ValidData
+    fitted: FittedEta
+    cut: Cut
+    pool_check: CheckedPool
+    evaluation: Evaluation
+    curve: LearningCurve | None
+
+    @cached_property
+    def account(self) -> Account:
+        findings, sample = self.data.findings + self.pool_check.findings, self.data.sample
+        return Account(self.fitted.eta, self.cut, findings, sample, self.evaluation, self.curve)
+
+    @cached_property
+    def model(self) -> SavedModel:
+        roles, limits = self.settings.roles, self.settings.limits.stated
+        background = Background.of(self.data.sample)
+        return SavedModel(self.account.rule, self.data.classes, roles, background, limits)
+
+
+@dataclass(frozen=True)
+class Rethresholded:
+    """`parent` is the model whose η̂ is kept."""
+
+    settings: RethresholdSettings
+    parent: SavedModel
+    cut: Cut
+    pool_check: CheckedPool
+
+    @cached_property
+    def account(self) -> Account:
+        return Account(self.parent.rule.eta, self.cut, self.pool_check.findings)
+
+    @cached_property
+    def model(self) -> SavedModel:
+        limits = self.settings.limits.over(self.parent.limits)
+        return replace(self.parent, rule=self.account.rule, limits=limits.stated)
+
+
+Outcome = Trained | Rethresholded
