@@ -12,10 +12,10 @@ from fbetacut.schemas.section import Section
 from fbetacut.schemas.settings import (
     AuditSettings,
     BacktestSettings,
-    ChangeSettings,
     ModelSettings,
     PromoteSettings,
     RethresholdSettings,
+    RollbackSettings,
     ScoreSettings,
     TrainSettings,
 )
@@ -40,7 +40,7 @@ DEPLOYED: dict[str, type[ModelSettings]] = {
     "audit": AuditSettings,
     "backtest": BacktestSettings,
     "promote": PromoteSettings,
-    "rollback": ChangeSettings,
+    "rollback": RollbackSettings,
 }
 
 S = TypeVar("S", bound=Section)

@@ -210,6 +210,12 @@ class ChangeSettings(ModelSettings):
     reason: str | None = Field(None, max_length=500, description="Why, for the model's history.")
 
 
+class RollbackSettings(ChangeSettings):
+    from_version: int | None = Field(
+        None, ge=1, description="The version to leave. With it, a repeat goes no further back."
+    )
+
+
 class PromoteSettings(ChangeSettings):
     version: int = Field(ge=1, description="The version to make the champion.")
 

@@ -5,7 +5,7 @@ from prefect.artifacts import create_markdown_artifact
 from fbetacut.reports import markdown
 from fbetacut.reports.status import champion_sentence
 from fbetacut.schemas.results import ChampionResult
-from fbetacut.schemas.settings import ChangeSettings, PromoteSettings
+from fbetacut.schemas.settings import PromoteSettings, RollbackSettings
 from fbetacut.stores import promotion
 from fbetacut.stores.registry import Registry
 from fbetacut.tasks.step import say, step
@@ -17,8 +17,9 @@ def promote_version(settings: PromoteSettings) -> ChampionResult:
 
 
 @step
-def roll_back(settings: ChangeSettings) -> ChampionResult:
-    return _announce(promotion.rollback(Registry(settings.model), settings.reason))
+def roll_back(settings: RollbackSettings) -> ChampionResult:
+    registry = Registry(settings.model)
+    return _announce(promotion.rollback(registry, settings.reason, settings.from_version))
 
 
 def _announce(result: ChampionResult) -> ChampionResult:

@@ -8,7 +8,12 @@ import typer
 from fbetacut.cli import options
 from fbetacut.cli.output import emit, note, working
 from fbetacut.reports.status import show_champion, show_status
-from fbetacut.schemas.settings import ChangeSettings, ModelSettings, PromoteSettings
+from fbetacut.schemas.settings import (
+    ChangeSettings,
+    ModelSettings,
+    PromoteSettings,
+    RollbackSettings,
+)
 from fbetacut.stores.home import Home
 from fbetacut.stores.job_file import read_job
 
@@ -43,16 +48,17 @@ def promote(
 
 
 def rollback(
+    from_version: Annotated[int | None, options.flag("from_version", "N", RollbackSettings)] = None,
     reason: Reason = None,
     model: options.Model = None,
     config: options.Config = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Go back to the previous champion, and pin it until somebody unpins or promotes."""
-    settings = read_job(config).settings(ChangeSettings, **locals())
+    settings = read_job(config).settings(RollbackSettings, **locals())
     from fbetacut.stores import promotion
 
-    emit(promotion.rollback(_registry(settings), reason), show_champion, as_json)
+    emit(promotion.rollback(_registry(settings), reason, from_version), show_champion, as_json)
 
 
 def unpin(

@@ -15,7 +15,6 @@ from fbetacut.stores.owner import DIED, has_died, this_process
 
 _OURS, _PROCESS = "fbetacut", "process "
 _OPEN = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
-_PAGE_SIZE = 200
 
 
 def create_own(flow: Flow[..., Any], parameters: dict[str, Any]) -> FlowRun:
@@ -73,7 +72,7 @@ def _may_be_in_transit(run: FlowRun) -> bool:
 
 def _open_runs(client: SyncPrefectClient, **conditions: Any) -> Iterator[FlowRun]:
     wanted, offset = FlowRunFilter.model_validate({"state": _OPEN, **conditions}), 0
-    while page := client.read_flow_runs(flow_run_filter=wanted, limit=_PAGE_SIZE, offset=offset):
+    while page := client.read_flow_runs(flow_run_filter=wanted, offset=offset):
         yield from page
         offset += len(page)
 

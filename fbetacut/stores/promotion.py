@@ -71,16 +71,20 @@ def promote(registry: Registry, number: int, reason: str | None = None) -> Champ
         return _result(ledger, previous)
 
 
-def rollback(registry: Registry, reason: str | None = None) -> ChampionResult:
+def rollback(
+    registry: Registry, reason: str | None = None, from_version: int | None = None
+) -> ChampionResult:
     """Back to the champion before this one, which stays until `unpin` or `promote`."""
-    current = registry.resolve().number
+    current = registry.resolve(from_version).number
     with open_ledger(registry) as ledger:
-        if ledger.recovered and ledger.recovered.action == "rollback":
+        if not from_version and ledger.recovered and ledger.recovered.action == "rollback":
             # The last one was cut off before it could say so, and this is its retry.
             return _result(ledger, ledger.recovered.version)
+        if from_version and ledger.history.state(current) == "rolled back":
+            return _result(ledger, current)
         if ledger.champion != current:
             raise InputError(
-                f"Version {ledger.champion} replaced version {current} just now. Look at "
+                f"Version {current} is not the champion now. Look at "
                 f"`fbetacut status --model {registry.model}`, and roll back again if need be."
             )
         earlier = [n for n in ledger.history.predecessors() if n in ledger.versions]

@@ -131,7 +131,7 @@ def _search(
     client: MlflowClient, model: str, condition: str, view: int = ViewType.ACTIVE_ONLY
 ) -> Iterator[Any]:
     """Every such run, in the experiments that are named after the model."""
-    experiments = [client.get_experiment_by_name(model)]
+    experiments = [client.get_experiment_by_name(name) for name in (model, f"{model}-study")]
     experiments += client.search_experiments(filter_string=f"name LIKE '{model} %'")
     ids, token = [found.experiment_id for found in experiments if found], None
     while ids:

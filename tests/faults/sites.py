@@ -123,9 +123,10 @@ class Site:
         self.check_outputs_whole()
         if before.champion:
             self.check_champion_scores()
-        # Once a rollback is on record, another is a new request, and goes back further.
-        is_done = name == "rollback" and self._last_change_is_complete(before)
-        again = self.run(*(["status"] if is_done else [*COMMANDS[name], *extra]))
+        # Once a rollback is on record, only its version tells a repeat from a new request.
+        if name == "rollback" and self._last_change_is_complete(before):
+            extra = "--from-version", before.champion
+        again = self.run(*COMMANDS[name], *extra)
         self.check_done_once(name, before, again.json)
         self.check_champion_scores()
         self.check_outputs_whole()

@@ -14,8 +14,10 @@ from fbetacut.core.gate import Verdict
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.schemas.history import History
 from fbetacut.schemas.origin import Origin
+from fbetacut.schemas.settings import ModelSettings
 from fbetacut.stores import promotion, registry_lock
 from fbetacut.stores import registry as registry_module
+from fbetacut.stores.dead_runs import close_dead_runs
 from fbetacut.stores.ledger import Ledger, open_ledger
 from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
@@ -36,6 +38,11 @@ def submit(registry, passed=True, digest=None, judge=None, forced=False):
     origin = Origin("train", registry.model, digest or uuid4().hex, TODAY, TODAY, run.id, forced)
     verdict = Verdict("better" if passed else "worse", passed, "As the test says.")
     return promotion.submit(registry, run, origin, judge or (lambda _: verdict))
+
+
+def dead_process():
+    script = "from fbetacut.stores.owner import this_process; print(this_process())"
+    return subprocess.check_output([sys.executable, "-c", script], text=True).strip()
 
 
 def states(registry):
@@ -64,6 +71,22 @@ def test_a_rollback_holds_until_a_person_releases_it(registry, release):
     assert not release(registry).pinned
     assert submit(registry, digest="tonight").promoted
     assert "Too many alerts" in [change.reason for change in promotion.status(registry).history]
+
+
+def test_a_rollback_that_names_its_version_can_be_repeated(registry):
+    submit(registry), submit(registry), submit(registry)
+    with pytest.raises(InputError, match="Version 2 is not the champion"):
+        promotion.rollback(registry, from_version=2)
+    assert [promotion.rollback(registry, from_version=3).champion for _ in range(2)] == [2, 2]
+    assert states(registry) == ["retired", "champion", "rolled back"]
+
+
+@pytest.mark.parametrize("experiment", ["{}", "{} scoring", "{}-study"])
+def test_a_dead_processs_run_is_closed_in_any_experiment_of_the_model(model, experiment):
+    tags = {"model": model, "flow": "any", "process": dead_process()}
+    run = Run.start(experiment.format(model), "any", {}, tags)
+    close_dead_runs(ModelSettings(model=model))
+    assert run.client.get_run(run.id).info.status == "KILLED"
 
 
 def test_the_same_run_twice_is_one_version_unless_forced(registry):
@@ -141,9 +164,7 @@ def test_the_lock_admits_one_at_a_time(registry):
 
 def test_a_dead_processs_lock_is_broken_at_once(registry, monkeypatch):
     monkeypatch.setattr(registry_lock, "LEASE_SECONDS", 1e9)
-    script = "from fbetacut.stores.owner import this_process; print(this_process())"
-    dead = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
-    registry.client.set_registered_model_tag(registry.model, "lock.dead", dead)
+    registry.client.set_registered_model_tag(registry.model, "lock.dead", dead_process())
     assert submit(registry).promoted
 
 
