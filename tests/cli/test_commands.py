@@ -78,6 +78,17 @@ def test_from_a_table_to_flags_and_back_to_an_earlier_version(
     assert [scored[key] for key in ("rows", "flagged", "version")] == [900, rows["flag"].sum(), 1]
 
 
+def test_a_backtest_prints_its_keys_as_json(fbetacut, prefect_server, model, tmp_path):
+    save(customers(600).assign(week=[row // 200 for row in range(600)]), tmp_path / "l.csv")
+    roles = "--target", "churn", "--id", "id", "--time", "week", "--periods", 3
+    policies = fbetacut("backtest", "l.csv", *roles, "--model", model, "--json").json["policies"]
+    assert {"default", "frozen", "hindsight"} <= policies.keys()
+    for policy in policies.values():
+        first, second = policy["periods"]
+        assert {"fscore", "flagged", "threshold"} <= first.keys()
+        assert policy["fscore"] == pytest.approx((first["fscore"] + second["fscore"]) / 2)
+
+
 def test_the_readmes_commands(fbetacut, prefect_server, tmp_path):
     save(customers(300), tmp_path / "labeled.csv")
     save(customers(400, 1).drop(columns="churn"), tmp_path / "pool.csv")

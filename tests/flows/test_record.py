@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from sklearn.metrics import f1_score
 
 from fbetacut.errors import InputError
 from fbetacut.flows.audit import audit
@@ -126,6 +127,21 @@ def test_an_audit_agrees_with_evaluation_and_raises_one_alarm(
     strangers = save(ROWS.assign(id=range(1000)), tmp_path / "strangers.csv")
     with pytest.raises(InputError, match=f"no decision in the record.*look like '{FIRST}'"):
         audit(labels=strangers, **where)
+
+
+def test_explain_and_audit_print_their_keys_as_json(scored, where, fbetacut, tmp_path):
+    result, out = scored()
+    flags = "--model", "decided", "--record-folder", where["record_folder"], "--json"
+    [decision] = fbetacut("explain", FIRST, *flags).json["decisions"]
+    said = [decision[key] for key in ("version", "score", "threshold", "flag")]
+    assert said == [1, out["score"][FIRST], result.threshold, 1]
+    assert decision["reasons"][0]["feature"] == "usage"
+
+    labels = save(ROWS[["id", "churn"]], tmp_path / "labels.csv")
+    [period] = fbetacut("audit", labels, *flags).json["periods"]
+    assert period["fscore"] == pytest.approx(f1_score(ROWS["churn"], out["flag"]))
+    assert period["expected_fscore"] == pytest.approx(period["fscore"], abs=0.1)
+    assert period["labeled"] == 1000
 
 
 def test_limits_travel_with_the_model(prefect_server, model, tmp_path):
