@@ -1,22 +1,23 @@
 """Declare a flow whose parameters are the fields of one settings model."""
 
 import inspect
-import json
 import logging
-import os
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 from prefect import Flow, flow
-from prefect.runtime import deployment
+from prefect.context import FlowRunContext
 from pydantic import Field
 
-from fbetacut.errors import FbetacutError, InputError
-from fbetacut.schemas.confinement import CONFINEMENT_ENV, Confinement
+from fbetacut.errors import FbetacutError
 from fbetacut.schemas.job import parse_settings
 from fbetacut.schemas.section import Section
+from fbetacut.schemas.settings import ModelSettings
 from fbetacut.stores.faults import in_words
-from fbetacut.tasks.notifying import report_bad_ending
+from fbetacut.stores.prefect_watch import watch_prefect
+from fbetacut.tasks.confining import hold_to_job
+from fbetacut.tasks.notifying import give_up, report_bad_ending
 from fbetacut.tasks.tracking import take_charge
 
 S = TypeVar("S", bound=Section)
@@ -33,9 +34,7 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
     def run(**parameters: Any) -> R:
         given = {name: value for name, value in parameters.items() if value is not None}
         try:
-            take_charge()
-            _hold_to_job(body.__name__, settings := parse_settings(kind, given))
-            return body(settings)
+            return body(_begin(body.__name__, kind, given))
         except Exception as error:
             if (clearer := in_words(error)) is error:
                 raise
@@ -55,12 +54,16 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
     )(run)
 
 
-def _hold_to_job(name: str, settings: Section) -> None:
-    if (confined := os.environ.get(CONFINEMENT_ENV)) and deployment.id:
-        jobs = json.loads(confined)
-        if deployment.name not in jobs:
-            raise InputError(f"No job here is called {deployment.name!r}. Deploy it again.")
-        Confinement.model_validate(jobs[deployment.name]).check(name, settings)
+def _begin(name: str, kind: type[S], given: dict[str, Any]) -> S:
+    context = FlowRunContext.get()
+    assert context is not None
+    assert context.flow_run is not None
+    take_charge(run := context.flow_run)
+    hold_to_job(name, run, settings := parse_settings(kind, given))
+    if run.deployment_id and isinstance(settings, ModelSettings):
+        # For as long as its process lives, since Prefect stores the run's end after our return.
+        watch_prefect(partial(give_up, name, settings))
+    return settings
 
 
 def _signature(kind: type[Section]) -> inspect.Signature:

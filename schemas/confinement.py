@@ -6,9 +6,8 @@ way, its runner's environment, and the parameters are held to them.
 
 import datetime as dt
 import json
-import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,15 +17,20 @@ from fbetacut.errors import InputError
 from fbetacut.schemas.job import DEPLOYED, Job
 from fbetacut.schemas.locations import SQL, fill_date, is_remote
 from fbetacut.schemas.section import Section
-from fbetacut.schemas.settings import PATH_SETTINGS
+from fbetacut.schemas.settings import PATH_SETTINGS, DataSettings
 
 CONFINEMENT_ENV = "FBETACUT_CONFINEMENT"
 
 # A Dask scheduler sends pickles, a driver's options can name a library, and each of them is
 # where credentials go.
 _CONNECTIONS = ("scheduler", "database", "storage")
+# With `record`, a run could delete the decision record or stay out of it.
+_FIXED_IF_CONFINED = ("model", "webhook_env", "record")
 # Other protocols of fsspec can chain file systems or render templates.
 _PLAIN_STORES = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss", "http", "https")
+
+# Every local path that a location can lead to, with its links followed. Its own comes first.
+RealPaths = Callable[[str], Iterator[Path]]
 
 
 class Confinement(BaseModel):
@@ -37,24 +41,33 @@ class Confinement(BaseModel):
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        kept = {"model", "webhook_env", *_CONNECTIONS, *PATH_SETTINGS}
+        kept = {*_FIXED_IF_CONFINED, *_CONNECTIONS, *PATH_SETTINGS}
         forms = {flow: {k: v for k, v in job.form(flow).items() if k in kept} for flow in DEPLOYED}
         return cls(forms=forms, places=job.values.get("confine"))
 
-    def check(self, flow: str, settings: Section) -> None:
-        given, own = settings.model_dump(mode="json", exclude_none=True), self.forms[flow]
-        fixed = _CONNECTIONS if self.places is None else (*_CONNECTIONS, "model", "webhook_env")
-        for name in fixed:
-            if given.get(name) != own.get(name):
-                raise InputError(f"A run cannot change {name}. Set it in the job file.")
-        named = [
-            form[name] for form in self.forms.values() for name in PATH_SETTINGS if name in form
-        ]
-        for name in PATH_SETTINGS:
-            if name in given and given[name] != own.get(name):
-                self._check_location(name, given[name], named)
+    def fixed(self, flow: str) -> dict[str, Any]:
+        """The settings that no run may change."""
+        names = _CONNECTIONS if self.places is None else _CONNECTIONS + _FIXED_IF_CONFINED
+        return {name: self.forms[flow].get(name) for name in names}
 
-    def _check_location(self, name: str, location: str, named: list[str]) -> None:
+    def check(
+        self, flow: str, settings: Section, real_paths: RealPaths, due: dt.datetime | None = None
+    ) -> None:
+        given = settings.model_dump(mode="json", exclude_none=True)
+        for name, value in self.fixed(flow).items():
+            if given.get(name) != value:
+                raise InputError(f"A run cannot change {name}. Set it in the job file.")
+        if not isinstance(settings, DataSettings):
+            return
+        date = settings.run_time(due).date()
+        for name in PATH_SETTINGS:
+            if name in given and given[name] != self.forms[flow].get(name):
+                # A date's format can spell anything, and a folder's name is used as it stands.
+                for location in dict.fromkeys([fill_date(given[name], date), given[name]]):
+                    self._check_location(name, location, real_paths)
+
+    def _check_location(self, name: str, location: str, real_paths: RealPaths) -> None:
+        named = [form[key] for form in self.forms.values() for key in PATH_SETTINGS if key in form]
         if location.startswith(SQL):
             if location not in named:
                 raise InputError(
@@ -62,14 +75,12 @@ class Confinement(BaseModel):
                     "file, or put the query into a .sql file."
                 )
             return
-        # A date's format can hold anything but its digits.
-        location = fill_date(location, dt.date.today())
         protocols = {*_PLAIN_STORES, *(each.partition("://")[0] for each in named)}
         if is_remote(location) and (
             location.partition("://")[0] not in protocols or "::" in location
         ):
             raise InputError(f"A run cannot bring this kind of store for {name}. Use the job file.")
-        if self.places is not None and not any(_is_within(location, at) for at in self.places):
+        if self.places is not None and not _is_within(location, self.places, real_paths):
             raise InputError(
                 f"{name} is {location}, but the job confines its runs to its own paths"
                 + "".join(f" and {place}" for place in self.places)
@@ -81,14 +92,15 @@ def environment_of(jobs: Sequence[Job]) -> dict[str, str]:
     return {CONFINEMENT_ENV: json.dumps({j.model: Confinement.of(j).model_dump() for j in jobs})}
 
 
-def _is_within(location: str, place: str) -> bool:
+def _is_within(location: str, places: list[str], real_paths: RealPaths) -> bool:
     if re.search(r"(?i)(^|[/\\#])(\.|%2e){2}($|[/\\#])", location):
         return False
-    if is_remote(location) or is_remote(place):
-        return location.startswith(f"{place.rstrip('/')}/")
+    if is_remote(location):
+        return any(location.startswith(f"{place.rstrip('/')}/") for place in places)
+    folders = [next(real_paths(place)) for place in places if not is_remote(place)]
     # With and without a sheet's name, since either may be a link that leads out.
-    paths = {location, location.rpartition("#")[0] or location}
-    real = os.path.realpath(place)
-    return all(
-        Path(p).is_absolute() and Path(os.path.realpath(p)).is_relative_to(real) for p in paths
+    spellings = {location, location.rpartition("#")[0] or location}
+    reached = (path for spelling in spellings for path in real_paths(spelling))
+    return Path(location).is_absolute() and all(
+        any(map(path.is_relative_to, folders)) for path in reached
     )

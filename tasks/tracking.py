@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 from prefect.artifacts import create_link_artifact
 from prefect.client.orchestration import get_client
-from prefect.context import FlowRunContext
+from prefect.client.schemas.objects import FlowRun
 from prefect.runtime import flow_run
 
 from fbetacut import __version__
@@ -20,13 +20,12 @@ from fbetacut.stores.runs import Run
 from fbetacut.stores.work.source import Source
 
 
-def take_charge() -> None:
+def take_charge(run: FlowRun) -> None:
     """Put this process's name to its Prefect run, and close the runs of processes that died."""
     end_with_supervisor()
-    if (context := FlowRunContext.get()) and context.flow_run:
-        with get_client(sync_client=True) as client:
-            flow_runs.adopt(client, context.flow_run)
-            flow_runs.close_dead(client)
+    with get_client(sync_client=True) as client:
+        flow_runs.adopt(client, run)
+        flow_runs.close_dead(client)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from fbetacut.schemas.section import Section
 from fbetacut.stores import prefect_server
 from fbetacut.stores.faults import in_words
 from fbetacut.stores.home import Home
-from fbetacut.stores.prefect_watch import watching_prefect
+from fbetacut.stores.prefect_watch import watch_prefect
 
 
 def ignore_users_servers() -> None:
@@ -31,7 +31,8 @@ def run_flow(name: str, settings: Section, *, embedded_only: bool = False) -> An
     home = Home.find()
     os.environ["PREFECT_LOGGING_LEVEL"] = "INFO"
     with working(), ExitStack() as stack:
-        wait_for_server = None
+        # Entered first, since the last wait for a temporary server must be watched too.
+        watch, wait_for_server = stack.enter_context(ExitStack()), None
         if api_url := None if embedded_only else prefect_server.users_api_url():
             prefect_store = api_url
         elif address := home.running_server("prefect"):
@@ -46,13 +47,12 @@ def run_flow(name: str, settings: Section, *, embedded_only: bool = False) -> An
         show_run_log()
         if wait_for_server:
             wait_for_server()
-        # The stack's last wait for the server must be watched too.
-        with watching_prefect(_give_up), stack.pop_all():
-            try:
-                prefect_server.check_reachable()
-                return _call(flow, settings.model_dump(mode="json"))
-            finally:
-                prefect_server.send_pending()
+        watch.callback(watch_prefect(_give_up))
+        try:
+            prefect_server.check_reachable()
+            return _call(flow, settings.model_dump(mode="json"))
+        finally:
+            prefect_server.send_pending()
 
 
 def _call(flow: Any, parameters: dict[str, Any]) -> Any:

@@ -6,13 +6,14 @@ from typing import cast
 
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
-from sqlalchemy import NullPool, create_engine
+from sqlalchemy import Engine, NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from fbetacut.errors import ServiceError
 from fbetacut.stores.home import Home
 from fbetacut.stores.mlflow_store import prepare_mlflow_store
 from fbetacut.stores.patience import Patient
+from fbetacut.stores.postgres_watch import cut_when_frozen
 from fbetacut.stores.redaction import redact
 
 
@@ -42,6 +43,8 @@ def _connect(uri: str, home: Home) -> MlflowClient:
     try:
         if uri == home.mlflow_database:
             prepare_mlflow_store(home)
+        elif uri.startswith("postgresql"):
+            cut_when_frozen(Engine)  # every engine, since MLflow keeps its own to itself
         return cast(MlflowClient, Patient(uri, partial(_open, uri)))
     except (MlflowException, SQLAlchemyError, ImportError) as error:
         cause = redact(str(error)).splitlines()[0][:300]

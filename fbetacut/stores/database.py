@@ -12,6 +12,7 @@ from sqlalchemy import exc
 from fbetacut.errors import InputError, OutageError, ServiceError
 from fbetacut.schemas.sources import URL_ENV, Database
 from fbetacut.stores.extras import missing_extra
+from fbetacut.stores.postgres_watch import cut_when_frozen, is_timeout, was_cut
 from fbetacut.stores.redaction import redact
 from fbetacut.stores.secrets import database_password
 
@@ -28,14 +29,21 @@ def connected(database: Database, subject: str) -> Iterator[sqlalchemy.Connectio
     """Whatever the block does not commit is rolled back."""
     url = _address(database, subject)
     shown = redact(url.render_as_string(hide_password=True))
-    engine, is_connected = _engine(url, shown), False
+    engine, line = _engine(url, shown), None
+    cut_when_frozen(engine)
     try:
         with engine.connect() as connection:
-            is_connected = True
+            line = connection.connection.driver_connection
             yield connection
     except exc.SQLAlchemyError as error:
         original = getattr(error, "orig", None) or error
         cause = redact(" ".join(str(original).split()), [url.password])[:400]
+        is_connected = line is not None
+        if was_cut(line):
+            raise OutageError(
+                f"The database {shown} cannot be used: it has stopped answering, also to a new "
+                "connection. Check that it runs, and run this again."
+            ) from None
         if not is_connected and _REFUSED.search(cause):
             raise InputError(
                 f"The database {shown} refused the login. Check the user, and the password in "
@@ -43,7 +51,7 @@ def connected(database: Database, subject: str) -> Iterator[sqlalchemy.Connectio
             ) from None
         if is_connected and not _may_pass(error, original):
             raise InputError(f"{subject}: the database refused it. It said: {cause}") from None
-        was_waited_for = not is_connected and "timeout expired" in cause
+        was_waited_for = not is_connected and is_timeout(original)
         passing = OutageError if was_waited_for else ServiceError
         kind = InputError if _UNKNOWN.search(cause) else passing
         raise kind(

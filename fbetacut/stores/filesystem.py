@@ -1,6 +1,5 @@
 """Find, read and write files, on this machine or in an object store."""
 
-import glob
 import io
 import os
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from fbetacut.errors import InputError
 from fbetacut.schemas.locations import is_remote
 from fbetacut.schemas.sources import Storage
 from fbetacut.stores.object_store import ObjectStore
-from fbetacut.stores.paths import in_order, is_bookkeeping, table_files
+from fbetacut.stores.paths import expand, in_order, is_bookkeeping, table_files
 
 
 @dataclass(frozen=True)
@@ -99,16 +98,9 @@ def _unchanging(stream: IO[bytes], part: Part) -> Iterator[None]:
 
 
 def _local_listing(path: Path) -> tuple[str, dict[str, int], bool]:
-    """A file that exists is taken literally, whatever characters its name holds. So is a pipe."""
-    if path.is_dir():
-        root, pattern = path, "**"
-    elif path.exists():
-        size = path.stat().st_size if path.is_file() else 0
-        return str(path.parent).rstrip("/"), {path.name: size}, False
-    else:
-        root = next(folder for folder in path.parents if folder.is_dir())
-        pattern = str(path.relative_to(root))
-    found = [root / name for name in glob.glob(pattern, root_dir=root, recursive=True)]  # noqa: PTH207
+    if path.exists() and not (path.is_dir() or path.is_file()):  # a pipe
+        return str(path.parent).rstrip("/"), {path.name: 0}, False
+    root, found = expand(path)
     sizes = {
         file.relative_to(root).as_posix(): file.stat().st_size for file in found if file.is_file()
     }

@@ -1,7 +1,10 @@
 """Which files a location stands for."""
 
+import glob
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from fbetacut.schemas.locations import SQL, is_remote
@@ -19,6 +22,28 @@ def anchor(path: str, folder: Path) -> str:
     if not path or path.startswith(SQL) or is_remote(path):
         return path
     return str(folder.absolute() / Path(path).expanduser())
+
+
+def expand(path: Path) -> tuple[Path, Iterator[Path]]:
+    """A folder, and what the path stands for under it: all that it holds, or a pattern's matches.
+
+    A file that exists is taken literally, whatever characters its name holds.
+    """
+    if path.is_dir():
+        root, pattern = path, "**"
+    elif path.exists():
+        return path.parent, iter([path])
+    else:
+        root = next(folder for folder in path.parents if folder.is_dir())
+        pattern = str(path.relative_to(root))
+    return root, (root / name for name in glob.iglob(pattern, root_dir=root, recursive=True))  # noqa: PTH207
+
+
+def real_paths(location: str) -> Iterator[Path]:
+    """The location itself, then each of its matches, with all links followed."""
+    yield Path(os.path.realpath(location))
+    with suppress(OSError):  # its reader will say so
+        yield from (Path(os.path.realpath(path)) for path in expand(Path(location))[1])
 
 
 def short_name(location: str) -> str:

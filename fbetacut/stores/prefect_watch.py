@@ -1,4 +1,4 @@
-"""Notice that a command waits for a Prefect server that has gone.
+"""Notice that a run waits for a Prefect server that has gone.
 
 Prefect's client retries each call for a minute or more, and a failing run makes five of them.
 """
@@ -7,8 +7,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import copy_context
 
 from fbetacut.errors import OutageError
@@ -19,15 +18,14 @@ _PAUSE_SECONDS = 2
 _WAITING_MODULES = ("prefect.client.", "prefect._internal.concurrency.services")
 
 
-@contextmanager
-def watching_prefect(give_up: Callable[[OutageError], None]) -> Iterator[None]:
-    """`give_up` is called from another thread. Work that needs no server is left to finish."""
+def watch_prefect(give_up: Callable[[OutageError], None]) -> Callable[[], None]:
+    """`give_up` is called from another thread. Work that needs no server is left to finish.
+
+    Returns what ends the watch.
+    """
     ended = threading.Event()
     threading.Thread(target=copy_context().run, args=[_watch, ended, give_up], daemon=True).start()
-    try:
-        yield
-    finally:
-        ended.set()
+    return ended.set
 
 
 def prefect_outage(cause: str) -> OutageError:

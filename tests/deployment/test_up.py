@@ -95,6 +95,11 @@ def test_a_path_outside_the_job_fails_a_run_without_a_traceback(up, tmp_path):
     assert "Traceback" not in up.log.read_text()
 
 
+def test_a_run_that_names_another_webhook_is_reported_to_the_jobs_own(up):
+    up.prefect.start("rollback/other", webhook_env="ANOTHER_WEBHOOK")
+    eventually(lambda: any("cannot change webhook_env" in text for text in up.webhook.texts))
+
+
 def test_the_schedule_fires_by_itself_and_retrains_on_the_new_data(up):
     def done():
         return [r for r in up.prefect.runs_of("train/churn") if r["state_type"] == "COMPLETED"]

@@ -1,6 +1,7 @@
 """MLflow, Prefect or PostgreSQL is down at the start, or is lost in mid-run."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from urllib.parse import urlparse
 from uuid import uuid4
@@ -10,9 +11,13 @@ import psycopg
 import pytest
 import sqlalchemy
 
+from fbetacut.errors import OutageError
 from fbetacut.stores.processes import claim_port
+from fbetacut.stores.tables import read_table
+from tests.commands import eventually, serving
 from tests.faults import servers
 from tests.faults.sites import COMMANDS, ROWS, Site
+from tests.faults.test_up import has_ended, stuck_run
 
 pytestmark = pytest.mark.faults
 
@@ -131,15 +136,16 @@ def test_the_postgresql_under_prefect_is_lost(site, prefect, postgres):
     assert site.recovers("train", before).json["verdict"] == "unchanged"
 
 
-def test_postgresql_as_the_mlflow_store_is_down(site, mlflow, postgres):
+@pytest.mark.parametrize(("how", "moment"), [("kill", None), ("freeze", AFTER_THE_FIT)])
+def test_postgresql_as_the_mlflow_store_is_lost(site, mlflow, postgres, how, moment):
     direct = replace(site, servers=site.servers | {"MLFLOW_TRACKING_URI": mlflow.database})
-    lose(postgres, "kill", direct, COMMANDS["train"], None, "MLflow at", "its database")
+    lose(postgres, how, direct, COMMANDS["train"], moment, "MLflow at", "its database")
     direct.run("status")
 
 
 @pytest.mark.parametrize(
     ("how", "moment"),
-    [("freeze", None), ("kill", BEFORE_THE_INSERT)],
+    [("freeze", None), ("kill", BEFORE_THE_INSERT), ("freeze", BEFORE_THE_INSERT)],
 )
 def test_the_postgresql_that_takes_the_scores_is_lost(site, postgres, how, moment):
     url = new_database(postgres, "postgresql+psycopg")
@@ -150,6 +156,46 @@ def test_the_postgresql_that_takes_the_scores_is_lost(site, postgres, how, momen
     assert not sqlalchemy.inspect(engine).has_table("scores")
     site.run(*arguments)
     assert pd.read_sql_table("scores", engine)["id"].agg(["size", "nunique"]).tolist() == [ROWS] * 2
+    site.recovers("score", before)
+
+
+def test_a_long_query_is_waited_for_until_its_server_freezes(postgres, monkeypatch):
+    url = new_database(postgres, "postgresql+psycopg")
+    monkeypatch.setenv("FBETACUT_DATABASE_URL", url)
+    assert len(read_table("sql:SELECT 1 AS n FROM pg_sleep(25)").frame) == 1
+
+    def is_under_way():
+        with psycopg.connect(postgres.url) as connection:
+            sleepers = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+            return connection.execute(sleepers).fetchone()
+
+    with ThreadPoolExecutor(1) as thread:
+        reading = thread.submit(read_table, "sql:SELECT 1 AS n FROM pg_sleep(60)")
+        eventually(is_under_way)
+        postgres.freeze()
+        try:
+            with pytest.raises(OutageError, match="has stopped answering"):
+                reading.result(30)
+        finally:
+            postgres.mend()
+
+
+def test_a_deployed_run_that_loses_prefect_gives_up_and_tells_a_person(site, prefect, webhook):
+    site = replace(site, servers={"PREFECT_API_URL": prefect.url})
+    before, rows = site.status(), (site.folder / "batch.csv").read_bytes()
+    with serving("--config", "job.yaml", folder=site.folder, env=site.env) as up:
+        _, process = stuck_run(site, up)
+        prefect.freeze()
+        try:
+            started = time.monotonic()
+            (site.folder / "pipe.csv").write_bytes(rows)
+            eventually(lambda: has_ended(process))
+            print(f"Gave up after {(seconds := time.monotonic() - started):.0f} s")
+        finally:
+            prefect.mend()
+    assert seconds < 30
+    for text in (webhook.texts[0], up.log.read_text()):
+        assert f"score gave up. Prefect at {prefect.url} cannot be used" in text
     site.recovers("score", before)
 
 

@@ -4,6 +4,7 @@ from fbetacut.errors import InputError
 from fbetacut.schemas.confinement import Confinement
 from fbetacut.schemas.job import DEPLOYED, parse_settings
 from fbetacut.stores.job_file import read_job
+from fbetacut.stores.paths import real_paths
 
 JOB = """
 model: churn
@@ -27,7 +28,7 @@ def start(tmp_path):
             for k, v in changes.items()
         }
         settings = parse_settings(DEPLOYED[flow], job.form(flow) | changes)
-        Confinement.of(job).check(flow, settings)
+        Confinement.of(job).check(flow, settings, real_paths)
         return settings
 
     return run
@@ -41,6 +42,7 @@ def start(tmp_path):
         {"storage": {"options": {"endpoint_url": "http://127.0.0.1:1"}}},
         {"file": "sql:select * from salaries"},
         {"out": "sql:labeled"},
+        {"out": "{date:sql:}labeled"},
         {"file": "reference://rows.csv"},
     ],
 )
@@ -62,9 +64,14 @@ def test_without_confine_paths_and_the_jobs_own_query_are_free(start):
         {"file": "HERE/data/**/x/../../a.csv"},
         {"out": "HERE/data/{date:..}/a.csv"},
         {"out": "HERE/data/link/a.csv"},
+        {"file": "HERE/data/l*/job.yaml"},
+        {"file": "HERE/data"},
+        {"out": "HERE/{date:data}/a.csv"},
+        {"record_folder": "HERE/{date:data}"},
         {"rejects": "data/a.csv"},
         {"record_folder": "s3://bucket/input"},
         {"model": "other"},
+        {"record": {"keep_days": 1}},
     ],
 )
 def test_a_confined_run_stays_inside(start, change):
