@@ -62,8 +62,12 @@ class Patient:
         raise OutageError(self._given_up[1])
 
     def _describe(self, error: BaseException) -> str:
-        while (inner := error.__cause__ or error.__context__) is not None:
+        # A driver's error may have arisen while some cache missed, which says nothing.
+        while not isinstance(error, OperationalError) and (
+            inner := error.__cause__ or error.__context__
+        ):
             error = inner
+        error = getattr(error, "orig", None) or error
         remedy = (
             "Check that its disk has room and can be written"
             if self._uri.startswith("sqlite")

@@ -79,8 +79,8 @@ def test_from_a_table_to_flags_and_back_to_an_earlier_version(
 
 
 def test_a_backtest_prints_its_keys_as_json(fbetacut, prefect_server, model, tmp_path):
-    save(customers(600).assign(week=[row // 200 for row in range(600)]), tmp_path / "l.csv")
-    roles = "--target", "churn", "--id", "id", "--time", "week", "--periods", 3
+    save(customers(600).assign(hour=range(600)), tmp_path / "l.csv")
+    roles = "--target", "churn", "--id", "id", "--time", "hour", "--periods", 3
     policies = fbetacut("backtest", "l.csv", *roles, "--model", model, "--json").json["policies"]
     assert {"default", "frozen", "hindsight"} <= policies.keys()
     for policy in policies.values():

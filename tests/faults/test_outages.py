@@ -24,7 +24,7 @@ pytestmark = pytest.mark.faults
 AFTER_THE_FIT = "fbetacut.core.cut:solve_cut"
 READING_THE_CHAMPION = "fbetacut.stores.registry:Version.load"
 HOLDING_THE_LOCK = "fbetacut.stores.ledger:Ledger.move"
-BEFORE_THE_INSERT = "sqlalchemy.sql.selectable:TableClause.insert"
+BEFORE_THE_INSERT = "fbetacut.stores.sql_output:chain"
 BEFORE_THE_FLAGS = "fbetacut.stores.output:Destination.write"
 
 
@@ -69,6 +69,7 @@ def fails_in_time(command, started, *words):
     error = command.finish(1).json["error"]
     print(f"Error after {(seconds := time.monotonic() - started):.0f} s: {error}")
     assert all(word in error for word in words), error
+    assert "It said: ()" not in error
     assert seconds < 30
 
 
@@ -184,7 +185,7 @@ def test_a_deployed_run_that_loses_prefect_gives_up_and_tells_a_person(site, pre
     site = replace(site, servers={"PREFECT_API_URL": prefect.url})
     before, rows = site.status(), (site.folder / "batch.csv").read_bytes()
     with serving("--config", "job.yaml", folder=site.folder, env=site.env) as up:
-        _, process = stuck_run(site, up)
+        _, process = stuck_run(site, up, date="2030-01-01")
         prefect.freeze()
         try:
             started = time.monotonic()

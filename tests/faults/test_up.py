@@ -29,10 +29,10 @@ def start_up(site):
     return serving("--config", "job.yaml", folder=site.folder, env=replace(site, servers={}).env)
 
 
-def stuck_run(site, up):
+def stuck_run(site, up, **parameters):
     """A deployed run that waits for its input, which is a pipe that nobody writes to."""
     os.mkfifo(pipe := site.folder / "pipe.csv")
-    run = up.prefect.start(f"score/{site.model}", file=str(pipe))
+    run = up.prefect.start(f"score/{site.model}", file=str(pipe), **parameters)
     with site.registry():
         [tags] = eventually(lambda: Run.tags_of(site.model, f"tags.prefect_flow_run_id = '{run}'"))
     return run, psutil.Process(int(tags["process"].split()[1]))
