@@ -37,6 +37,17 @@ def test_the_threshold_is_the_same_from_any_source_order_and_partitions(pooled, 
         assert result.metrics["pool_flagged"] == pooled.scores["flag"].sum()
 
 
+def test_an_estimated_class_rate_is_that_of_the_latest_pool(pooled, model, tmp_path):
+    first = train(
+        **pooled.training, pool=pooled.file, model=model, learning={"prior_correction": True}
+    )
+    rows = pooled.rows[(pooled.scores["flag"] == 1) | (pooled.rows.index % 5 > 0)]
+    later = rethreshold(pool=save(rows, tmp_path / "later.parquet"), model=model)
+    assert later.metrics["class_rate"] > first.metrics["class_rate"] + 0.02
+    scores = Registry(model).version(2).load().rule.decide(rows)["score"]
+    assert scores.mean() == pytest.approx(later.metrics["class_rate"], abs=1e-3)
+
+
 def test_an_empty_part_does_not_keep_the_workers_from_reading_a_folder(tmp_path):
     for name, rows in {"part-0": 0, "part-1": 300}.items():
         customers(300)[:rows].to_parquet(tmp_path / f"{name}.parquet", index=False)

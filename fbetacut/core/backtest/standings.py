@@ -34,8 +34,9 @@ def compare_policies(steps: Sequence[Mapping[str, Result]]) -> dict[str, Standin
     scored = ~np.isnan(fscores["default"])
     if not scored.any() or all(r.threshold is None for r in by_policy["tuned_out_of_fold"]):
         raise InputError(
-            "Too few periods: none has both enough earlier labels to train on and a positive of "
-            "its own. Lower --label-delay or --periods, or add earlier rows."
+            "Too few periods: none has both enough earlier labels to train on, from at least three "
+            "distinct times, and a positive of its own. Lower --label-delay or --periods, add "
+            "earlier rows, or use a finer time column."
         )
 
     def standing(name: str) -> Standing:
