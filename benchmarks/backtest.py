@@ -9,8 +9,8 @@ import pandas as pd
 
 from fbetacut.core.backtest.replay import Replay
 from fbetacut.core.backtest.standings import Standing, compare_policies
-from fbetacut.core.eta import FittedEta
-from fbetacut.core.sample import Sample
+from fbetacut.core.model.eta import FittedEta
+from fbetacut.core.model.sample import Sample
 from fbetacut.schemas.replay import check_history, plan_of
 from fbetacut.schemas.settings import BacktestSettings
 from fbetacut.stores.inputs import read_input

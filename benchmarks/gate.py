@@ -13,15 +13,15 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from fbetacut.core.arrays import Flags, Floats
-from fbetacut.core.calibration import fit_sigmoid
-from fbetacut.core.comparison import compare
-from fbetacut.core.contest import Contest
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.gate import Policy, WhenUnsure, decide
-from fbetacut.core.metrics import measure
-from fbetacut.core.sample import Features, Sample
-from fbetacut.core.threshold import optimal_threshold
+from fbetacut.core.base.arrays import Flags, Floats
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.cutting.metrics import measure
+from fbetacut.core.cutting.threshold import optimal_threshold
+from fbetacut.core.judging.comparison import compare
+from fbetacut.core.judging.contest import Contest
+from fbetacut.core.judging.gate import Policy, WhenUnsure, decide
+from fbetacut.core.model.calibration import fit_sigmoid
+from fbetacut.core.model.sample import Features, Sample
 from fbetacut.schemas.guards import Gate
 
 POPULATION = 1_000_000

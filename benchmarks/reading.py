@@ -22,7 +22,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from fbetacut.core.inference import infer_contract
+from fbetacut.core.columns.inference import infer_contract
 from fbetacut.stores.tables import open_table, read_table
 
 BLOCK_ROWS = 50_000

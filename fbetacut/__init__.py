@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fbetacut.core.cutting.threshold import optimal_threshold
     from fbetacut.core.estimator import FScoreClassifier
     from fbetacut.core.local.classifier import LocalPolynomialClassifier
-    from fbetacut.core.threshold import optimal_threshold
 
 __version__ = "0.1.0"
 __all__ = ["FScoreClassifier", "LocalPolynomialClassifier", "optimal_threshold"]
@@ -15,7 +15,7 @@ __all__ = ["FScoreClassifier", "LocalPolynomialClassifier", "optimal_threshold"]
 _MODULES = {
     "FScoreClassifier": "fbetacut.core.estimator",
     "LocalPolynomialClassifier": "fbetacut.core.local.classifier",
-    "optimal_threshold": "fbetacut.core.threshold",
+    "optimal_threshold": "fbetacut.core.cutting.threshold",
 }
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pandera.pandas as pa
 from pandera.errors import SchemaError, SchemaErrorReason, SchemaErrors
 
-from fbetacut.core.arrays import Flags
-from fbetacut.core.findings import Finding, listed, quoted
-from fbetacut.core.table import Table
+from fbetacut.core.base.arrays import Flags
+from fbetacut.core.base.findings import Finding, listed, quoted
+from fbetacut.core.columns.table import Table
 
 _SHOWN_CELLS = 5
 

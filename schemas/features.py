@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
-from fbetacut.core import values
-from fbetacut.core.ambiguity import NOTATIONS, SETTINGS, Readings
-from fbetacut.core.arrays import Flags, Floats
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.feature import EXPECTED, Feature
-from fbetacut.core.findings import Finding, counted, quoted
-from fbetacut.core.measures import are_fractions
-from fbetacut.core.sample import Features
-from fbetacut.core.table import Table
+from fbetacut.core.base.arrays import Flags, Floats
+from fbetacut.core.base.findings import Finding, counted, quoted
+from fbetacut.core.columns import values
+from fbetacut.core.columns.ambiguity import NOTATIONS, SETTINGS, Readings
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.feature import EXPECTED, Feature
+from fbetacut.core.columns.measures import are_fractions
+from fbetacut.core.columns.table import Table
+from fbetacut.core.model.sample import Features
 from fbetacut.schemas import checks
 
 _RARE_SHARE = 0.01

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
-from fbetacut.core import values
-from fbetacut.core.arrays import check_weights
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.findings import Finding, InvalidDataError, counted, has_errors
-from fbetacut.core.inference import Stated, infer_contract
-from fbetacut.core.labels import Classes
-from fbetacut.core.leaks import find_leaks
-from fbetacut.core.sample import Features, Sample
-from fbetacut.core.table import Table
+from fbetacut.core.base.arrays import check_weights
+from fbetacut.core.base.findings import Finding, InvalidDataError, counted, has_errors
+from fbetacut.core.columns import values
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.inference import Stated, infer_contract
+from fbetacut.core.columns.labels import Classes
+from fbetacut.core.columns.table import Table
+from fbetacut.core.model.leaks import find_leaks
+from fbetacut.core.model.sample import Features, Sample
 from fbetacut.schemas import checks
 from fbetacut.schemas.features import check_features, read_features, weight_column
 from fbetacut.schemas.labels import CheckedLabels, check_labels

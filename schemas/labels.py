@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandera.pandas as pa
 
-from fbetacut.core.arrays import Floats
-from fbetacut.core.findings import Finding, counted, listed, quoted
-from fbetacut.core.labels import Classes, LabelColumn, read_labels
-from fbetacut.core.table import Table
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.base.findings import Finding, counted, listed, quoted
+from fbetacut.core.columns.labels import Classes, LabelColumn, read_labels
+from fbetacut.core.columns.table import Table
 from fbetacut.schemas import checks
 from fbetacut.schemas.settings import RecipeSettings
 

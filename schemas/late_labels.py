@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
-from fbetacut.core import values
-from fbetacut.core.arrays import Flags, Floats, Indices
 from fbetacut.core.audit.joining import LateLabels, day_number
-from fbetacut.core.findings import Finding, counted, listed, raise_on_errors
-from fbetacut.core.hashing import hash_text
-from fbetacut.core.labels import Classes, read_labels, same_class
-from fbetacut.core.table import Table
+from fbetacut.core.base.arrays import Flags, Floats, Indices
+from fbetacut.core.base.findings import Finding, counted, listed, raise_on_errors
+from fbetacut.core.base.hashing import hash_text
+from fbetacut.core.columns import values
+from fbetacut.core.columns.labels import Classes, read_labels, same_class
+from fbetacut.core.columns.table import Table
 from fbetacut.schemas import checks
 from fbetacut.schemas.maturity import as_days
 from fbetacut.schemas.record import as_ids

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from fbetacut.core.shift import CalibrateOn, Shift
+from fbetacut.core.model.shift import CalibrateOn, Shift
 from fbetacut.schemas.local_polynomial import LocalPolynomial
 from fbetacut.schemas.section import Section
 

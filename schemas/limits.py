@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from fbetacut.core.team import Limits
+from fbetacut.core.cutting.team import Limits
 from fbetacut.errors import InputError
 from fbetacut.schemas.section import Section
 

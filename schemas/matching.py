@@ -4,7 +4,7 @@ import pandas as pd
 
 from fbetacut.core.audit.joining import LateLabels
 from fbetacut.core.audit.review import Review
-from fbetacut.core.findings import Finding, counted, quoted
+from fbetacut.core.base.findings import Finding, counted, quoted
 from fbetacut.schemas.settings import AuditSettings
 
 # Below this ratio of the two coverages, being flagged plainly decides who gets a label.

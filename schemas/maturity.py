@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fbetacut.core import dates, values
-from fbetacut.core.arrays import Flags, Floats
 from fbetacut.core.audit.joining import day_number
-from fbetacut.core.findings import Finding, counted
-from fbetacut.core.table import Table
+from fbetacut.core.base.arrays import Flags, Floats
+from fbetacut.core.base.findings import Finding, counted
+from fbetacut.core.columns import dates, values
+from fbetacut.core.columns.table import Table
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings import DataSettings, RecipeSettings
 

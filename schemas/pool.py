@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
-from fbetacut.core import values
-from fbetacut.core.arrays import Floats
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.findings import Finding, has_errors
-from fbetacut.core.table import Table
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.base.findings import Finding, has_errors
+from fbetacut.core.columns import values
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.table import Table
 from fbetacut.schemas import checks
 from fbetacut.schemas.features import CheckedFeatures, read_features, weight_cells
 from fbetacut.schemas.tally import Tally

@@ -3,9 +3,9 @@
 import math
 from dataclasses import replace
 
-from fbetacut.core.drift import DriftLimits, compare_profiles
-from fbetacut.core.findings import Finding, counted, raise_on_errors
-from fbetacut.core.profile import Profile
+from fbetacut.core.base.findings import Finding, counted, raise_on_errors
+from fbetacut.core.judging.drift import DriftLimits, compare_profiles
+from fbetacut.core.judging.profile import Profile
 from fbetacut.errors import InputError
 from fbetacut.schemas.guards import PoolCheck
 from fbetacut.schemas.settings import RethresholdSettings

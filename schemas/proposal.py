@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from fbetacut.core import values
-from fbetacut.core.findings import quoted
-from fbetacut.core.labels import read_labels
-from fbetacut.core.table import Table
+from fbetacut.core.base.findings import quoted
+from fbetacut.core.columns import values
+from fbetacut.core.columns.labels import read_labels
+from fbetacut.core.columns.table import Table
 from fbetacut.errors import InputError
 from fbetacut.schemas.job import parse_settings
 from fbetacut.schemas.labeled import check_labeled

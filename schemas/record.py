@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from fbetacut.core import values
-from fbetacut.core.calibration import Sigmoid
-from fbetacut.core.findings import Finding, quoted
-from fbetacut.core.spelling import match_names
+from fbetacut.core.base.findings import Finding, quoted
+from fbetacut.core.columns import values
+from fbetacut.core.columns.spelling import match_names
+from fbetacut.core.model.calibration import Sigmoid
 from fbetacut.schemas.recording import Recording
 
 RECORD_FORMAT = 1

@@ -5,14 +5,15 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from fbetacut.core import drift, values
 from fbetacut.core.backtest.job import Plan
 from fbetacut.core.backtest.timeline import Timeline, cut_periods
-from fbetacut.core.eta import FittedEta
-from fbetacut.core.findings import Finding, counted, raise_on_errors
-from fbetacut.core.gate import Policy
-from fbetacut.core.sample import Sample
-from fbetacut.core.table import Table
+from fbetacut.core.base.findings import Finding, counted, raise_on_errors
+from fbetacut.core.columns import values
+from fbetacut.core.columns.table import Table
+from fbetacut.core.judging import drift
+from fbetacut.core.judging.gate import Policy
+from fbetacut.core.model.eta import FittedEta
+from fbetacut.core.model.sample import Sample
 from fbetacut.errors import InputError
 from fbetacut.schemas.labeled import check_labeled
 from fbetacut.schemas.maturity import as_days

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.labels import Classes, same_class
-from fbetacut.core.spelling import match_names
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.labels import Classes, same_class
+from fbetacut.core.columns.spelling import match_names
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings import TrainSettings
 from fbetacut.schemas.training import TrainingData

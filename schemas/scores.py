@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
-from fbetacut.core import values
-from fbetacut.core.arrays import Flags, Indices
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.findings import Finding, counted, has_errors
-from fbetacut.core.sample import Features
-from fbetacut.core.table import Table, describe_bad_rows
+from fbetacut.core.base.arrays import Flags, Indices
+from fbetacut.core.base.findings import Finding, counted, has_errors
+from fbetacut.core.columns import values
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.table import Table, describe_bad_rows
+from fbetacut.core.model.sample import Features
 from fbetacut.schemas.features import CheckedFeatures, read_features
 from fbetacut.schemas.tally import Tally
 

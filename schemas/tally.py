@@ -5,8 +5,8 @@ from typing import Self
 import pandas as pd
 from pydantic import BaseModel, Field, InstanceOf
 
-from fbetacut.core.findings import Finding, has_errors
-from fbetacut.core.profile import Glimpse
+from fbetacut.core.base.findings import Finding, has_errors
+from fbetacut.core.judging.profile import Glimpse
 from fbetacut.schemas.features import CheckedFeatures, unseen_remark
 
 _MOST_FINDINGS = 200

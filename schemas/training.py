@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from fbetacut.core.findings import Finding, InvalidDataError, has_errors
-from fbetacut.core.labels import Classes
-from fbetacut.core.sample import Sample
-from fbetacut.core.table import Inputs, Table
+from fbetacut.core.base.findings import Finding, InvalidDataError, has_errors
+from fbetacut.core.columns.labels import Classes
+from fbetacut.core.columns.table import Inputs, Table
+from fbetacut.core.model.sample import Sample
 from fbetacut.schemas.labeled import CheckedLabeled, check_labeled, check_test
 from fbetacut.schemas.pool import check_pool_chunks, read_weights
 from fbetacut.schemas.results import ValidationResult

@@ -10,7 +10,7 @@ from prefect.exceptions import ObjectNotFound
 from fbetacut.core.audit import review
 from fbetacut.core.audit.joining import LateLabels, day_number, join_labels
 from fbetacut.core.audit.review import Miss, Review
-from fbetacut.core.findings import Finding, raise_on_errors
+from fbetacut.core.base.findings import Finding, raise_on_errors
 from fbetacut.reports import audit_page, audit_tables
 from fbetacut.schemas.audit import AuditResult
 from fbetacut.schemas.late_labels import Expected, check_late_labels

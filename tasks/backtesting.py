@@ -8,7 +8,7 @@ from fbetacut.core.backtest import standings
 from fbetacut.core.backtest.replay import Replay, Result
 from fbetacut.core.backtest.standings import Standing
 from fbetacut.core.backtest.timeline import Timeline
-from fbetacut.core.findings import Finding
+from fbetacut.core.base.findings import Finding
 from fbetacut.reports import backtest_advice, backtest_page
 from fbetacut.reports.wording import f_name
 from fbetacut.schemas.backtest import BacktestResult

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fbetacut.core.findings import Finding, counted
+from fbetacut.core.base.findings import Finding, counted
 from fbetacut.schemas.record import Batch
 from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.schemas.tally import Tally

@@ -6,10 +6,10 @@ from functools import partial
 
 from prefect.runtime import flow_run
 
-from fbetacut.core import gate
-from fbetacut.core.contest import Candidate, Champion
-from fbetacut.core.gate import Policy, Verdict
-from fbetacut.core.table import Table
+from fbetacut.core.columns.table import Table
+from fbetacut.core.judging import gate
+from fbetacut.core.judging.contest import Candidate, Champion
+from fbetacut.core.judging.gate import Policy, Verdict
 from fbetacut.errors import InputError
 from fbetacut.schemas.origin import Origin
 from fbetacut.schemas.rivalry import check_same_task

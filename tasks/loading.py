@@ -4,7 +4,7 @@ import datetime as dt
 
 from prefect.runtime import flow_run
 
-from fbetacut.core.table import Inputs, Layout
+from fbetacut.core.columns.table import Inputs, Layout
 from fbetacut.reports.progress import Progress
 from fbetacut.schemas.locations import fill_date, is_query
 from fbetacut.schemas.settings import DataSettings, TrainSettings

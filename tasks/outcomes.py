@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fbetacut.core.account import Account
-from fbetacut.core.cut import Cut
-from fbetacut.core.eta import Eta, FittedEta
-from fbetacut.core.evaluation import Evaluation
-from fbetacut.core.learning_curve import LearningCurve
-from fbetacut.core.reasons import Background
+from fbetacut.core.cutting.cut import Cut
+from fbetacut.core.judging.evaluation import Evaluation
+from fbetacut.core.judging.learning_curve import LearningCurve
+from fbetacut.core.model.eta import Eta, FittedEta
+from fbetacut.core.model.reasons import Background
 from fbetacut.schemas.settings import RethresholdSettings, TrainSettings
 from fbetacut.stores.saved_model import SavedModel
 from fbetacut.tasks.validation import ValidData

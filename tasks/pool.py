@@ -7,13 +7,13 @@ from operator import add
 
 import numpy as np
 
-from fbetacut.core.arrays import Floats
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.eta import Eta
-from fbetacut.core.findings import Finding, raise_on_errors
-from fbetacut.core.profile import Glimpse, Profile
-from fbetacut.core.sample import Features
-from fbetacut.core.scores import T
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.base.findings import Finding, raise_on_errors
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.judging.profile import Glimpse, Profile
+from fbetacut.core.model.eta import Eta
+from fbetacut.core.model.sample import Features
+from fbetacut.core.model.scores import T
 from fbetacut.schemas.pool import pool_findings
 from fbetacut.schemas.settings import DataSettings
 from fbetacut.schemas.tally import Tally

@@ -2,17 +2,19 @@
 
 from functools import partial
 
-from fbetacut.core import cut, eta, evaluation, learning_curve
-from fbetacut.core.blend import BlendLearner
-from fbetacut.core.cut import Cut
-from fbetacut.core.eta import Eta, FittedEta
-from fbetacut.core.evaluation import Evaluation
-from fbetacut.core.learner import Learner
-from fbetacut.core.learning_curve import LearningCurve
+from fbetacut.core.cutting import cut
+from fbetacut.core.cutting.cut import Cut
+from fbetacut.core.cutting.team import Limits
+from fbetacut.core.judging import evaluation, learning_curve
+from fbetacut.core.judging.evaluation import Evaluation
+from fbetacut.core.judging.learning_curve import LearningCurve
 from fbetacut.core.local.learner import LocalLearner
-from fbetacut.core.sample import Sample
-from fbetacut.core.scores import Scores
-from fbetacut.core.team import Limits
+from fbetacut.core.model import eta
+from fbetacut.core.model.blend import BlendLearner
+from fbetacut.core.model.eta import Eta, FittedEta
+from fbetacut.core.model.learner import Learner
+from fbetacut.core.model.sample import Sample
+from fbetacut.core.model.scores import Scores
 from fbetacut.reports.wording import METHODS
 from fbetacut.schemas.learning import Learning
 from fbetacut.schemas.settings import RecipeSettings, TrainSettings

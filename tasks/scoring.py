@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from prefect.artifacts import create_markdown_artifact
 
-from fbetacut.core.findings import Finding, counted, raise_on_errors
+from fbetacut.core.base.findings import Finding, counted, raise_on_errors
 from fbetacut.reports.markdown import score_summary
 from fbetacut.reports.progress import Progress
 from fbetacut.schemas.record import Entries

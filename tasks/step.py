@@ -10,7 +10,7 @@ from prefect.client.schemas.objects import State, TaskRun
 from prefect.exceptions import MissingContextError
 from prefect.logging import get_logger, get_run_logger
 
-from fbetacut.core.findings import Finding
+from fbetacut.core.base.findings import Finding
 from fbetacut.errors import OutageError
 from fbetacut.stores.prefect_server import started_task_runs
 from fbetacut.stores.redaction import redact

@@ -9,8 +9,8 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.runtime import flow_run
 
 from fbetacut import __version__
-from fbetacut.core.findings import InvalidDataError
-from fbetacut.core.table import Table
+from fbetacut.core.base.findings import InvalidDataError
+from fbetacut.core.columns.table import Table
 from fbetacut.reports.markdown import validation_report
 from fbetacut.schemas.settings import ModelSettings
 from fbetacut.stores import flow_runs

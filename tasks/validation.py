@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from fbetacut.core.table import Inputs, Table
-from fbetacut.core.team import Limits
+from fbetacut.core.columns.table import Inputs, Table
+from fbetacut.core.cutting.team import Limits
 from fbetacut.schemas.labeled import CheckedLabeled, check_labeled
 from fbetacut.schemas.settings import TrainSettings
 from fbetacut.schemas.training import TrainingData, check_training_data, unlabeled_rows

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from fbetacut.core.cut import Cut
-from fbetacut.core.eta import Eta, FittedEta
-from fbetacut.core.experience import Experience
-from fbetacut.core.findings import Finding
-from fbetacut.core.profile import Glimpse, Profile
+from fbetacut.core.base.findings import Finding
+from fbetacut.core.cutting.cut import Cut
+from fbetacut.core.judging.experience import Experience
+from fbetacut.core.judging.profile import Glimpse, Profile
+from fbetacut.core.model.eta import Eta, FittedEta
 from fbetacut.errors import InputError
 from fbetacut.schemas.pool_check import check_drift, check_size, find_drift
 from fbetacut.schemas.settings import RethresholdSettings, ScoreSettings, TrainSettings

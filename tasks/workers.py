@@ -11,9 +11,9 @@ from prefect import Task
 from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.findings import has_errors
-from fbetacut.core.threads import thread_count
+from fbetacut.core.base.findings import has_errors
+from fbetacut.core.base.threads import thread_count
+from fbetacut.core.columns.contract import FeatureContract
 from fbetacut.reports.progress import Progress
 from fbetacut.schemas.settings import PATH_SETTINGS, DataSettings
 from fbetacut.schemas.tally import Tally

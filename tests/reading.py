@@ -2,7 +2,7 @@
 
 import datetime as dt
 
-from fbetacut.core.table import Layout
+from fbetacut.core.columns.table import Layout
 from fbetacut.schemas.labeled import check_labeled
 from fbetacut.schemas.reading import Reading
 from fbetacut.schemas.settings import TrainSettings

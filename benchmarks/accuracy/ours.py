@@ -9,13 +9,13 @@ import pandas as pd
 
 from benchmarks.accuracy.cells import BETAS, Cell, Record, cache_path, fscore
 from benchmarks.accuracy.peers import tune
-from fbetacut.core.blend import BlendLearner
-from fbetacut.core.cut import Cut, solve_cut
-from fbetacut.core.eta import Eta, FittedEta, fit_eta
-from fbetacut.core.evaluation import evaluate
-from fbetacut.core.inference import infer_contract
-from fbetacut.core.sample import Features, Pool, Sample
-from fbetacut.core.threshold import tuned_threshold
+from fbetacut.core.columns.inference import infer_contract
+from fbetacut.core.cutting.cut import Cut, solve_cut
+from fbetacut.core.cutting.threshold import tuned_threshold
+from fbetacut.core.judging.evaluation import evaluate
+from fbetacut.core.model.blend import BlendLearner
+from fbetacut.core.model.eta import Eta, FittedEta, fit_eta
+from fbetacut.core.model.sample import Features, Pool, Sample
 
 
 def fit(X: pd.DataFrame, y: np.ndarray, seed: int, times: np.ndarray | None = None) -> FittedEta:

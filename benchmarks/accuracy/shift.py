@@ -20,9 +20,9 @@ from benchmarks.accuracy.cells import (
 from benchmarks.accuracy.command import arguments, covered, each_table, mean_and_error, show
 from benchmarks.accuracy.ours import as_pool, fit, judge
 from benchmarks.accuracy.peers import default_lightgbm, tune, with_categories
-from fbetacut.core.cut import solve_cut
-from fbetacut.core.eta import FittedEta, correct_shift
-from fbetacut.core.shift import Shift
+from fbetacut.core.cutting.cut import solve_cut
+from fbetacut.core.model.eta import FittedEta, correct_shift
+from fbetacut.core.model.shift import Shift
 
 PERIODS, WARM_UP, LABELS_IN_TIME = 20, 4, 4000
 

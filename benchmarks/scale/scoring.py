@@ -13,10 +13,10 @@ from lightgbm import LGBMClassifier
 from benchmarks.scale import tables
 from benchmarks.scale.timing import Line, best_seconds
 from fbetacut import FScoreClassifier
+from fbetacut.core.base.threads import limit_threads, map_blocks
+from fbetacut.core.columns.labels import Classes
 from fbetacut.core.forest.engine import WORK_WORTH_COMPILING, expect_work
-from fbetacut.core.labels import Classes
-from fbetacut.core.sample import Features
-from fbetacut.core.threads import limit_threads, map_blocks
+from fbetacut.core.model.sample import Features
 from fbetacut.stores.pyfunc import save_model
 from fbetacut.stores.saved_model import SavedModel
 

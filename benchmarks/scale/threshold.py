@@ -12,9 +12,9 @@ from scipy.special import expit
 
 from benchmarks.scale.timing import Line, best_seconds
 from fbetacut import optimal_threshold
-from fbetacut.core.calibration import IDENTITY
-from fbetacut.core.cut import solve_in_passes
-from fbetacut.core.summary import ScoreSummary
+from fbetacut.core.cutting.cut import solve_in_passes
+from fbetacut.core.cutting.summary import ScoreSummary
+from fbetacut.core.model.calibration import IDENTITY
 
 PEER = "optimal-classification-cutoffs"
 

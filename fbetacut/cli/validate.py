@@ -28,7 +28,7 @@ def validate(
     """Run training's checks on the tables, and show how each column is read."""
     settings = read_job(config).settings(TrainSettings, **locals())
     with working():
-        from fbetacut.core.findings import InvalidDataError
+        from fbetacut.core.base.findings import InvalidDataError
         from fbetacut.schemas.training import describe_inputs
         from fbetacut.stores.inputs import read_inputs, read_pool
 

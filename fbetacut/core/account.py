@@ -2,14 +2,14 @@
 
 from dataclasses import asdict, dataclass
 
-from fbetacut.core.cut import Cut
-from fbetacut.core.eta import Eta
-from fbetacut.core.evaluation import Evaluation
-from fbetacut.core.findings import Finding
-from fbetacut.core.intervals import Interval
-from fbetacut.core.learning_curve import LearningCurve
-from fbetacut.core.rule import DecisionRule
-from fbetacut.core.sample import Sample
+from fbetacut.core.base.findings import Finding
+from fbetacut.core.cutting.cut import Cut
+from fbetacut.core.cutting.intervals import Interval
+from fbetacut.core.cutting.rule import DecisionRule
+from fbetacut.core.judging.evaluation import Evaluation
+from fbetacut.core.judging.learning_curve import LearningCurve
+from fbetacut.core.model.eta import Eta
+from fbetacut.core.model.sample import Sample
 
 
 @dataclass(frozen=True)

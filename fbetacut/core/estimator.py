@@ -11,20 +11,20 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from fbetacut.core import values
-from fbetacut.core.arrays import Flags, Floats, Indices, check_beta, check_weights
-from fbetacut.core.blend import BlendLearner
-from fbetacut.core.classes import two_classes
-from fbetacut.core.custom import CustomLearner
-from fbetacut.core.cut import solve_cut
-from fbetacut.core.eta import correct_shift, fit_eta
-from fbetacut.core.findings import quoted
-from fbetacut.core.inference import infer_contract
-from fbetacut.core.metrics import measure
-from fbetacut.core.rule import DecisionRule
-from fbetacut.core.sample import Features, Pool, Sample
-from fbetacut.core.shift import CalibrateOn, Shift
-from fbetacut.core.threads import limit_threads
+from fbetacut.core.base.arrays import Flags, Floats, Indices, check_beta, check_weights
+from fbetacut.core.base.classes import two_classes
+from fbetacut.core.base.findings import quoted
+from fbetacut.core.base.threads import limit_threads
+from fbetacut.core.columns import values
+from fbetacut.core.columns.inference import infer_contract
+from fbetacut.core.cutting.cut import solve_cut
+from fbetacut.core.cutting.metrics import measure
+from fbetacut.core.cutting.rule import DecisionRule
+from fbetacut.core.model.blend import BlendLearner
+from fbetacut.core.model.custom import CustomLearner
+from fbetacut.core.model.eta import correct_shift, fit_eta
+from fbetacut.core.model.sample import Features, Pool, Sample
+from fbetacut.core.model.shift import CalibrateOn, Shift
 from fbetacut.errors import InputError
 
 _FEW_ROWS_OF_A_CLASS = 10

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import yaml
 
 from fbetacut.core.backtest.standings import Standing
-from fbetacut.core.findings import Finding, counted, listed
+from fbetacut.core.base.findings import Finding, counted, listed
 from fbetacut.reports.wording import f_name
 from fbetacut.schemas.settings import BacktestSettings
 

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fbetacut.core.account import Account
-from fbetacut.core.labels import Classes
+from fbetacut.core.columns.labels import Classes
 from fbetacut.reports import wording
 from fbetacut.reports.canvas import Plot
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from fbetacut.core.findings import Finding
+from fbetacut.core.base.findings import Finding
 from fbetacut.reports import wording
 from fbetacut.schemas.results import RunResult, ScoreResult
 

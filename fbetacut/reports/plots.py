@@ -3,12 +3,12 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from fbetacut.core import curves
 from fbetacut.core.account import Account
-from fbetacut.core.arrays import Floats
-from fbetacut.core.cut import Cut
-from fbetacut.core.evaluation import Evaluation
-from fbetacut.core.learning_curve import LearningCurve
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.cutting import curves
+from fbetacut.core.cutting.cut import Cut
+from fbetacut.core.judging.evaluation import Evaluation
+from fbetacut.core.judging.learning_curve import LearningCurve
 from fbetacut.reports.canvas import BLUE, GREY, ORANGE, Plot, new_axes, to_png
 from fbetacut.reports.wording import decimal, f_name, more_labels_sentence
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fbetacut.core.threshold import MIN_POOL
+from fbetacut.core.cutting.threshold import MIN_POOL
 
 METHODS = {
     "test": "on the test set",

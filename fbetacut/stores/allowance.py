@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
 
-from fbetacut.core.arrays import Indices
-from fbetacut.core.budget import NO_ALERTS, grant, shortlist
-from fbetacut.core.hashing import Hashes
+from fbetacut.core.base.arrays import Indices
+from fbetacut.core.base.hashing import Hashes
+from fbetacut.core.cutting.budget import NO_ALERTS, grant, shortlist
 from fbetacut.stores.registry import Registry
 from fbetacut.stores.registry_lock import registry_lock
 from fbetacut.stores.runs import Run

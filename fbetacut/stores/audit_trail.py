@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fbetacut.core import values
 from fbetacut.core.audit.joining import day_number, period_of
 from fbetacut.core.audit.outcome import Forecaster
-from fbetacut.core.hashing import hash_text
+from fbetacut.core.base.hashing import hash_text
+from fbetacut.core.columns import values
 from fbetacut.errors import InputError
 from fbetacut.schemas.record import INPUT, Batch
 from fbetacut.schemas.settings import AuditSettings

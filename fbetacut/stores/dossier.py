@@ -9,8 +9,8 @@ from zipfile import BadZipFile
 import numpy as np
 from mlflow.exceptions import MlflowException
 
-from fbetacut.core.experience import Experience
-from fbetacut.core.profile import Profile
+from fbetacut.core.judging.experience import Experience
+from fbetacut.core.judging.profile import Profile
 from fbetacut.errors import InputError
 from fbetacut.stores.registry import Version
 from fbetacut.stores.runs import Run

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from fbetacut.core.findings import counted, quoted
-from fbetacut.core.reasons import contributions
-from fbetacut.core.sample import Features
+from fbetacut.core.base.findings import counted, quoted
+from fbetacut.core.model.reasons import contributions
+from fbetacut.core.model.sample import Features
 from fbetacut.errors import InputError
 from fbetacut.schemas.record import INPUT, Batch
 from fbetacut.schemas.results import ExplainedDecision, ExplainResult, Reason

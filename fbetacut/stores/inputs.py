@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fbetacut.core.table import Inputs, Layout, Table
+from fbetacut.core.columns.table import Inputs, Layout, Table
 from fbetacut.schemas.maturity import hold_back_young
 from fbetacut.schemas.settings import DataSettings, RecipeSettings, ScoreSettings, TrainSettings
 from fbetacut.stores.tables import open_table

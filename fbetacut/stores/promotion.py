@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from fbetacut.core.gate import Verdict
+from fbetacut.core.judging.gate import Verdict
 from fbetacut.errors import InputError
 from fbetacut.schemas.history import Action
 from fbetacut.schemas.origin import Origin

@@ -12,8 +12,8 @@ from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from fbetacut import __version__
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.rule import DecisionRule
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.cutting.rule import DecisionRule
 from fbetacut.errors import InputError
 from fbetacut.stores.pyfunc_patches import amend_mlflow
 from fbetacut.stores.runs import Run

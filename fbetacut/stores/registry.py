@@ -8,7 +8,7 @@ from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 
-from fbetacut.core.findings import quoted
+from fbetacut.core.base.findings import quoted
 from fbetacut.errors import InputError
 from fbetacut.stores.connection import connect, is_missing, is_taken
 from fbetacut.stores.pyfunc import read_model

@@ -6,15 +6,15 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from fbetacut import __version__
-from fbetacut.core.blend import Blend
-from fbetacut.core.calibration import Sigmoid
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.eta import Eta
-from fbetacut.core.labels import Classes
-from fbetacut.core.learner import Scorer
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.labels import Classes
+from fbetacut.core.cutting.rule import DecisionRule
 from fbetacut.core.local.learner import LocalScorer
-from fbetacut.core.reasons import Background
-from fbetacut.core.rule import DecisionRule
+from fbetacut.core.model.blend import Blend
+from fbetacut.core.model.calibration import Sigmoid
+from fbetacut.core.model.eta import Eta
+from fbetacut.core.model.learner import Scorer
+from fbetacut.core.model.reasons import Background
 from fbetacut.errors import InputError
 
 MODEL_FORMAT = 2

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fbetacut.core.findings import quoted
+from fbetacut.core.base.findings import quoted
 from fbetacut.errors import InputError
 from fbetacut.schemas.locations import SQL
 from fbetacut.schemas.sources import Database

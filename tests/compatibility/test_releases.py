@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.model.sample import Features, Sample
 from fbetacut.schemas.job import DEPLOYED
 from fbetacut.schemas.settings import AuditSettings, ExplainSettings
 from fbetacut.stores import promotion

@@ -7,7 +7,7 @@ from sklearn.metrics import fbeta_score
 from fbetacut.core.audit.joining import LateLabels, join_labels
 from fbetacut.core.audit.outcome import Forecaster
 from fbetacut.core.audit.review import find_misses, review
-from fbetacut.core.calibration import IDENTITY
+from fbetacut.core.model.calibration import IDENTITY
 
 FORECASTER = Forecaster({1: IDENTITY}, beta=2)
 

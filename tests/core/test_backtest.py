@@ -6,8 +6,8 @@ from scipy.special import expit
 from fbetacut.core.backtest.replay import Replay
 from fbetacut.core.backtest.standings import compare_policies, winner
 from fbetacut.core.backtest.timeline import cut_periods
-from fbetacut.core.eta import fit_eta
-from fbetacut.core.table import Table
+from fbetacut.core.columns.table import Table
+from fbetacut.core.model.eta import fit_eta
 from fbetacut.errors import InputError
 from fbetacut.reports.backtest_advice import recommendation, remarks
 from fbetacut.schemas.replay import check_history, plan_of

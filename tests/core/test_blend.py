@@ -7,13 +7,13 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from fbetacut.core.blend import Blend, BlendLearner
-from fbetacut.core.calibration import fit_sigmoid
-from fbetacut.core.folds import make_folds
-from fbetacut.core.linear import fit_linear
-from fbetacut.core.sample import Features
-from fbetacut.core.scaling import fit_scaling
-from fbetacut.core.stacking import fit_bend, stack
+from fbetacut.core.model.blend import Blend, BlendLearner
+from fbetacut.core.model.calibration import fit_sigmoid
+from fbetacut.core.model.folds import make_folds
+from fbetacut.core.model.linear import fit_linear
+from fbetacut.core.model.sample import Features
+from fbetacut.core.model.scaling import fit_scaling
+from fbetacut.core.model.stacking import fit_bend, stack
 from tests.core.samples import sample_of
 from tests.tables import features_and_labels
 
@@ -117,8 +117,8 @@ def test_only_ample_rows_of_both_classes_get_fewer_folds(positives, folds):
 def test_the_shortcuts_for_large_samples_change_no_number(monkeypatch):
     folds = make_folds(SAMPLE, 0)
     _, expected = BlendLearner().fit(SAMPLE, folds, 0)
-    monkeypatch.setattr("fbetacut.core.trees._ROWS_WORTH_TABLES", 30)
-    monkeypatch.setattr("fbetacut.core.linear._BLOCK_ROWS", 70)
+    monkeypatch.setattr("fbetacut.core.model.trees._ROWS_WORTH_TABLES", 30)
+    monkeypatch.setattr("fbetacut.core.model.linear._BLOCK_ROWS", 70)
     np.testing.assert_array_equal(BlendLearner().fit(SAMPLE, folds, 0)[1], expected)
 
 

@@ -3,9 +3,9 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fbetacut.core.cells import read_ordinary_cells
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.feature import Feature
+from fbetacut.core.columns.cells import read_ordinary_cells
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.feature import Feature
 from fbetacut.errors import InputError
 
 GAPS = [None, np.nan, pd.NA, "", "n/a"]

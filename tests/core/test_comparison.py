@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import fbeta_score
 
-from fbetacut.core.comparison import Comparison, compare
+from fbetacut.core.judging.comparison import Comparison, compare
 from tests.core.samples import logistic, sample_of
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.inference import Stated, infer_contract
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.inference import Stated, infer_contract
 from fbetacut.errors import InputError
 
 ROWS = 400

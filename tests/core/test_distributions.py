@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import fbeta_score
 
 from fbetacut import optimal_threshold
-from fbetacut.core.metrics import measure
+from fbetacut.core.cutting.metrics import measure
 from fbetacut.core.theory.cell import Cell
 from fbetacut.errors import InputError
 from fbetacut.theory import excess_fscore, make_bumps, make_distribution

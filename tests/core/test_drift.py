@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from fbetacut.core.drift import DriftLimits, compare_profiles
-from fbetacut.core.inference import infer_contract
-from fbetacut.core.profile import GLIMPSE_ROWS, Glimpse, Profile
-from fbetacut.core.sample import Features
+from fbetacut.core.columns.inference import infer_contract
+from fbetacut.core.judging.drift import DriftLimits, compare_profiles
+from fbetacut.core.judging.profile import GLIMPSE_ROWS, Glimpse, Profile
+from fbetacut.core.model.sample import Features
 from fbetacut.schemas.guards import PoolCheck
 from tests.tables import features_and_labels
 

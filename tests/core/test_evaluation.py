@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fbetacut.core.cut import solve_cut
-from fbetacut.core.eta import fit_eta
-from fbetacut.core.evaluation import evaluate, predict_out_of_fold
-from fbetacut.core.folds import make_folds
+from fbetacut.core.cutting.cut import solve_cut
+from fbetacut.core.judging.evaluation import evaluate, predict_out_of_fold
+from fbetacut.core.model.eta import fit_eta
+from fbetacut.core.model.folds import make_folds
 from fbetacut.errors import InputError
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of
 

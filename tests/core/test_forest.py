@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fbetacut.core.base.threads import limit_threads, map_blocks, thread_count
 from fbetacut.core.forest import compiled, plain
 from fbetacut.core.forest.engine import Forest
-from fbetacut.core.threads import limit_threads, map_blocks, thread_count
 
 TINY = float(np.float32(1e-35))
 ODD = [np.nan, np.inf, -np.inf, 0.0, -0.0, TINY, -TINY, 1e-40, -0.5, -1.0, 0.9, 3.5, 1e300, 2.0**31]

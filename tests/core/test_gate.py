@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from fbetacut.core.blend import BlendLearner
-from fbetacut.core.comparison import Comparison
-from fbetacut.core.contest import Candidate, Champion, Contest
-from fbetacut.core.cut import solve_cut
-from fbetacut.core.eta import fit_eta
-from fbetacut.core.evaluation import evaluate
-from fbetacut.core.experience import Experience
-from fbetacut.core.gate import Policy, decide, judge
+from fbetacut.core.cutting.cut import solve_cut
+from fbetacut.core.judging.comparison import Comparison
+from fbetacut.core.judging.contest import Candidate, Champion, Contest
+from fbetacut.core.judging.evaluation import evaluate
+from fbetacut.core.judging.experience import Experience
+from fbetacut.core.judging.gate import Policy, decide, judge
+from fbetacut.core.model.blend import BlendLearner
+from fbetacut.core.model.eta import fit_eta
 from fbetacut.schemas.guards import Gate
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of
 from tests.tables import features_and_labels

@@ -3,11 +3,11 @@ import pytest
 from scipy.special import expit
 
 from fbetacut import optimal_threshold
-from fbetacut.core.calibration import IDENTITY, fit_sigmoid
-from fbetacut.core.forecast import forecast
-from fbetacut.core.intervals import bootstrap, interval
-from fbetacut.core.metrics import measure
-from fbetacut.core.summary import ScoreSummary
+from fbetacut.core.cutting.forecast import forecast
+from fbetacut.core.cutting.intervals import bootstrap, interval
+from fbetacut.core.cutting.metrics import measure
+from fbetacut.core.cutting.summary import ScoreSummary
+from fbetacut.core.model.calibration import IDENTITY, fit_sigmoid
 from tests.core.samples import logistic
 
 

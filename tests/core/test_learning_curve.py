@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
-from fbetacut.core.custom import CustomLearner
-from fbetacut.core.eta import fit_eta
-from fbetacut.core.learning_curve import trace_learning_curve
+from fbetacut.core.judging.learning_curve import trace_learning_curve
+from fbetacut.core.model.custom import CustomLearner
+from fbetacut.core.model.eta import fit_eta
 from tests.core.samples import FirstColumn, logistic, sample_of
 
 

@@ -8,16 +8,16 @@ from hypothesis import strategies as st
 from scipy.special import logit
 
 from fbetacut import optimal_threshold
-from fbetacut.core.budget import NO_ALERTS, grant, shortlist
-from fbetacut.core.calibration import IDENTITY
-from fbetacut.core.cut import solve_cut
-from fbetacut.core.eta import fit_eta
-from fbetacut.core.evaluation import evaluate
-from fbetacut.core.gate import judge
-from fbetacut.core.limits import UnmetLimitError, limit_cut, limit_pool
-from fbetacut.core.metrics import measure
-from fbetacut.core.scores import ScoresInMemory
-from fbetacut.core.team import Limits
+from fbetacut.core.cutting.budget import NO_ALERTS, grant, shortlist
+from fbetacut.core.cutting.cut import solve_cut
+from fbetacut.core.cutting.limits import UnmetLimitError, limit_cut, limit_pool
+from fbetacut.core.cutting.metrics import measure
+from fbetacut.core.cutting.team import Limits
+from fbetacut.core.judging.evaluation import evaluate
+from fbetacut.core.judging.gate import judge
+from fbetacut.core.model.calibration import IDENTITY
+from fbetacut.core.model.eta import fit_eta
+from fbetacut.core.model.scores import ScoresInMemory
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of
 from tests.core.test_gate import DEFAULT, candidate, crowned, sharp_and_blurred
 

@@ -7,12 +7,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fbetacut import FScoreClassifier, optimal_threshold
-from fbetacut.core.folds import make_folds
-from fbetacut.core.inference import infer_contract
+from fbetacut.core.columns.inference import infer_contract
 from fbetacut.core.local.grid import Grid
 from fbetacut.core.local.learner import LocalLearner, LocalScorer
 from fbetacut.core.local.windows import Windows
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.model.folds import make_folds
+from fbetacut.core.model.sample import Features, Sample
 from fbetacut.errors import InputError
 from fbetacut.theory import LocalPolynomialClassifier, excess_fscore, make_distribution
 from tests.tables import features_and_labels

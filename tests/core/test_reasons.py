@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logit
 
-from fbetacut.core.blend import BlendLearner
-from fbetacut.core.eta import fit_eta
-from fbetacut.core.hashing import hash_text
-from fbetacut.core.reasons import Background, contributions, top_reasons
+from fbetacut.core.base.hashing import hash_text
+from fbetacut.core.model.blend import BlendLearner
+from fbetacut.core.model.eta import fit_eta
+from fbetacut.core.model.reasons import Background, contributions, top_reasons
 from tests.core.samples import sample_of
 from tests.tables import features_and_labels
 

@@ -4,13 +4,13 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from fbetacut import FScoreClassifier
-from fbetacut.core.calibration import IDENTITY
-from fbetacut.core.corrections import estimate_class_rate, recency
-from fbetacut.core.cut import solve_cut
-from fbetacut.core.eta import correct_shift, fit_eta, follow_class_rate
-from fbetacut.core.evaluation import evaluate
-from fbetacut.core.scores import ScoresInMemory, scores_of
-from fbetacut.core.shift import Shift
+from fbetacut.core.cutting.cut import solve_cut
+from fbetacut.core.judging.evaluation import evaluate
+from fbetacut.core.model.calibration import IDENTITY
+from fbetacut.core.model.corrections import estimate_class_rate, recency
+from fbetacut.core.model.eta import correct_shift, fit_eta, follow_class_rate
+from fbetacut.core.model.scores import ScoresInMemory, scores_of
+from fbetacut.core.model.shift import Shift
 from fbetacut.errors import InputError
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of, two_bells
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from fbetacut import optimal_threshold
-from fbetacut.core.calibration import IDENTITY, Sigmoid
-from fbetacut.core.cut import solve_in_passes
-from fbetacut.core.forecast import forecast
-from fbetacut.core.summary import ScoreSummary
+from fbetacut.core.cutting.cut import solve_in_passes
+from fbetacut.core.cutting.forecast import forecast
+from fbetacut.core.cutting.summary import ScoreSummary
+from fbetacut.core.model.calibration import IDENTITY, Sigmoid
 
 POOLS = {
     "usual": lambda random, n: random.normal(-2, 2, n),

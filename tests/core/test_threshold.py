@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import fbeta_score
 
 from fbetacut import optimal_threshold
-from fbetacut.core.metrics import measure
-from fbetacut.core.threshold import fscore_curve, tuned_threshold
+from fbetacut.core.cutting.metrics import measure
+from fbetacut.core.cutting.threshold import fscore_curve, tuned_threshold
 from fbetacut.errors import InputError
 
 probabilities = st.sampled_from([0.0, 0.25, 0.5, 1.0]) | st.floats(2**-40, 1, width=32)

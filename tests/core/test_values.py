@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fbetacut.core import values
-from fbetacut.core.labels import read_labels
+from fbetacut.core.columns import values
+from fbetacut.core.columns.labels import read_labels
 
 
 def text(*cells):

@@ -21,7 +21,7 @@ from tests.faults.test_up import has_ended, stuck_run
 
 pytestmark = pytest.mark.faults
 
-AFTER_THE_FIT = "fbetacut.core.cut:solve_cut"
+AFTER_THE_FIT = "fbetacut.core.cutting.cut:solve_cut"
 READING_THE_CHAMPION = "fbetacut.stores.registry:Version.load"
 HOLDING_THE_LOCK = "fbetacut.stores.ledger:Ledger.move"
 BEFORE_THE_INSERT = "fbetacut.stores.sql_output:chain"

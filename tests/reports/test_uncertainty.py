@@ -4,12 +4,12 @@ from dataclasses import replace
 import pytest
 
 from fbetacut.core.account import Account
-from fbetacut.core.calibration import Sigmoid
-from fbetacut.core.cut import solve_cut
-from fbetacut.core.eta import correct_shift, fit_eta
-from fbetacut.core.evaluation import evaluate
-from fbetacut.core.labels import Classes
-from fbetacut.core.shift import Shift
+from fbetacut.core.columns.labels import Classes
+from fbetacut.core.cutting.cut import solve_cut
+from fbetacut.core.judging.evaluation import evaluate
+from fbetacut.core.model.calibration import Sigmoid
+from fbetacut.core.model.eta import correct_shift, fit_eta
+from fbetacut.core.model.shift import Shift
 from fbetacut.reports import html, wording
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of
 

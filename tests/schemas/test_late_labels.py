@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from fbetacut.core.audit.joining import day_number, join_labels
-from fbetacut.core.hashing import hash_text
-from fbetacut.core.labels import Classes
+from fbetacut.core.base.hashing import hash_text
+from fbetacut.core.columns.labels import Classes
 from fbetacut.errors import InputError
 from fbetacut.schemas.labeled import check_labeled
 from fbetacut.schemas.late_labels import Expected, check_late_labels

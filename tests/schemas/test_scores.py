@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fbetacut.core.findings import has_errors
-from fbetacut.core.inference import infer_contract
-from fbetacut.core.table import Table
+from fbetacut.core.base.findings import has_errors
+from fbetacut.core.columns.inference import infer_contract
+from fbetacut.core.columns.table import Table
 from fbetacut.schemas.scores import batch_findings, screen_rows
 from tests.reading import read, write
 from tests.tables import customers, features_and_labels

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fbetacut.core.table import Layout
+from fbetacut.core.columns.table import Layout
 from fbetacut.errors import InputError
 from fbetacut.stores.tables import content, open_table
 from tests.reading import cells, read, said, write

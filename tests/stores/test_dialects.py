@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 
 from fbetacut import FScoreClassifier
-from fbetacut.core.findings import has_errors
+from fbetacut.core.base.findings import has_errors
 from fbetacut.schemas.scores import screen_rows
 from tests.dialects import DIALECTS, accounts, export
 from tests.reading import checked, read

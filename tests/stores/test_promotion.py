@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import pytest
 
-from fbetacut.core.gate import Verdict
+from fbetacut.core.judging.gate import Verdict
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.schemas.history import History
 from fbetacut.schemas.origin import Origin

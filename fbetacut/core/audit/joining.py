@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from fbetacut.core.hashing import Hashes
+from fbetacut.core.base.hashing import Hashes
 
 Period = Literal["day", "week", "month"]
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from fbetacut.core.arrays import Floats
-from fbetacut.core.calibration import Sigmoid
-from fbetacut.core.forecast import draw_calibrations
-from fbetacut.core.intervals import Interval, interval, ratios
-from fbetacut.core.metrics import measure
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.cutting.forecast import draw_calibrations
+from fbetacut.core.cutting.intervals import Interval, interval, ratios
+from fbetacut.core.cutting.metrics import measure
+from fbetacut.core.model.calibration import Sigmoid
 
 FIGURES = ("fscore", "precision", "recall")
 # Enough to place the far tails that an alarm asks about.

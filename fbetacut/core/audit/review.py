@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fbetacut.core.audit.outcome import Forecaster, Outcome
-from fbetacut.core.curves import Curve, reliability
+from fbetacut.core.cutting.curves import Curve, reliability
 
 # Short windows catch a break soon, and long ones a slow or small shift.
 _WINDOWS = (1, 4, 16)

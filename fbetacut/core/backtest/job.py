@@ -3,21 +3,21 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from fbetacut.core import drift
-from fbetacut.core.arrays import Floats
-from fbetacut.core.contest import Candidate, Champion, Refit
-from fbetacut.core.cut import Cut, solve_cut
-from fbetacut.core.eta import Eta, FittedEta, OutOfFold, correct_shift, follow_class_rate
-from fbetacut.core.evaluation import evaluate
-from fbetacut.core.experience import Experience
-from fbetacut.core.findings import has_errors
-from fbetacut.core.gate import Policy, judge
-from fbetacut.core.limits import UnmetLimitError
-from fbetacut.core.profile import Glimpse, Profile
-from fbetacut.core.sample import Features
-from fbetacut.core.scores import ScoresInMemory
-from fbetacut.core.shift import Shift
-from fbetacut.core.team import Limits
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.base.findings import has_errors
+from fbetacut.core.cutting.cut import Cut, solve_cut
+from fbetacut.core.cutting.limits import UnmetLimitError
+from fbetacut.core.cutting.team import Limits
+from fbetacut.core.judging import drift
+from fbetacut.core.judging.contest import Candidate, Champion, Refit
+from fbetacut.core.judging.evaluation import evaluate
+from fbetacut.core.judging.experience import Experience
+from fbetacut.core.judging.gate import Policy, judge
+from fbetacut.core.judging.profile import Glimpse, Profile
+from fbetacut.core.model.eta import Eta, FittedEta, OutOfFold, correct_shift, follow_class_rate
+from fbetacut.core.model.sample import Features
+from fbetacut.core.model.scores import ScoresInMemory
+from fbetacut.core.model.shift import Shift
 from fbetacut.errors import InputError
 
 

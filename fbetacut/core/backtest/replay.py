@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fbetacut.core.arrays import Flags, Floats, Indices, check_weights
 from fbetacut.core.backtest.job import Job, Moment, Plan, Rule
 from fbetacut.core.backtest.timeline import Timeline
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.eta import FittedEta
-from fbetacut.core.limits import limit_cut
-from fbetacut.core.metrics import measure
-from fbetacut.core.profile import Glimpse, Profile
-from fbetacut.core.sample import Features, Sample
-from fbetacut.core.threshold import fscore_curve, tuned_threshold
+from fbetacut.core.base.arrays import Flags, Floats, Indices, check_weights
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.cutting.limits import limit_cut
+from fbetacut.core.cutting.metrics import measure
+from fbetacut.core.cutting.threshold import fscore_curve, tuned_threshold
+from fbetacut.core.judging.profile import Glimpse, Profile
+from fbetacut.core.model.eta import FittedEta
+from fbetacut.core.model.sample import Features, Sample
 from fbetacut.errors import InputError
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fbetacut.core.backtest.replay import Result
-from fbetacut.core.intervals import Interval
+from fbetacut.core.cutting.intervals import Interval
 from fbetacut.errors import InputError
 
 # A smaller gain is not worth changing a job for.

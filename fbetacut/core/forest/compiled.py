@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from fbetacut.core.arrays import Floats, Indices
+from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.forest.tables import EDGES_AT_ONCE, Masks, Tables
 from fbetacut.core.forest.vectors import count_below, find_leaves
 

@@ -7,7 +7,7 @@ from types import ModuleType
 import lightgbm as lgb
 import numpy as np
 
-from fbetacut.core.arrays import Floats
+from fbetacut.core.base.arrays import Floats
 from fbetacut.core.forest import plain
 from fbetacut.core.forest.splits import UnsupportedModelError
 from fbetacut.core.forest.tables import Tables, build_tables

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fbetacut.core.arrays import Floats, Indices
+from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.forest.tables import Tables
 
 # The masks that are gathered for one block of rows should fit in the processor's cache.

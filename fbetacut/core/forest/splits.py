@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fbetacut.core.arrays import Indices
+from fbetacut.core.base.arrays import Indices
 
 MAX_LEAVES = 64
 # The bits of a split's decision_type.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fbetacut.core.arrays import Floats, Indices
+from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.forest.splits import ColumnSplits, UnsupportedModelError, read_splits
 
 Masks = NDArray[np.unsignedinteger[Any]]

@@ -9,10 +9,10 @@ from sklearn.model_selection import KFold
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fbetacut.core.arrays import Floats, check_weights
-from fbetacut.core.classes import two_classes
-from fbetacut.core.folds import FOLDS, Fold
+from fbetacut.core.base.arrays import Floats, check_weights
+from fbetacut.core.base.classes import two_classes
 from fbetacut.core.local.smoother import Bandwidth, Box, Smoother
+from fbetacut.core.model.folds import FOLDS, Fold
 
 
 class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.ndimage import correlate1d
 
-from fbetacut.core.arrays import Floats, Indices
+from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.local.polynomial import Monomial, expand, kernel, monomials, solve
 
 _MAX_MATRIX_ENTRIES = 4_000_000

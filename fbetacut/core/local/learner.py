@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import logit
 
-from fbetacut.core.arrays import Floats, Indices
-from fbetacut.core.folds import Fold
+from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.local.grid import Grid
 from fbetacut.core.local.smoother import Bandwidth, Smoother, Surface
 from fbetacut.core.local.windows import Windows
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.model.folds import Fold
+from fbetacut.core.model.sample import Features, Sample
 
 # A fit that was clipped to 0 or 1 is no certainty, and huge log-odds would sway the calibration.
 _CLIP = 1e-3

@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from fbetacut.core.arrays import Floats
+from fbetacut.core.base.arrays import Floats
 
 # A monomial lists its factors' columns in rising order: (0, 0, 1) is x₀² x₁, and () is 1.
 Monomial = tuple[int, ...]

@@ -8,10 +8,10 @@ from typing import Literal, Self
 
 import numpy as np
 
-from fbetacut.core.arrays import Floats
-from fbetacut.core.folds import Fold
+from fbetacut.core.base.arrays import Floats
 from fbetacut.core.local.grid import Grid
 from fbetacut.core.local.windows import Windows
+from fbetacut.core.model.folds import Fold
 from fbetacut.errors import InputError
 
 Bandwidth = float | Literal["cv", "theory"]

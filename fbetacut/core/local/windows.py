@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from fbetacut.core.arrays import Floats
+from fbetacut.core.base.arrays import Floats
 from fbetacut.core.local.polynomial import expand, kernel, solve
 
 

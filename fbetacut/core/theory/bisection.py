@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fbetacut.core.arrays import Floats
+from fbetacut.core.base.arrays import Floats
 
 
 def bisect_threshold(scores: Floats, beta: float, tolerance: float) -> tuple[float, int]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import brentq
 
-from fbetacut.core.arrays import Floats
+from fbetacut.core.base.arrays import Floats
 from fbetacut.core.theory.distribution import Distribution
 from fbetacut.core.theory.islands import from_first_box, spread_on_two_boxes, within_box
 

@@ -4,7 +4,7 @@ from numbers import Integral
 
 import numpy as np
 
-from fbetacut.core.arrays import check_beta
+from fbetacut.core.base.arrays import check_beta
 from fbetacut.core.theory.bumps import Bumps
 from fbetacut.core.theory.cell import Cell
 from fbetacut.core.theory.crossing import Crossing

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import brentq
 
-from fbetacut.core.arrays import Floats
+from fbetacut.core.base.arrays import Floats
 from fbetacut.core.theory.distribution import Distribution
 
 _BEND = 0.2

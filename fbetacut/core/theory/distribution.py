@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import qmc
 
-from fbetacut.core.arrays import Flags, Floats
+from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.errors import InputError
 
 Seed = int | np.random.Generator | None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbetacut.core.arrays import Flags, Floats
+from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.core.theory.distribution import Distribution, Seed
 from fbetacut.errors import InputError
 

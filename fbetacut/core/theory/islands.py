@@ -8,7 +8,7 @@ from scipy.integrate import quad
 from scipy.optimize import brentq
 from scipy.special import gamma, hyp1f1
 
-from fbetacut.core.arrays import Floats
+from fbetacut.core.base.arrays import Floats
 from fbetacut.core.theory.distribution import Distribution
 
 _WIDTH = 0.4

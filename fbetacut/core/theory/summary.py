@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from fbetacut.core.arrays import Floats
+from fbetacut.core.base.arrays import Floats
 from fbetacut.core.theory.answers import (
     Answers,
     Comparison,

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbetacut.core.arrays import Flags, Floats
+from fbetacut.core.base.arrays import Flags, Floats
+from fbetacut.core.cutting.threshold import optimal_threshold, tuned_threshold
 from fbetacut.core.estimator import FScoreClassifier
-from fbetacut.core.folds import FOLDS
 from fbetacut.core.local.smoother import Box, Smoother, theory_bandwidth
+from fbetacut.core.model.folds import FOLDS
 from fbetacut.core.theory.bisection import bisect_threshold
 from fbetacut.core.theory.catalog import make_bumps, make_distribution
 from fbetacut.core.theory.cell import Cell
 from fbetacut.core.theory.distribution import Distribution
 from fbetacut.core.theory.excess import excess_of_flags
-from fbetacut.core.threshold import optimal_threshold, tuned_threshold
 from fbetacut.errors import InputError
 
 _QUADRATURE_POINTS = 2**14

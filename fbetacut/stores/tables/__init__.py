@@ -6,7 +6,7 @@ the feature contract to say.
 
 import datetime as dt
 
-from fbetacut.core.table import Layout, Table
+from fbetacut.core.columns.table import Layout, Table
 from fbetacut.schemas.locations import fill_date, is_query
 from fbetacut.schemas.reading import Reading
 from fbetacut.schemas.sources import Database, Storage

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from fbetacut.core.spelling import spell
+from fbetacut.core.columns.spelling import spell
 
 
 def column_of(cells: Sequence[Any]) -> pa.Array:

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fbetacut.core.arrays import Flags
-from fbetacut.core.findings import counted, listed
-from fbetacut.core.table import BadRow
+from fbetacut.core.base.arrays import Flags
+from fbetacut.core.base.findings import counted, listed
+from fbetacut.core.columns.table import BadRow
 from fbetacut.stores.tables.footer import without_footer
 from fbetacut.stores.tables.header import Header
 from fbetacut.stores.tables.names import UNNAMED

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from fbetacut.core.findings import quoted
+from fbetacut.core.base.findings import quoted
 from fbetacut.stores.paths import in_order, table_files
 from fbetacut.stores.tables import limits
 from fbetacut.stores.tables.scan import Scan

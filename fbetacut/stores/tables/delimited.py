@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from fbetacut.core.findings import counted
-from fbetacut.core.table import BadRow
+from fbetacut.core.base.findings import counted
+from fbetacut.core.columns.table import BadRow
 from fbetacut.stores.formulas import restore_formulas, restore_text
 from fbetacut.stores.tables import limits
 from fbetacut.stores.tables.clutter import without_clutter

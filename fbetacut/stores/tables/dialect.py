@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from fbetacut.core.spelling import fold
+from fbetacut.core.columns.spelling import fold
 from fbetacut.stores.tables.records import Dialect, split_records
 from fbetacut.stores.tables.scan import Scan
 

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from fbetacut.core.findings import listed
+from fbetacut.core.base.findings import listed
 from fbetacut.stores.tables.header import RULE
 from fbetacut.stores.tables.scan import Batch, Scan
 

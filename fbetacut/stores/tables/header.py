@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from statistics import median
 
-from fbetacut.core import values
-from fbetacut.core.findings import counted
-from fbetacut.core.spelling import fold
+from fbetacut.core.base.findings import counted
+from fbetacut.core.columns import values
+from fbetacut.core.columns.spelling import fold
 from fbetacut.stores.tables import limits
 from fbetacut.stores.tables.names import positional_names, tidy_names
 from fbetacut.stores.tables.records import Record

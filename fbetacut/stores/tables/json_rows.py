@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic_core import from_json
 
-from fbetacut.core.table import BadRow
+from fbetacut.core.columns.table import BadRow
 from fbetacut.stores.tables import limits
 from fbetacut.stores.tables.cells import column_of
 from fbetacut.stores.tables.names import tidy_names

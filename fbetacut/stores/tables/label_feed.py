@@ -2,7 +2,7 @@
 
 import datetime as dt
 
-from fbetacut.core.table import Layout, Table
+from fbetacut.core.columns.table import Layout, Table
 from fbetacut.schemas.late_labels import Expected
 from fbetacut.schemas.settings import AuditSettings
 from fbetacut.stores.tables import open_table

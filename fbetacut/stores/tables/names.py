@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from fbetacut.core.spelling import fold
+from fbetacut.core.columns.spelling import fold
 from fbetacut.stores.tables import limits
 from fbetacut.stores.tables.scan import Scan
 

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from fbetacut.core.findings import quoted
-from fbetacut.core.spelling import fold, match_names
+from fbetacut.core.base.findings import quoted
+from fbetacut.core.columns.spelling import fold, match_names
 from fbetacut.stores.tables.names import UNNAMED
 from fbetacut.stores.tables.scan import Batch, Scan
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fbetacut.core.arrays import Flags, Indices
-from fbetacut.core.findings import Finding, Severity
-from fbetacut.core.spelling import fold
-from fbetacut.core.table import BadRow, Layout
+from fbetacut.core.base.arrays import Flags, Indices
+from fbetacut.core.base.findings import Finding, Severity
+from fbetacut.core.columns.spelling import fold
+from fbetacut.core.columns.table import BadRow, Layout
 from fbetacut.errors import InputError
 from fbetacut.schemas.reading import Reading
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fbetacut.core.findings import quoted
-from fbetacut.core.spelling import fold, spell
+from fbetacut.core.base.findings import quoted
+from fbetacut.core.columns.spelling import fold, spell
 from fbetacut.stores.tables.cells import column_of
 from fbetacut.stores.tables.clutter import without_clutter
 from fbetacut.stores.tables.header import SAMPLE_ROWS, Header, find_header

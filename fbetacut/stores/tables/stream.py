@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from fbetacut.core.findings import Finding, counted, listed
-from fbetacut.core.table import BadRow, Stretch, Table, describe_bad_rows
+from fbetacut.core.base.findings import Finding, counted, listed
+from fbetacut.core.columns.table import BadRow, Stretch, Table, describe_bad_rows
 from fbetacut.errors import InputError
 from fbetacut.stores.tables import limits
 from fbetacut.stores.tables.cells import text_of

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fbetacut.core import values
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.findings import has_errors
-from fbetacut.core.hashing import hash_text
-from fbetacut.core.reasons import Background, contributions, top_reasons
-from fbetacut.core.rule import DecisionRule
+from fbetacut.core.base.findings import has_errors
+from fbetacut.core.base.hashing import hash_text
+from fbetacut.core.columns import values
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.cutting.rule import DecisionRule
+from fbetacut.core.model.reasons import Background, contributions, top_reasons
 from fbetacut.schemas.record import Entries, as_ids
 from fbetacut.schemas.scores import Screened, scored_table, screen_rows
 from fbetacut.schemas.tally import Pieces, Tally

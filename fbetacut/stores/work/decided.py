@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fbetacut.core.arrays import Indices
-from fbetacut.core.hashing import hash_text
+from fbetacut.core.base.arrays import Indices
+from fbetacut.core.base.hashing import hash_text
 from fbetacut.schemas.tally import Tally
 from fbetacut.stores.work.batch_job import read_pieces
 from fbetacut.stores.work.workspace import Workspace

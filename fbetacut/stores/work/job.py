@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from fbetacut import __version__
-from fbetacut.core.arrays import Floats
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.profile import GLIMPSE_ROWS, Glimpse
-from fbetacut.core.sample import Features
-from fbetacut.core.table import Table
-from fbetacut.core.threads import limit_threads
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.base.threads import limit_threads
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.table import Table
+from fbetacut.core.judging.profile import GLIMPSE_ROWS, Glimpse
+from fbetacut.core.model.sample import Features
 from fbetacut.schemas.features import read_features
 from fbetacut.schemas.tally import Pieces, Tally
 from fbetacut.stores.work.source import Partition, Source

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbetacut import __version__
-from fbetacut.core.arrays import Floats
-from fbetacut.core.folds import Fold
-from fbetacut.core.learner import Learner, Scorer
-from fbetacut.core.sample import Sample
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.model.folds import Fold
+from fbetacut.core.model.learner import Learner, Scorer
+from fbetacut.core.model.sample import Sample
 from fbetacut.stores.saved_model import scorer_from_dict, scorer_to_dict
 from fbetacut.stores.work.workspace import Workspace, short_hash
 

@@ -8,10 +8,10 @@ from operator import add
 import numpy as np
 import pandas as pd
 
-from fbetacut.core.arrays import Floats
-from fbetacut.core.contract import FeatureContract
-from fbetacut.core.findings import has_errors
-from fbetacut.core.scores import T
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.base.findings import has_errors
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.model.scores import T
 from fbetacut.schemas.pool import check_pool_rows
 from fbetacut.schemas.tally import Tally
 from fbetacut.stores.work.job import Chunk, Job

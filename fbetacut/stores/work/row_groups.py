@@ -10,7 +10,7 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet
 
-from fbetacut.core.table import Table
+from fbetacut.core.columns.table import Table
 from fbetacut.errors import InputError
 from fbetacut.schemas.locations import is_remote
 from fbetacut.schemas.reading import Reading

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Self
 from weakref import WeakValueDictionary
 
-from fbetacut.core.eta import Eta
+from fbetacut.core.model.eta import Eta
 from fbetacut.stores.saved_model import eta_from_dict, eta_to_dict
 from fbetacut.stores.work.workspace import Workspace, short_hash
 

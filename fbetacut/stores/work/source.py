@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
-from fbetacut.core.findings import Finding
-from fbetacut.core.table import Table
+from fbetacut.core.base.findings import Finding
+from fbetacut.core.columns.table import Table
 
 # What is held at once, whatever the width of the table.
 CHUNK_BYTES = 16 * 2**20

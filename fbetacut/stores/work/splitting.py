@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from fbetacut.core.findings import Finding
+from fbetacut.core.base.findings import Finding
 from fbetacut.stores.filesystem import Files
 from fbetacut.stores.tables.stream import TableStream
 from fbetacut.stores.work.row_groups import digest_partition, slice_parquet

@@ -10,7 +10,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from fbetacut.core.table import BadRow, Stretch, Table
+from fbetacut.core.columns.table import BadRow, Stretch, Table
 from fbetacut.stores.work.source import CHUNK_BYTES
 from fbetacut.stores.work.workspace import Workspace, pack_rows
 

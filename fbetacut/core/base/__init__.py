@@ -1,0 +1,1 @@
+"""What every part of the mathematics uses: array types, findings, hashes and threads."""

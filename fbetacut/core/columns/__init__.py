@@ -1,0 +1,1 @@
+"""How a table's columns are understood, and encoded as features."""

@@ -1,0 +1,40 @@
+"""Choose the alerts that fit a count.
+
+Rows come as frames with `score`, `flag`, `key` (a hash of the row) and `subject` (a hash of what
+an alert would be about). Among equal scores the key decides, so the rows' order has no say.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from fbetacut.core.base.arrays import Indices
+from fbetacut.core.base.hashing import Hashes
+
+NO_ALERTS: Hashes = np.empty(0, np.uint64)
+
+
+def shortlist(chunks: Iterable[pd.DataFrame], budget: int, raised: Hashes) -> pd.DataFrame:
+    """The flagged rows that may get an alert, the best first, by position over all the chunks."""
+    best, start = pd.DataFrame(), 0
+    for chunk in chunks:
+        chunk = chunk.set_axis(range(start, start + len(chunk)))
+        start += len(chunk)
+        best = pd.concat([best, chunk[chunk["flag"] == 1]])
+        best = best.sort_values(["score", "key"], ascending=False, kind="stable")
+        is_known = best["subject"].isin(raised)
+        best = best[best.groupby(is_known).cumcount() < budget]
+    return best
+
+
+def grant(rows: pd.DataFrame, budget: int, raised: Hashes) -> tuple[Indices, Hashes]:
+    """The positions that get an alert, and all of the day's alerts after that.
+
+    An alert that was `raised` earlier in the day costs nothing again.
+    """
+    # Rows about one subject are numbered, so that each is an alert of its own.
+    alerts = rows["subject"].to_numpy() + rows.groupby("subject").cumcount().to_numpy(np.uint64)
+    is_known = np.isin(alerts, raised)
+    is_new = ~is_known & (np.cumsum(~is_known) <= budget - len(raised))
+    return np.sort(rows.index[is_known | is_new][:budget]), np.append(raised, alerts[is_new])

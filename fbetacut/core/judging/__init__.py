@@ -1,0 +1,1 @@
+"""Measure a model, compare it with the champion, and check its pool."""

@@ -1,0 +1,133 @@
+"""The pool check: tell a pool that has drifted from a feed that is broken."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbetacut.core.base.findings import Finding, Severity
+from fbetacut.core.judging.profile import Column, Profile, share_up_to
+
+# Fewer values than this prove nothing about a column.
+_MIN_VALUES = 30
+# Chance alone exceeds this many standard errors in about one comparison of a thousand.
+_CHANCE = 3.3
+
+
+@dataclass(frozen=True)
+class DriftLimits:
+    drift: float
+    flagged_ratio: float
+    unit_ratio: float
+    emptied: float
+    ignore: Sequence[str]
+
+
+@dataclass(frozen=True)
+class _Pair:
+    """One column before and now, and the rows that each was seen in."""
+
+    before: Column
+    now: Column
+    rows_before: int
+    rows_now: int
+
+
+def compare_profiles(
+    before: Profile, now: Profile, reference: str, threshold: float, limits: DriftLimits
+) -> list[Finding]:
+    """Errors are signs of a broken feed, and warnings ordinary drift. A column gets one at most."""
+    if min(before.rows, now.rows) < _MIN_VALUES:
+        return []
+    findings = []
+    for name, column in now.columns.items():
+        if name in before.columns and name not in limits.ignore:
+            pair = _Pair(before.columns[name], column, before.rows, now.rows)
+            severity: Severity = "error"
+            if (change := next(_breakages(pair, limits), None)) is None:
+                severity, change = "warning", next(_drifts(pair, limits.drift), None)
+            if change is not None:
+                message = f"Against {reference}, column {name!r} {change}."
+                findings.append(Finding(severity, message))
+    if before.scores and now.scores:
+        changes = _score_changes(before, now, threshold, limits)
+        findings += [Finding("warning", f"Against {reference}, {change}.") for change in changes]
+    return findings
+
+
+def _breakages(pair: _Pair, limits: DriftLimits) -> Iterator[str]:
+    before, now = pair.before, pair.now
+
+    def has_lost(share_before: float, share_now: float) -> bool:
+        enough = share_before * min(pair.rows_before, pair.rows_now) >= _MIN_VALUES
+        return enough and 1 - share_now / share_before > limits.emptied
+
+    if has_lost(1 - before.gaps, 1 - now.gaps):
+        yield f"has been emptied: {now.gaps:.0%} of it is blank, up from {before.gaps:.0%}"
+    # A flag such as "is a weekend" may well be 0 for a whole day's rows; a measurement is not.
+    is_measurement = len(set(before.quantiles)) > len(before.quantiles) / 2
+    if is_measurement and has_lost(before.nonzero, now.nonzero):
+        yield f"has been zeroed: {now.nonzero:.0%} of it is nonzero, down from {before.nonzero:.0%}"
+    if min(before.nonzero * pair.rows_before, now.nonzero * pair.rows_now) >= _MIN_VALUES:
+        ratios = np.array(now.magnitudes) / before.magnitudes
+        if ratios.min() > limits.unit_ratio or ratios.max() < 1 / limits.unit_ratio:
+            yield (
+                f"seems to be in another unit: its values are {ratios[1]:.3g} times as large "
+                f"(typically {now.magnitudes[1]:.6g}, not {before.magnitudes[1]:.6g})"
+            )
+
+
+def _drifts(pair: _Pair, limit: float) -> Iterator[str]:
+    before, now = pair.before, pair.now
+
+    def is_beyond_limit(change: float, filled: bool = True) -> bool:
+        rows_before = pair.rows_before * (1 - before.gaps if filled else 1)
+        rows_now = pair.rows_now * (1 - now.gaps - now.unseen if filled else 1)
+        return change > max(limit, _noise(rows_before, rows_now))
+
+    if is_beyond_limit(abs(now.gaps - before.gaps), filled=False):
+        yield f"is blank in {now.gaps:.0%} of the rows, not {before.gaps:.0%}"
+    if is_beyond_limit(now.unseen - before.unseen, filled=False):
+        yield f"has an unseen category in {now.unseen:.0%} of the rows"
+    if is_beyond_limit(distance := _distance(before.quantiles, now.quantiles)):
+        medians = f"{before.quantiles[50]:.6g} to {now.quantiles[50]:.6g}"
+        yield f"has moved by {distance:.0%} of the rows (median {medians})"
+    if before.shares and now.shares:
+        changes = {
+            category: abs(now.shares.get(category, 0) - before.shares.get(category, 0))
+            for category in before.shares | now.shares
+        }
+        # Among many categories, small chance differences add up. Half of a normal error's mean
+        # size is 0.4 of its standard deviation.
+        chance = sum(np.sqrt(share * (1 - share)) for share in before.shares.values())
+        chance *= 0.4 * np.sqrt(1 / pair.rows_before + 1 / pair.rows_now)
+        if is_beyond_limit(sum(changes.values()) / 2 - chance):
+            most = max(changes, key=changes.__getitem__)
+            shares = f"{now.shares.get(most, 0):.0%}, not {before.shares.get(most, 0):.0%}"
+            yield f"has another mix of categories: {most!r} is {shares}"
+
+
+def _score_changes(
+    before: Profile, now: Profile, threshold: float, limits: DriftLimits
+) -> Iterator[str]:
+    noise = _noise(before.rows, now.rows)
+    if (distance := _distance(before.scores, now.scores)) > max(limits.drift, noise):
+        yield f"the scores have moved by {distance:.0%} of the rows"
+    share_before, share_now = before.flagged_share(threshold), now.flagged_share(threshold)
+    low, high = sorted([share_before, share_now])
+    # The quantiles resolve a share to 0.01, and to 0.001 below that.
+    unresolved = 0.01 if high > 0.01 else 0.001
+    if high > limits.flagged_ratio * low and high - low > 2 * noise * high**0.5 + unresolved:
+        yield f"this threshold flags {share_now:.1%} of the rows, not {share_before:.1%}"
+
+
+def _distance(before: list[float], now: list[float]) -> float:
+    """Kolmogorov's: the largest difference between the shares of rows up to any one value."""
+    if not (before and now):
+        return 0.0
+    points = np.array(before + now)
+    return float(np.abs(share_up_to(before, points) - share_up_to(now, points)).max())
+
+
+def _noise(rows_before: float, rows_now: float) -> float:
+    return _CHANCE / 2 * (1 / max(rows_before, 1) + 1 / max(rows_now, 1)) ** 0.5

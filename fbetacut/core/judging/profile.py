@@ -1,0 +1,122 @@
+"""What a table looks like, in a form small enough to keep with every version."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from fbetacut.core.base.arrays import Flags, Floats
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.model.sample import Features
+
+GLIMPSE_ROWS = 20_000
+# Finer at the top, where a rare class's threshold lies.
+LEVELS = np.concatenate([np.arange(0, 99) / 100, np.arange(990, 1001) / 1000])
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """A random sample of a table's rows. Those of its parts add up to one of the whole."""
+
+    keys: Floats
+    matrix: Floats
+    unseen: Flags
+    scores: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, features: Features, scores: Floats, weights: Floats, seed: int = 0) -> Self:
+        """Give each part of one table its own seed."""
+        keys = np.random.default_rng(seed).random(len(features))
+        rows = np.sort(np.argsort(keys)[:GLIMPSE_ROWS])
+        rows = rows[weights[rows] > 0]
+        contract, frame = features.contract, features.frame.iloc[rows]
+        matrix = features.matrix[rows] if len(rows) else np.empty((0, len(contract.features)))
+        columns, unseen = contract.select(frame), np.zeros(matrix.shape, dtype=bool)
+        for position in contract.categorical:
+            feature = contract.features[position]
+            unseen[:, position] = feature.unknown(columns[feature.name], matrix[:, position])
+        return cls(keys[rows], matrix, unseen, scores[rows], weights[rows])
+
+    def __add__(self, other: Self) -> Self:
+        kept = np.argsort(np.concatenate([self.keys, other.keys]))[:GLIMPSE_ROWS]
+        pairs = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
+        return type(self)(*(np.concatenate(pair)[kept] for pair in pairs))
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+
+@dataclass(frozen=True)
+class Column:
+    """`gaps`, `unseen` and `nonzero` are shares of all rows, and `shares` of the filled ones.
+
+    `quantiles` are at LEVELS. `magnitudes` are the quartiles of the sizes of nonzero values,
+    which show a change of unit even where most values are zero.
+    """
+
+    gaps: float
+    unseen: float
+    nonzero: float
+    quantiles: list[float]
+    magnitudes: list[float]
+    shares: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Profile:
+    rows: int
+    columns: dict[str, Column]
+    scores: list[float]
+    mean_score: float
+
+    @classmethod
+    def of(cls, glimpse: Glimpse, contract: FeatureContract) -> Self:
+        columns = {}
+        for position, feature in enumerate(contract.features):
+            column = _column(glimpse, position, feature.categories)
+            if feature.derived_from is None:
+                columns[feature.name] = column
+            else:  # dates move on by themselves, so only their gaps are compared
+                columns[feature.column] = Column(column.gaps, 0, 0, [], [], {})
+        scores, weights = glimpse.scores, glimpse.weights
+        mean = float(np.nansum(scores * weights) / (weights[~np.isnan(scores)].sum() or 1))
+        return cls(len(glimpse), columns, _quantiles(scores, weights, LEVELS), mean)
+
+    def flagged_share(self, threshold: float) -> float:
+        return 1 - float(share_up_to(self.scores, np.array([threshold]))[0])
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        columns = {name: Column(**column) for name, column in stored["columns"].items()}
+        return cls(stored["rows"], columns, stored["scores"], stored["mean_score"])
+
+
+def share_up_to(quantiles: list[float], points: Floats) -> Floats:
+    """The distribution function, to the resolution of LEVELS."""
+    return np.concatenate([[0], LEVELS])[np.searchsorted(quantiles, points, side="right")]
+
+
+def _column(glimpse: Glimpse, position: int, categories: tuple[str, ...]) -> Column:
+    values, unseen = glimpse.matrix[:, position], glimpse.unseen[:, position]
+    weights = glimpse.weights / glimpse.weights.sum()
+    filled = ~np.isnan(values)
+    gaps, unseen_share = float(weights[~filled & ~unseen].sum()), float(weights[unseen].sum())
+    if categories:
+        mass = np.bincount(values[filled].astype(np.intp), weights[filled])
+        shares = {categories[c]: float(mass[c] / mass.sum()) for c in np.flatnonzero(mass)}
+        return Column(gaps, unseen_share, 0, [], [], shares)
+    nonzero = np.isfinite(values) & (values != 0)
+    magnitudes = _quantiles(np.abs(values[nonzero]), weights[nonzero], np.array([0.25, 0.5, 0.75]))
+    quantiles = _quantiles(values, weights, LEVELS)
+    return Column(gaps, 0, float(weights[nonzero].sum()), quantiles, magnitudes, {})
+
+
+def _quantiles(values: Floats, weights: Floats, levels: Floats) -> list[float]:
+    if not (finite := np.isfinite(values)).any():
+        return []
+    found = np.quantile(values[finite], levels, weights=weights[finite], method="inverted_cdf")
+    return found.tolist()

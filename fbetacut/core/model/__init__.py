@@ -1,0 +1,1 @@
+"""Step one: learn and calibrate η̂."""
