@@ -21,7 +21,7 @@ from fbetacut.stores.owner import has_died
 from fbetacut.stores.registry import Registry
 from fbetacut.stores.registry_lock import LEASE_SECONDS, claims, registry_lock
 from fbetacut.stores.runs import Run
-from tests.commands import Prefect, eventually
+from tests.commands import Prefect, eventually, serving
 from tests.faults.launching import Command, Fault
 from tests.tables import customers, save
 
@@ -219,3 +219,14 @@ class Site:
             tags = registry.version(before.champion).tags
         stored = [json.loads(text) for key, text in tags.items() if key.startswith("change.")]
         return any(change["action"] == "rollback" and change["done"] for change in stored)
+
+
+def joined(site, up):
+    """Commands of this site go through the servers of `up`."""
+    mlflow = up.tables[0].partition("/#")[0]
+    servers = {"PREFECT_API_URL": f"{up.prefect.address}/api", "MLFLOW_TRACKING_URI": mlflow}
+    return replace(site, servers=servers, up=up.pid)
+
+
+def start_up(site):
+    return serving("--config", "job.yaml", folder=site.folder, env=replace(site, servers={}).env)
