@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from fbetacut.schemas.job import SECTIONS
+from fbetacut.schemas.job import DEPLOYED, SECTIONS
 from fbetacut.schemas.section import Section
 from fbetacut.schemas.settings import TrainSettings
 
@@ -18,7 +18,8 @@ def rows(kind: type[Section], prefix: str = "") -> Iterator[tuple[str, str, str]
             continue
         default = field.default
         if isinstance(default, list | tuple):
-            default = ", ".join(map(str, default))
+            between = "; " if "," in "".join(map(str, default)) else ", "
+            default = between.join(map(str, default))
         shown = "" if default in (None, "", {}) else f"`{default}`"
         shown = shown.lower() if isinstance(default, bool) else shown
         meaning = str(field.description).replace("|", "\\|")
@@ -30,6 +31,9 @@ def page() -> str:
     tables = {"Top level: `train`, and what the other flows inherit": top}
     for name, kind in SECTIONS.items():
         tables[f"Under `{name}:`"] = [row for row in rows(kind) if row not in top]
+    for name in ("promote", "rollback"):
+        own = [row for row in rows(DEPLOYED[name]) if row not in top]
+        tables[f"Of `{name}`, as flags and in the run form"] = own
     parts = [PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK]
     for title, table in tables.items():
         lines = [("Setting", "Default", "Meaning"), ("---",) * 3, *table]

@@ -8,6 +8,7 @@ import datetime as dt
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,8 +25,9 @@ CONFINEMENT_ENV = "FBETACUT_CONFINEMENT"
 # A Dask scheduler sends pickles, a driver's options can name a library, and each of them is
 # where credentials go.
 _CONNECTIONS = ("scheduler", "database", "storage")
-# With `record`, a run could delete the decision record or stay out of it.
-_FIXED_IF_CONFINED = ("model", "webhook_env", "record")
+# With the last two, a run could delete the decision record or stay out of it.
+_FIXED_IF_CONFINED = ("model", "webhook_env", "record", "record_folder")
+_OUTPUTS = ("out", "rejects")
 # Other protocols of fsspec can chain file systems or render templates.
 _PLAIN_STORES = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss", "http", "https")
 
@@ -86,6 +88,25 @@ class Confinement(BaseModel):
                 + "".join(f" and {place}" for place in self.places)
                 + ". Give a full path there, or add the folder to confine in the job file."
             )
+        if self.places is not None and name in _OUTPUTS and self._is_input(location, real_paths):
+            raise InputError(f"{name} is {location}, which the job reads. Choose another name.")
+
+    def _is_input(self, location: str, real_paths: RealPaths) -> bool:
+        """Also a file that a pattern or a folder of the job's would take in, on any day."""
+
+        def real(place: str) -> str:
+            return place if is_remote(place) else str(next(real_paths(place)))
+
+        patterns = (
+            real(re.sub(r"\{date.*?\}", "*", form[key]).partition("#")[0]).rstrip("/")
+            for form in self.forms.values()
+            for key in form.keys() & {*PATH_SETTINGS} - {*_OUTPUTS}
+        )
+        target = real(location)
+        return any(
+            target == each or fnmatch(target, each) or fnmatch(target, f"{each}/*")
+            for each in patterns
+        )
 
 
 def environment_of(jobs: Sequence[Job]) -> dict[str, str]:

@@ -63,6 +63,14 @@ class History:
                 line = [change.champion, *(n for n in line if n != change.champion)]
         return [number for number in line if number != self.champion]
 
+    def ends_in_rollback_of(self, version: int) -> bool:
+        """Whether no other champion has been live since."""
+        last = self.last_word(version)
+        if last is None or last.action != "rollback":
+            return False
+        since = self.changes[self.changes.index(last) :]
+        return all(change.champion == last.champion for change in since)
+
     def last_word(self, version: int) -> Change | None:
         about = (c for c in reversed(self.changes) if c.version == version and c.action in _STATES)
         return next(about, None)

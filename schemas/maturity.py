@@ -14,16 +14,22 @@ from fbetacut.core.columns.table import Table
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings import DataSettings, RecipeSettings
 
+_FIRST_UNIX_TIME = 1e9
+# What pandas can convert. Beyond lie the years 1 and 9999, which databases write for "never".
+_FARTHEST_SECONDS = 9e9
+
 
 def as_days(column: pd.Series, settings: DataSettings) -> Floats:
     """Days since 1970, with their fractions. NaN for what is no date, an ordered number too."""
     seconds = values.as_times(column, settings.read.notations.get("datetime"))
+    has_zone = _has_zone(column)
     if column.dtype.kind != "M":
         numbers = values.as_numbers(column)
         # Small numbers could be a spreadsheet's days, but are more often a count.
         written = dates.read_counts(np.where(numbers > 10**7, numbers, np.nan))
         seconds = np.where(np.isnan(numbers), seconds, written)
-    if (has_zone := _has_zone(column)).any():  # the day is the job's
+        has_zone = has_zone | (numbers >= _FIRST_UNIX_TIME)
+    if (has_zone := has_zone & (np.abs(seconds) < _FARTHEST_SECONDS)).any():  # the day is the job's
         local = pd.to_datetime(np.where(has_zone, seconds, np.nan), unit="s", utc=True)
         local = local.tz_convert(settings.timezone)
         on_the_clock = (local.tz_localize(None) - pd.Timestamp(0)).total_seconds()

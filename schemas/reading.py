@@ -48,11 +48,11 @@ class Reading(Section):
         None, description="The character between the fields of a CSV, or the word tab or space."
     )
     quote: Literal['"', "'", "none"] | None = Field(
-        None, description="The character around the fields of a CSV that hold the separator."
+        None, description="The character around a field that holds the separator, or none."
     )
     sheet: str | None = Field(None, description="The sheet of a workbook.")
     header: int | None = Field(
-        None, ge=0, description="The line that holds the column names, or 0 if there is none."
+        None, ge=0, description="The line of the column names, from 1, or 0 if there is none."
     )
     skip: Words = Field(
         [], description="Leave out the rows whose first filled cell is one of these, such as Total."

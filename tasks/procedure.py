@@ -85,4 +85,4 @@ def fit_recipe(sample: Sample, settings: RecipeSettings) -> FittedEta:
 def _learner(learning: Learning) -> Learner:
     if learning.estimator == "local_polynomial":
         return LocalLearner(**learning.local_polynomial.model_dump())
-    return BlendLearner(learning.threads)
+    return BlendLearner(learning.threads, bends=learning.calibrate)

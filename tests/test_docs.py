@@ -39,7 +39,8 @@ def test_links_lead_somewhere(manual):
 
 def test_commands_and_their_flags_exist(manual):
     commands = typer.main.get_command(app).commands
-    for line in re.findall(r"^fbetacut (.*)", "".join(blocks(manual, "sh")), re.MULTILINE):
+    typed = "".join(blocks(manual, "(?:sh|console)"))
+    for line in re.findall(r"^(?:\$ )?fbetacut (.*)", typed, re.MULTILINE):
         name, *words = shlex.split(re.sub(r"[][\\]", "", line), comments=True)
         known = {flag for each in commands[name].params for flag in each.opts}
         assert {word for word in words if word.startswith("--")} <= known, line
@@ -52,7 +53,7 @@ def test_job_files_are_valid(manual, tmp_path):
         assert all(job.form(flow) for flow in DEPLOYED)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/method.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/method.md", "docs/theory.md"])
 def test_python_examples_run(page):
     rows, labels = features_and_labels(300)
     names = {"X": rows, "y": np.where(labels, "fraud", "clean"), "pool": rows}

@@ -131,8 +131,8 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         pool = Pool(Features(unlabeled, contract), np.ones(len(unlabeled)))
 
         seed = self._seed()
-        custom = self.estimator is not None
-        learner = CustomLearner(self.estimator) if custom else BlendLearner(self.n_jobs)
+        blend = BlendLearner(self.n_jobs, bends=self.calibrate)
+        learner = blend if self.estimator is None else CustomLearner(self.estimator)
         with limit_threads(self.n_jobs):
             fitted = correct_shift(fit_eta(sample, learner, seed, self.calibrate), shift, pool)
             top_up = fitted.out_of_fold if self.top_up else None

@@ -33,6 +33,8 @@ def _fscore(cut: Cut, evaluation: Evaluation | None) -> Plot:
     expected = curves.fscore_by_threshold(cut.scores, cut.scores, cut.weights, cut.beta)
     axes.plot(expected.x, expected.y, color=BLUE, label="Expected on the pool, without labels")
     caption = "The threshold sits at the peak of the expected curve, which uses no labels."
+    if cut.top_up_rows and cut.speaks_of_pool_alone:
+        caption = "Labeled rows top the small pool up, so the threshold may lie beside this peak."
     if cut.binding:
         caption = f"limits.{cut.binding} keeps the threshold from the peak of the expected curve."
     if evaluation is not None:
@@ -54,7 +56,7 @@ def _pool_scores(cut: Cut) -> Plot:
     axes.minorticks_off()
     _mark_threshold(axes, cut)
     caption = "Rows to the right of the line are flagged."
-    if cut.top_up_rows:
+    if not cut.speaks_of_pool_alone:
         caption += f" {cut.top_up_rows:,} labeled rows top the pool up."
     return Plot("pool_scores", "Scores in the pool", caption, to_png(axes))
 

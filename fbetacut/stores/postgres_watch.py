@@ -39,10 +39,16 @@ def _connect(dialect: Dialect, _: Any, arguments: Any, options: dict[str, Any]) 
     if not dialect.driver.startswith("psycopg") or dialect.is_async:
         return None
 
-    def knock() -> None:
-        dialect.connect(*arguments, **{**options, "connect_timeout": _SILENT_SECONDS}).close()
-
     connection = dialect.connect(*arguments, **options)
+    # The timeout counts for each of a host's addresses, so only the one in use is tried.
+    info = connection.info
+    again = {"host": info.host, "port": info.port, "connect_timeout": _SILENT_SECONDS}
+    if address := getattr(info, "hostaddr", ""):
+        again["hostaddr"] = address
+
+    def knock() -> None:
+        dialect.connect(*arguments, **{**options, **again}).close()
+
     threading.Thread(target=_watch, args=[connection, knock], daemon=True).start()
     return connection
 

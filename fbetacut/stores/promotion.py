@@ -80,7 +80,7 @@ def rollback(
         if not from_version and ledger.recovered and ledger.recovered.action == "rollback":
             # The last one was cut off before it could say so, and this is its retry.
             return _result(ledger, ledger.recovered.version)
-        if from_version and ledger.history.state(current) == "rolled back":
+        if from_version and ledger.history.ends_in_rollback_of(current):
             return _result(ledger, current)
         if ledger.champion != current:
             raise InputError(

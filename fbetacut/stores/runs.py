@@ -21,6 +21,7 @@ from fbetacut.stores.home import Home
 from fbetacut.stores.redaction import redact
 
 _MAX_TAG_LENGTH = 5000
+PAGE_SIZE = 1000
 _COLUMNS = [f"metrics.`{name}`" for name in ("threshold", "expected_fscore", "fscore")]
 _EXPERIMENT_TAGS = {
     "mlflow.experimentKind": "custom_model_development",
@@ -136,7 +137,7 @@ def _search(
     ids, token = [found.experiment_id for found in experiments if found], None
     while ids:
         page = client.search_runs(
-            ids, f"tags.model = '{model}' AND {condition}", view, page_token=token
+            ids, f"tags.model = '{model}' AND {condition}", view, PAGE_SIZE, page_token=token
         )
         yield from page
         if not (token := page.token):

@@ -7,14 +7,15 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from fbetacut import FScoreClassifier
 from fbetacut.core.model.blend import Blend, BlendLearner
 from fbetacut.core.model.calibration import fit_sigmoid
 from fbetacut.core.model.folds import make_folds
 from fbetacut.core.model.linear import fit_linear
 from fbetacut.core.model.sample import Features
 from fbetacut.core.model.scaling import fit_scaling
-from fbetacut.core.model.stacking import fit_bend, stack
-from tests.core.samples import sample_of
+from fbetacut.core.model.stacking import STRAIGHT, fit_bend, stack
+from tests.core.samples import logistic, sample_of
 from tests.tables import features_and_labels
 
 SAMPLE = sample_of(*features_and_labels(400))
@@ -144,3 +145,11 @@ def test_the_bend_straightens_scores_that_no_sigmoid_fits_and_keeps_their_order(
     assert error(bend(scores)) < error(scores) / 3
     assert (np.diff(bend(scores)) > 0).all()
     assert np.abs(held_out - bend(scores)).mean() < 0.05
+
+
+@pytest.mark.parametrize("calibrate", [True, False])
+def test_only_a_model_that_is_calibrated_is_bent(calibrate):
+    rows, labels = logistic(2000, 0)
+    model = FScoreClassifier(calibrate=calibrate, random_state=0).fit(rows, labels)
+    assert (model.rule_.eta.scorer.bend != STRAIGHT) == calibrate
+    assert model.predict_proba(rows)[:, 1].mean() == pytest.approx(labels.mean(), abs=0.01)

@@ -67,7 +67,7 @@ def test_without_confine_paths_and_the_jobs_own_query_are_free(start):
         {"file": "HERE/data/l*/job.yaml"},
         {"file": "HERE/data"},
         {"out": "HERE/{date:data}/a.csv"},
-        {"record_folder": "HERE/{date:data}"},
+        {"work_folder": "HERE/{date:data}"},
         {"rejects": "data/a.csv"},
         {"record_folder": "s3://bucket/input"},
         {"model": "other"},
@@ -80,3 +80,19 @@ def test_a_confined_run_stays_inside(start, change):
     assert start("confine: []", "train", beta=2).beta == 2
     with pytest.raises(InputError, match=r"confines its runs|cannot change"):
         start(confine, **change)
+
+
+@pytest.mark.parametrize("folder", [None, "HERE/data/elsewhere"])
+def test_a_confined_run_cannot_move_the_record(start, folder):
+    with pytest.raises(InputError, match="cannot change record_folder"):
+        start("confine: [data]\nrecord_folder: record", record_folder=folder)
+
+
+@pytest.mark.parametrize(
+    "pool", ["data/in/a.csv", "data/in", "data/in/*.csv", "data/in/{date}.csv"]
+)
+def test_a_confined_run_cannot_write_into_the_jobs_inputs(start, pool):
+    job = f"confine: [data]\npool: '{pool}'"
+    assert start(job, out="HERE/data/a.csv").out.endswith("data/a.csv")
+    with pytest.raises(InputError, match="which the job reads"):
+        start(job, out="HERE/data/in/a.csv")

@@ -9,6 +9,7 @@ from fbetacut.core.columns.labels import Classes
 from fbetacut.errors import InputError
 from fbetacut.schemas.labeled import check_labeled
 from fbetacut.schemas.late_labels import Expected, check_late_labels
+from fbetacut.schemas.maturity import as_days
 from fbetacut.schemas.settings import AuditSettings, TrainSettings
 from fbetacut.stores.inputs import read_input
 from fbetacut.stores.tables.label_feed import read_label_feed
@@ -54,6 +55,7 @@ def test_a_labels_day_is_that_of_the_jobs_zone(tmp_path):
     [
         "2026-02-21T02:00:00Z",
         "2026-02-21 02:00 GMT",
+        "2026-02-21 02.00.00 UTC",
         "2026-02-20 6:00 PM PST",
         "2026-02-20 18:00:00 America/Los_Angeles",
     ],
@@ -65,6 +67,23 @@ def test_only_the_times_that_name_a_zone_are_moved_into_the_jobs(tmp_path, eveni
     labels, _ = checked(AuditSettings(labels=str(tmp_path), label_time="at", timezone=zone))
     day = day_number(dt.date(2026, 2, 20))
     assert labels.rows.set_index("id")["day"].to_dict() == {"a": day + 0.75, "b": day}
+
+
+def test_unix_times_are_moved_too_and_a_databases_last_day_is_read():
+    settings = AuditSettings(labels="any.csv", timezone="Asia/Tokyo")
+    morning = day_number(dt.date(2025, 2, 1)) + 5 / 24
+    assert as_days(pd.Series([1738353600]), settings) == pytest.approx([morning], abs=1e-9)
+    days = as_days(pd.Series(["2025-01-31T20:00:00.5Z", "9999-12-31T23:59:59Z"]), settings)
+    assert days == pytest.approx([morning, day_number(dt.date.max) + 1], abs=1e-4)
+
+
+def test_a_segment_that_only_later_files_have_may_be_spelled_two_ways(tmp_path):
+    feed(
+        tmp_path, "id,left\na,no\n", "id,left,region\nb,no,north\n", "id,left,Region\nc,no,south\n"
+    )
+    labels, _ = checked(AuditSettings(labels=str(tmp_path), segment="region"))
+    decisions = pd.DataFrame({"key": hash_text(pd.Series(["b", "c"])), "day": 1})
+    assert join_labels(decisions, labels, 5)["segment"].tolist() == ["north", "south"]
 
 
 def test_a_list_of_positives_needs_no_label_column(tmp_path):

@@ -17,6 +17,7 @@ from fbetacut.schemas.origin import Origin
 from fbetacut.schemas.settings import ModelSettings
 from fbetacut.stores import promotion, registry_lock
 from fbetacut.stores import registry as registry_module
+from fbetacut.stores import runs as runs_module
 from fbetacut.stores.dead_runs import close_dead_runs
 from fbetacut.stores.ledger import Ledger, open_ledger
 from fbetacut.stores.registry import Registry, Version
@@ -79,6 +80,17 @@ def test_a_rollback_that_names_its_version_can_be_repeated(registry):
         promotion.rollback(registry, from_version=2)
     assert [promotion.rollback(registry, from_version=3).champion for _ in range(2)] == [2, 2]
     assert states(registry) == ["retired", "champion", "rolled back"]
+    promotion.promote(registry, 1)
+    with pytest.raises(InputError, match="Version 3 is not the champion"):
+        promotion.rollback(registry, from_version=3)
+
+
+def test_runs_are_read_past_a_page(model, monkeypatch):
+    monkeypatch.setattr(runs_module, "PAGE_SIZE", 2)
+    for number in range(5):
+        Run.start(model, "any", {}, {"model": model, "flow": "any", "number": str(number)})
+    found = Run.tags_of(model, "tags.flow = 'any'")
+    assert sorted(tags["number"] for tags in found) == [*"01234"]
 
 
 @pytest.mark.parametrize("experiment", ["{}", "{} scoring", "{}-study"])

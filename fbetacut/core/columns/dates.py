@@ -76,7 +76,7 @@ _RESPELLINGS = [
 _REGION = re.compile(r" ([A-Z][A-Za-z]+(?:/[\w-]+)+)$")
 # A time of day, followed by a zone's abbreviation, an offset or a region.
 WITH_ZONE = (
-    r"(?i)(?:\d:\d\d|\dt\d{6})[\d:.,]* ?(?:[ap]\.?m\.?)? ?"
+    r"(?i)(?:\d:\d\d|\dt\d\d| \d\d?\.\d\d\.\d\d)[\d:.,]* ?(?:[ap]\.?m\.?)? ?"
     rf"(?:(?:{'|'.join(_ZONES)})\b|[+-]\d|[a-z]+/[a-z])"
 )
 _SPREADSHEET_EPOCH = 25_569

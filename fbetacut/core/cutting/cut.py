@@ -54,13 +54,17 @@ class Cut:
         return _expected_fscore(self.summary, self.beta) if self.binding else self.free_fscore
 
     @property
+    def speaks_of_pool_alone(self) -> bool:
+        return self.pool_rows >= MIN_POOL or not self.top_up_rows
+
+    @property
     def scores(self) -> Floats:
         """The mean score of each bin. With `weights`, it stands in for the rows in a plot."""
-        return self.solved_on.mean(self.solved_on.mass)
+        return self.summary.mean(self.summary.mass)
 
     @property
     def weights(self) -> Floats:
-        return self.solved_on.weights
+        return self.summary.weights
 
 
 def solve_cut(

@@ -71,10 +71,6 @@ class ScoreSummary:
     def flags(self) -> Flags:
         return self.bins % 2 == 1
 
-    @property
-    def centres(self) -> Floats:
-        return expit((self.bins // 2 + 0.5) / _BINS_PER_UNIT - _WIDEST)
-
     def mean(self, weighted_sums: Floats) -> Floats:
         """By bin, and 0 where no row has any weight."""
         return weighted_sums / np.where(self.weights > 0, self.weights, 1)

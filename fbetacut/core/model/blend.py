@@ -121,7 +121,10 @@ class Blend:
 
 @dataclass(frozen=True)
 class BlendLearner:
+    """`bends` is the first half of calibration, and does harm without the sigmoid after it."""
+
     n_jobs: int | None = None
+    bends: bool = True
 
     def fit(self, sample: Sample, folds: Sequence[Fold], seed: int) -> tuple[Blend, Floats]:
         matrix = sample.features.matrix
@@ -151,7 +154,7 @@ class BlendLearner:
         shares, log_odds = stack(np.column_stack([*held_out, linear_held_out]), sample, folds)
         bend = STRAIGHT
         # Folds that run forward in time are scored by smaller, older models, which bend otherwise.
-        if len(sample) >= _FEW_LABELS and sample.times is None:
+        if self.bends and len(sample) >= _FEW_LABELS and sample.times is None:
             bend, log_odds = fit_bend(log_odds, sample, folds)
         return Blend(scaling, trees, linear, tuple(shares.tolist()), bend), log_odds
 

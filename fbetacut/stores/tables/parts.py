@@ -23,6 +23,7 @@ class Parts:
     names: list[str]
     scan: Scan
     _columns: list[str] = field(default_factory=list)
+    _spellings: dict[str, None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         note_parts(self.names, self.scan)
@@ -42,6 +43,7 @@ class Parts:
         if not columns:
             self.scan.note(f"{name} has no rows.", "warning")
             return
+        self._spellings |= dict.fromkeys(columns)
         self._columns, self.scan.is_later_part = self._columns or columns, True
         if differing := sorted(filter(self._must_be_shared, set(self._columns) ^ set(columns))):
             raise self.scan.refusal(
@@ -55,10 +57,10 @@ class Parts:
         return fold(column) in map(fold, shared)
 
     def _as_first(self, columns: list[str]) -> list[str]:
-        """The first part's spelling of the names. A file that was split has them only there."""
+        """The earliest spelling of each name. Of a split file, only the first part has names."""
         if len(columns) == len(self._columns) and columns == [*map(str, range(len(columns)))]:
             return self._columns
-        ours = {there: name for name, there in match_names(self._columns, columns).items()}
+        ours = {there: name for name, there in match_names([*self._spellings], columns).items()}
         return [ours.get(there, there) for there in columns]
 
 
