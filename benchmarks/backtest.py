@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from fbetacut.core.backtest.replay import Replay
 from fbetacut.core.backtest.standings import Standing, compare_policies
@@ -44,7 +45,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     arguments, fscores = parser.parse_args(), {}
     for path in arguments.tables:
-        standings, cost = backtest(path, arguments.seed)
+        with threadpool_limits(1):  # idle BLAS threads spin, which would count as work
+            standings, cost = backtest(path, arguments.seed)
         fscores[path.stem] = {name: standing.fscore for name, standing in standings.items()}
         default = standings["default"]
         print(f"{path.stem}: {cost:.2f} times the fits' CPU time", end="; ")

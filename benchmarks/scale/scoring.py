@@ -16,6 +16,7 @@ from fbetacut import FScoreClassifier
 from fbetacut.core.base.threads import limit_threads, map_blocks
 from fbetacut.core.columns.labels import Classes
 from fbetacut.core.forest.engine import WORK_WORTH_COMPILING, expect_work
+from fbetacut.core.model.reasons import Background
 from fbetacut.core.model.sample import Features
 from fbetacut.stores.pyfunc import save_model
 from fbetacut.stores.saved_model import SavedModel
@@ -109,7 +110,8 @@ def _recipe(case: Fitted, threads: int) -> Line:
 
 def _one_row(case: Fitted) -> Line:
     with TemporaryDirectory() as folder:
-        save_model(SavedModel(case.ours.rule_, Classes("1", "0"), {}), f"{folder}/model")
+        model = SavedModel(case.ours.rule_, Classes("1", "0"), {}, Background([]), {})
+        save_model(model, f"{folder}/model")
         loaded = mlflow.pyfunc.load_model(f"{folder}/model")
     rows = [case.pool.iloc[[row]].copy() for row in range(CALLS)]
     calls = (loaded.predict, case.ours.predict_proba, case.peer.set_params(n_jobs=1).predict_proba)
