@@ -14,16 +14,17 @@ from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.forest.tables import EDGES_AT_ONCE, Masks, Tables
 from fbetacut.core.forest.vectors import count_below, find_leaves
 
-# Enough rows to pay for bringing a group's table into the cache.
-_BLOCK_ROWS = 2048
+# Enough rows to pay for bringing a group's table into the cache, and too few to push it out.
+_BLOCK_ROWS = 512
 
 
 def add_trees(tables: Tables, matrix: Floats) -> Floats:
-    # Allocating out here, and passing one memory layout only, keeps compilation short.
+    # Allocating out here keeps compilation short.
     lines = np.zeros((_BLOCK_ROWS, len(tables.columns)), np.int32)
     reached = np.empty((4, tables.masks.shape[2]), tables.masks.dtype)
     sums = np.zeros(len(matrix) + 3)
-    by_column = np.require(matrix.T, np.float64, ["C", "W"])
+    # A repeated last axis gives every memory layout one type, so nothing is copied or recompiled.
+    by_column = np.broadcast_to(np.asarray(matrix.T, np.float64)[..., None], (*matrix.T.shape, 2))
     _add_trees(by_column, *tables, lines, reached, sums)
     return sums[: len(matrix)]
 
@@ -61,7 +62,7 @@ def _add_trees(
         count = min(_BLOCK_ROWS, rows - first)
 
         for c in range(used):
-            values, posts = by_column[columns[c], first:], signposts[c]
+            values, posts = by_column[columns[c], first:, 0], signposts[c]
             start, end = starts[c], starts[c + 1]
             for row in range(count):
                 value, line = values[row], start

@@ -12,7 +12,7 @@ Masks = NDArray[np.unsignedinteger[Any]]
 
 # Trees are taken in groups whose masks fill two cache lines, so a group's table stays in cache.
 LINE_BYTES = 128
-EDGES_AT_ONCE = 16
+EDGES_AT_ONCE = 8
 _MAX_TABLE_BYTES = 256 * 2**20
 # LightGBM reads anything this close to 0 as 0.
 _ZERO = float(np.float32(1e-35))
@@ -22,7 +22,7 @@ class Tables(NamedTuple):
     """Column `columns[c]` owns the lines from `starts[c]` to `starts[c + 1]`.
 
     A value takes the first of them whose edge it does not exceed, and a gap takes the last.
-    `signposts[c]` repeats every sixteenth of those edges, so a search takes two steps.
+    `signposts[c]` repeats every eighth of those edges, so a search takes two steps.
     `masks` is indexed by group, line and tree, and `leaves` by group, tree and leaf.
     """
 
