@@ -91,7 +91,7 @@ def test_bad_rows_stop_the_run_unless_they_may_be_set_aside(expected, fbetacut, 
 
     arguments = ["batch.csv", "--out", "out.csv", "--model", "german", "--max-rejected", "0.01"]
     result = json.loads(fbetacut("score", *arguments, "--json").stdout)
-    out = pd.read_csv(result["out"])
+    out = pd.read_csv(result["out"], float_precision="round_trip")
     assert (result["rows"], len(out), result["rejected"]) == (201, 199, 2)
     assert result["unseen"] == {"PLAN": 1}
     assert out["row"].tolist() == [1, 2, 3, 4, *range(6, 201)]
