@@ -2,7 +2,7 @@
 
     python -m benchmarks.scale [ROW ...]
 
-All rows take about half an hour on two cores, and 15 GB in the temporary folder.
+All rows take about 40 minutes on two cores, and 15 GB in the temporary folder.
 """
 
 import argparse
