@@ -83,7 +83,7 @@ class Workers:
                 if has_errors(total.findings) or total.rejected / plan.rows > max_rejected:
                     break
         if total.resumed:
-            say(f"{total.resumed:,} rows had been done already, and were not done again")
+            say(f"Resumed: an earlier attempt had finished {total.resumed:,} rows")
         return total
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

@@ -98,6 +98,7 @@ def test_the_plain_command_takes_its_own_server_with_it(site, number):
         command = site.start(*COMMANDS["train"], plain=True)
         eventually(partial(has_come, command), pause=0.02)
         os.kill(command.pid, number)
-        command.finish(-signal.SIGKILL, 130)
+        # Python dies of the signal itself if that lands in an `exec`. A shell shows 130 for both.
+        command.finish(-number, 130)
         site.check_no_orphan()
     site.recovers("train", before)

@@ -31,13 +31,16 @@ def check_at_rest(site):
 
 
 def test_the_first_eight_commands_ever_at_once(tmp_path):
-    """Plain commands, each with its own Prefect server. Two are twins, and make one version."""
+    """Plain commands, each with its own Prefect server. Two are twins."""
     site = Site.new(tmp_path / "site", {})
     trainings = [["train", "--seed", seed] for seed in (0, 0, 1, 2, 3, 4)]
     results = all_at_once(site, [*trainings, ["status"], ["status"]], plain=True)
-    assert results[0]["version"] == results[1]["version"]
-    assert {result["version"] for result in results[:6]} == {1, 2, 3, 4, 5}
-    assert sorted(change.version for change in site.status().history) == [1, 2, 3, 4, 5]
+    one, twin, *others = (result["version"] for result in results[:6])
+    # As when they run in turn: only another version in between makes the twin register again.
+    assert abs(one - twin) != 1
+    versions = sorted([*{one, twin}, *others])
+    assert versions == [*range(1, len(versions) + 1)]
+    assert sorted(change.version for change in site.status().history) == versions
     check_at_rest(site)
 
 
