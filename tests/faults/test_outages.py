@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from threading import Thread
 from urllib.parse import urlparse
 from uuid import uuid4
 
@@ -189,7 +190,8 @@ def test_a_deployed_run_that_loses_prefect_gives_up_and_tells_a_person(site, pre
         prefect.freeze()
         try:
             started = time.monotonic()
-            (site.folder / "pipe.csv").write_bytes(rows)
+            # Writing blocks for good if the run gives up before it has opened the pipe.
+            Thread(target=(site.folder / "pipe.csv").write_bytes, args=[rows], daemon=True).start()
             eventually(lambda: has_ended(process))
             print(f"Gave up after {(seconds := time.monotonic() - started):.0f} s")
         finally:
