@@ -50,9 +50,6 @@ class History:
     def pinned(self) -> bool:
         return bool(self.changes) and self.changes[-1].pinned
 
-    def champion_at(self, time: dt.datetime) -> int | None:
-        return History(tuple(change for change in self.changes if change.time <= time)).champion
-
     def predecessors(self) -> list[int]:
         """Earlier champions that were not rolled back, the latest first."""
         line: list[int] = []

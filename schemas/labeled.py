@@ -68,7 +68,7 @@ def check_labeled(table: Table, settings: RecipeSettings) -> CheckedLabeled:
     sample = None
     if not has_errors(findings):
         sample = _sample(table, contract, labels, settings)
-        findings += [*find_leaks(sample), *_remarks(sample, len(table.frame))]
+        findings += [*find_leaks(sample), *_remarks(sample)]
     findings = [replace(finding, source=table.name) for finding in findings]
     return CheckedLabeled(contract, labels.classes, sample, table.frame[~is_labeled], findings)
 
@@ -136,7 +136,7 @@ def _sample(
     )
 
 
-def _remarks(sample: Sample, rows: int) -> list[Finding]:
+def _remarks(sample: Sample) -> list[Finding]:
     remarks, positives = [], int(sample.labels.sum())
     if not (sample.weights[sample.labels].any() and sample.weights[~sample.labels].any()):
         remarks.append(
@@ -145,9 +145,6 @@ def _remarks(sample: Sample, rows: int) -> list[Finding]:
     if positives < _FEW_POSITIVES:
         message = f"With {positives} positives every figure is rough; aim for {_FEW_POSITIVES}."
         remarks.append(Finding("warning", message))
-    if rows > len(sample):
-        message = f"The pool takes in {counted(rows - len(sample), 'row')} without a label."
-        remarks.append(Finding("note", message))
     return remarks
 
 

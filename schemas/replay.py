@@ -61,7 +61,7 @@ def check_history(table: Table, settings: BacktestSettings) -> tuple[Timeline, l
             f"Too few periods: with a label delay of {settings.label_delay}, none of the "
             f"{len(timeline.names)} has labels to learn from. Lower --label-delay."
         )
-    return timeline, [f for f in findings if not f.message.startswith("The pool takes in")]
+    return timeline, findings
 
 
 def plan_of(settings: BacktestSettings, fit: Callable[[Sample], FittedEta]) -> Plan:

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from fbetacut.schemas.guards import Gate, PoolCheck
 from fbetacut.schemas.learning import Learning
 from fbetacut.schemas.limits import TeamLimits
-from fbetacut.schemas.reading import Reading
+from fbetacut.schemas.reading import Reading, Words
 from fbetacut.schemas.recording import Recording
 from fbetacut.schemas.section import Section
 from fbetacut.schemas.sources import Database, Storage, without_secret
@@ -41,10 +41,6 @@ def _scheduler_address(address: str) -> str:
     if not re.fullmatch(r"((tcp|tls)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}", address):
         raise ValueError("write the scheduler's address like tcp://host:8786 or tls://host:8786")
     return address
-
-
-def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
 
 
 def _as_word(value: object) -> object:
@@ -148,9 +144,7 @@ class RecipeSettings(CutSettings):
         None, description="A column whose rows belong together: hold out whole groups."
     )
     weight: str | None = Field(None, description="A column that says how much each row counts.")
-    drop: Annotated[list[str], BeforeValidator(_as_list)] = Field(
-        [], description="Columns that must not be features."
-    )
+    drop: Words = Field([], description="Columns that must not be features.")
     seed: int = Field(
         0, ge=0, le=10**9, description="The same inputs and seed give the same model."
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from fbetacut.core.base.findings import Finding, InvalidDataError, has_errors
+from fbetacut.core.base.findings import Finding, InvalidDataError, counted, has_errors
 from fbetacut.core.columns.labels import Classes
 from fbetacut.core.columns.table import Inputs, Table
 from fbetacut.core.model.sample import Sample
@@ -36,6 +36,7 @@ def check_training_data(
     if has_errors(findings) or labeled.sample is None or labeled.classes is None:
         raise InvalidDataError(findings)
 
+    findings += _joining_the_pool(labeled, inputs.labeled.name)
     if (rows := pool_rows + len(labeled.unlabeled)) < len(labeled.sample):
         message = (
             f"The pool has {rows:,} rows, fewer than the {len(labeled.sample):,} labeled "
@@ -43,6 +44,11 @@ def check_training_data(
         )
         findings.append(Finding("note", message))
     return TrainingData(labeled.sample, test, labeled.classes, findings)
+
+
+def _joining_the_pool(labeled: CheckedLabeled, source: str) -> list[Finding]:
+    message = f"The pool takes in {counted(len(labeled.unlabeled), 'row')} without a label."
+    return [Finding("note", message, source)] if len(labeled.unlabeled) else []
 
 
 def unlabeled_rows(labeled: CheckedLabeled, source: str, weight: str | None) -> Table:
@@ -62,8 +68,9 @@ def describe_inputs(
     data = check_training_data(inputs, labeled, found, rows, settings)
     kinds = {column.name: column.kind for column in labeled.contract.columns}
     names = inputs.labeled.frame.columns.drop(settings.target)
-    is_alone = settings.pool is None and settings.test is None  # then a top-up is no news
-    findings = labeled.findings if is_alone else data.findings
+    findings = data.findings
+    if settings.pool is None and settings.test is None:  # then a top-up is no news
+        findings = [*labeled.findings, *_joining_the_pool(labeled, inputs.labeled.name)]
     return ValidationResult(
         rows=len(inputs.labeled.frame),
         positives=int(data.sample.labels.sum()),

@@ -44,7 +44,7 @@ def tracked_run(settings: ModelSettings, experiment: str | None = None) -> Itera
     run = Run.start(experiment or settings.model, flow, settings.model_dump(mode="json"), tags)
     try:
         create_link_artifact(run.url, "Open this run in MLflow", key="mlflow-run")
-        close_dead_runs(settings)
+        close_dead_runs(settings, flow_runs.has_ended)
         yield run
     except BaseException as error:
         with suppress(Exception):  # if MLflow is what failed, the first error says so

@@ -23,6 +23,11 @@ def eventually(condition, seconds=180, pause=0.3):
     return value
 
 
+def dead_process():
+    script = "from fbetacut.stores.owner import this_process; print(this_process())"
+    return subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+
+
 def new_user(folder):
     """An environment with an empty home, and no server."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("PREFECT_")}

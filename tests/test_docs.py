@@ -1,4 +1,4 @@
-"""The pages' examples hold. The README's commands and the tutorial are run by other tests."""
+"""The pages' examples hold. Their commands need servers, and are typed in tests/deployment."""
 
 import re
 import runpy

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from fbetacut.core.account import Account
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.cutting import curves
-from fbetacut.core.cutting.cut import Cut
+from fbetacut.core.cutting.cut import Cut, stands_alone
 from fbetacut.core.judging.evaluation import Evaluation
 from fbetacut.core.judging.learning_curve import LearningCurve
 from fbetacut.reports.canvas import BLUE, GREY, ORANGE, Plot, new_axes, to_png
@@ -31,9 +31,9 @@ def draw_plots(account: Account) -> list[Plot]:
 def _fscore(cut: Cut, evaluation: Evaluation | None) -> Plot:
     axes = new_axes("Threshold", f_name(cut.beta))
     expected = curves.fscore_by_threshold(cut.scores, cut.scores, cut.weights, cut.beta)
-    axes.plot(expected.x, expected.y, color=BLUE, label="Expected on the pool, without labels")
+    axes.plot(expected.x, expected.y, color=BLUE, label="Expected, without labels")
     caption = "The threshold sits at the peak of the expected curve, which uses no labels."
-    if cut.top_up_rows and cut.speaks_of_pool_alone:
+    if cut.top_up_rows and stands_alone(cut.pool_rows, cut.top_up_rows):
         caption = "Labeled rows top the small pool up, so the threshold may lie beside this peak."
     if cut.binding:
         caption = f"limits.{cut.binding} keeps the threshold from the peak of the expected curve."
@@ -56,7 +56,7 @@ def _pool_scores(cut: Cut) -> Plot:
     axes.minorticks_off()
     _mark_threshold(axes, cut)
     caption = "Rows to the right of the line are flagged."
-    if not cut.speaks_of_pool_alone:
+    if not stands_alone(cut.pool_rows, cut.top_up_rows):
         caption += f" {cut.top_up_rows:,} labeled rows top the pool up."
     return Plot("pool_scores", "Scores in the pool", caption, to_png(axes))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fbetacut.core.cutting.threshold import MIN_POOL
+from fbetacut.core.cutting.cut import stands_alone
 
 METHODS = {
     "test": "on the test set",
@@ -75,10 +75,14 @@ def limit_sentence(metrics: Mapping[str, float]) -> str:
     )
 
 
+def forecast_subject(metrics: Mapping[str, float]) -> str:
+    is_pool = stands_alone(metrics["pool_rows"], metrics["top_up_rows"])
+    return "the pool" if is_pool else "rows like the labeled ones"
+
+
 def forecast_sentence(metrics: Mapping[str, float]) -> str:
     expected = f"{f_name(metrics['beta'])} {decimal(metrics['expected_fscore'])}"
-    bounds = span(metrics, "expected_fscore")
-    rows = "the pool" if metrics["pool_rows"] >= MIN_POOL else "rows like the labeled ones"
+    rows, bounds = forecast_subject(metrics), span(metrics, "expected_fscore")
     sentence = f"Expected on {rows}, without labels: {expected} (90% interval {bounds})."
     return f"{sentence}\n{assumption_sentence(metrics)}"
 

@@ -5,16 +5,21 @@ from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
+import httpx
 from prefect import Flow
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.client.schemas.objects import FlowRun
+from prefect.events.filters import EventFilter
+from prefect.settings import get_current_settings
 from prefect.states import Crashed, Pending
 
-from fbetacut.stores.owner import DIED, has_died, this_process
+from fbetacut.stores.owner import DIED, has_died, is_elsewhere, this_process
 
 _OURS, _PROCESS = "fbetacut", "process "
 _OPEN = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
+_ENDED = {"type": {"any_": ["CRASHED", "CANCELLED", "FAILED", "COMPLETED"]}}
+_LEAST_SILENCE_SECONDS, _MISSED_HEARTBEATS = 900, 5
 
 
 def create_own(flow: Flow[..., Any], parameters: dict[str, Any]) -> FlowRun:
@@ -31,16 +36,22 @@ def adopt(client: SyncPrefectClient, run: FlowRun) -> None:
 
 def close_dead(client: SyncPrefectClient) -> None:
     for run in [*_open_runs(client, tags={"all_": [_OURS]})]:
-        if _has_died(run):
+        if _has_died(run) or _has_fallen_silent(client, run):
             _crash(client, run.id)
     # By their flow's state, since a task's own may be stored after its process has gone.
-    ended = {"type": {"any_": ["CRASHED", "CANCELLED", "FAILED", "COMPLETED"]}}
-    of_ended = FlowRunFilter.model_validate({"tags": {"all_": [_OURS]}, "state": ended})
+    of_ended = FlowRunFilter.model_validate({"tags": {"all_": [_OURS]}, "state": _ENDED})
     still_open = TaskRunFilter.model_validate({"state": _OPEN})
     for task in client.read_task_runs(flow_run_filter=of_ended, task_run_filter=still_open):
         flow = client.read_flow_run(task.flow_run_id) if task.flow_run_id else None
-        if flow and _has_died(flow) and not _may_be_in_transit(flow):
+        if flow and _has_abandoned_its_tasks(flow):
             client.set_task_run_state(task.id, Crashed(message=DIED), force=True)
+
+
+def has_ended(run_id: str) -> bool:
+    """False for a run that this server does not know."""
+    with get_client(sync_client=True) as client:
+        wanted = FlowRunFilter.model_validate({"id": {"any_": [run_id]}, "state": _ENDED})
+        return bool(client.read_flow_runs(flow_run_filter=wanted))
 
 
 def close_served() -> None:
@@ -58,16 +69,42 @@ def _tags() -> list[str]:
     return [_OURS, _PROCESS + this_process()]
 
 
+def _process(run: FlowRun) -> str:
+    return next((tag.removeprefix(_PROCESS) for tag in run.tags if tag.startswith(_PROCESS)), "")
+
+
 def _has_died(run: FlowRun) -> bool:
-    return any(has_died(tag.removeprefix(_PROCESS)) for tag in run.tags if tag.startswith(_PROCESS))
+    return has_died(_process(run))
 
 
-def _may_be_in_transit(run: FlowRun) -> bool:
-    """The last task states of a run that ended well reach the database a little after it."""
-    state = run.state
-    if state is None or state.is_crashed() or state.is_cancelled():
+def _has_fallen_silent(client: SyncPrefectClient, run: FlowRun) -> bool:
+    """For another machine's run. One that never sent a heartbeat may have them turned off."""
+    if not is_elsewhere(_process(run)) or run.state is None:
         return False
-    return dt.datetime.now(dt.UTC) - state.timestamp < dt.timedelta(minutes=5)
+    interval = get_current_settings().flows.heartbeat_frequency or 0
+    silence = max(_LEAST_SILENCE_SECONDS, _MISSED_HEARTBEATS * interval)
+    wanted = {
+        "event": {"name": ["prefect.flow-run.heartbeat"]},
+        "resource": {"id": [f"prefect.flow-run.{run.id}"]},
+        "order": "DESC",
+    }
+    try:
+        latest = client.read_events(EventFilter.model_validate(wanted), limit=1).events
+    except httpx.HTTPStatusError:  # an account that may not read events
+        return False
+    # A run that was just retried has only the heartbeats of its first attempt.
+    return any(_seconds_since(max(beat.occurred, run.state.timestamp)) > silence for beat in latest)
+
+
+def _has_abandoned_its_tasks(run: FlowRun) -> bool:
+    """The last task states of a run that ended well reach the database a little after it."""
+    if (state := run.state) is None or not (_has_died(run) or is_elsewhere(_process(run))):
+        return False
+    return state.is_crashed() or state.is_cancelled() or _seconds_since(state.timestamp) > 300
+
+
+def _seconds_since(moment: dt.datetime) -> float:
+    return (dt.datetime.now(dt.UTC) - moment).total_seconds()
 
 
 def _open_runs(client: SyncPrefectClient, **conditions: Any) -> Iterator[FlowRun]:

@@ -16,12 +16,16 @@ def this_process() -> str:
     return f"{_machine()} {os.getpid()} {psutil.Process().create_time():.0f}"
 
 
+def is_elsewhere(process: str) -> bool:
+    return process.partition(" ")[0] != _machine()
+
+
 def has_died(process: str) -> bool:
     """False where nobody here can know, as for a process on another machine."""
+    if is_elsewhere(process):
+        return False
     try:
-        machine, pid, started = process.split()
-        if machine != _machine():
-            return False
+        _, pid, started = process.split()
         found = psutil.Process(int(pid))
         # Start times are derived from the clock, which is adjusted now and then.
         is_another = abs(found.create_time() - float(started)) > 60

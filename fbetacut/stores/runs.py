@@ -119,13 +119,14 @@ class Run:
     def end(self, status: str = "FINISHED") -> None:
         self.client.set_terminated(self.id, status)
 
-    def abandon(self, reason: str) -> None:
-        """End a run whose own process no longer can."""
+    def abandon(self, reason: str) -> bool:
+        """End a run whose own process no longer can. False if it has ended meanwhile."""
         info = self.client.get_run(self.id).info
-        if info.status == "RUNNING":
+        if is_running := info.status == "RUNNING":
             self.rename(f"{info.run_name} killed")
             self.tag({"error": reason})
             self.end("KILLED")
+        return is_running
 
 
 def _search(

@@ -53,3 +53,16 @@ def test_a_stored_model_still_states_its_assumption(options, words):
     account = Account(replace(trained.eta, calibrator=calibrator), trained.cut, [])
     assert words in wording.forecast_sentence(account.metrics())
     assert words in page_of(account)
+
+
+@pytest.mark.parametrize(
+    ("labeled", "pooled", "subject"),
+    [(600, 300, "the pool"), (600, 150, "rows like the labeled ones"), (100, 150, "the pool")],
+)
+def test_every_report_says_which_rows_the_forecast_is_for(labeled, pooled, subject):
+    sample = sample_of(FRAME[:labeled], LABELS[:labeled])
+    fitted = fit_eta(sample, FirstColumn(), 0)
+    cut = solve_cut(fitted.eta, pool_of(FRAME[:pooled], sample), 1.0, 0, fitted.out_of_fold)
+    account = Account(fitted.eta, cut, [], sample)
+    assert f"Expected on {subject}," in wording.forecast_sentence(account.metrics())
+    assert f"On {subject}, before any label" in page_of(account)

@@ -1,7 +1,5 @@
 import datetime as dt
 import pickle
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -22,6 +20,7 @@ from fbetacut.stores.dead_runs import close_dead_runs
 from fbetacut.stores.ledger import Ledger, open_ledger
 from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
+from tests.commands import dead_process
 
 TODAY = dt.date(2026, 1, 1)
 
@@ -41,11 +40,6 @@ def submit(registry, passed=True, digest=None, judge=None, forced=False):
     return promotion.submit(registry, run, origin, judge or (lambda _: verdict))
 
 
-def dead_process():
-    script = "from fbetacut.stores.owner import this_process; print(this_process())"
-    return subprocess.check_output([sys.executable, "-c", script], text=True).strip()
-
-
 def states(registry):
     return [version.state for version in promotion.status(registry).versions]
 
@@ -56,8 +50,9 @@ def test_a_rollback_skips_refused_versions_and_any_past_moment_has_one_champion(
         step(registry)
         moments.append(dt.datetime.now(dt.UTC))
     assert states(registry) == ["champion", "rolled back", "refused"]
-    history = History(tuple(promotion.status(registry).history))
-    assert [history.champion_at(moment) for moment in moments] == [None, 1, 2, 2, 1]
+    changes = promotion.status(registry).history
+    pasts = [History(tuple(c for c in changes if c.time <= moment)) for moment in moments]
+    assert [past.champion for past in pasts] == [None, 1, 2, 2, 1]
     with pytest.raises(InputError, match="no earlier champion"):
         promotion.rollback(registry)
 

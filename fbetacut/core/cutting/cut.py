@@ -54,10 +54,6 @@ class Cut:
         return _expected_fscore(self.summary, self.beta) if self.binding else self.free_fscore
 
     @property
-    def speaks_of_pool_alone(self) -> bool:
-        return self.pool_rows >= MIN_POOL or not self.top_up_rows
-
-    @property
     def scores(self) -> Floats:
         """The mean score of each bin. With `weights`, it stands in for the rows in a plot."""
         return self.summary.mean(self.summary.mass)
@@ -65,6 +61,11 @@ class Cut:
     @property
     def weights(self) -> Floats:
         return self.summary.weights
+
+
+def stands_alone(pool_rows: float, top_up_rows: float) -> bool:
+    """Labeled rows steady θ̂, but would pull the forecast from the pool's own mix of rows."""
+    return pool_rows >= MIN_POOL or not top_up_rows
 
 
 def solve_cut(
@@ -82,9 +83,7 @@ def solve_cut(
         # Every row at a fraction of its weight has the mean of a random draw, without its noise.
         spare = top_up.weights(top_up.rows)
         filling = ScoresInMemory(top_up.log_odds[top_up.rows], spare * shortfall / spare.sum())
-
-    # Labeled rows steady θ̂, but would pull the forecast from the pool's own mix of rows.
-    stand_ins = filling if len(scores) < MIN_POOL else ScoresInMemory.empty()
+    stand_ins = ScoresInMemory.empty() if stands_alone(len(scores), shortfall) else filling
 
     def summarise(added: Scores, cut: float) -> ScoreSummary:
         measure = partial(ScoreSummary.of, eta.calibrator, cut)

@@ -61,11 +61,8 @@ def fit_linear(sample: Sample, scaling: Scaling, folds: Sequence[Fold]) -> tuple
     """The model of every row, and out-of-fold log-odds."""
     tabled, held_out = _common_levels(sample), np.full(len(sample), np.nan)
     for fold in folds:
-        linear, matrix = (
-            _fit(sample, fold.train, scaling, tabled),
-            sample.features.matrix[fold.test],
-        )
-        held_out[fold.test] = map_blocks(partial(_log_odds, linear, scaling), matrix)
+        log_odds = partial(_log_odds, _fit(sample, fold.train, scaling, tabled), scaling)
+        held_out[fold.test] = map_blocks(log_odds, sample.features.matrix[fold.test])
     return _fit(sample, np.arange(len(sample)), scaling, tabled), held_out
 
 
