@@ -46,7 +46,7 @@ def identify(
 def find_unchanged(origin: Origin) -> Decision | None:
     """A version that still lacks its report needs this run's work, and is found again later."""
     found = promotion.find_unchanged(Ledger(Registry(origin.model)), origin)
-    return None if found and Run.open(found.version.run_id).lacks_report() else found
+    return None if found and found.version.run().lacks_report() else found
 
 
 @step

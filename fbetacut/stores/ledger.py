@@ -1,7 +1,8 @@
 """Keep a model's history in the registry, in step with its `champion` alias."""
 
 import datetime as dt
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from pydantic import ValidationError
@@ -10,10 +11,11 @@ from fbetacut.errors import InputError
 from fbetacut.schemas.history import HISTORY_FORMAT, Action, Change, History
 from fbetacut.stores.redaction import redact
 from fbetacut.stores.registry import Registry, Version
-from fbetacut.stores.registry_lock import Claim, registry_lock
+from fbetacut.stores.registry_lock import Claim, is_locked, registry_lock
 
 _PREFIX = "change."
 _MAX_REASON_LENGTH = 1500
+_LOOKS, _SECONDS_BETWEEN_LOOKS = 10, 0.2
 _INTERRUPTED = "Its run was cut off before the verdict was recorded. Run it again."
 
 
@@ -22,14 +24,15 @@ class Ledger:
 
     The alias decides. A change that moves it is first written as not done, so that a reader can
     tell from the alias whether a process that was killed in between had made it or not.
+    A rollback is copied to the version that it restores, since people delete the bad one.
     """
 
     def __init__(self, registry: Registry, claim: Claim | None = None) -> None:
         self.registry, self._claim = registry, claim
         self.champion = registry.champion_number()
         self.versions = {version.number: version for version in registry.versions()}
-        stored = (change for version in self.versions.values() for change in _changes(version))
-        self._changes = sorted(stored, key=lambda change: change.sequence)
+        self._found = _stored_changes(self.versions)
+        self._changes = list(self._found)
         self.recovered: Change | None = None
         if self._changes and not self._changes[-1].done:
             last = self._changes.pop()
@@ -46,6 +49,10 @@ class Ledger:
     @property
     def history(self) -> History:
         return History(tuple(self._changes))
+
+    @property
+    def was_mended(self) -> bool:
+        return self._changes != self._found
 
     def note(self, action: Action, version: int, reason: str, pinned: bool | None = None) -> None:
         """Record what leaves the champion as it is."""
@@ -71,10 +78,10 @@ class Ledger:
         self, action: Action, version: int, reason: str, champion: int | None, pinned: bool
     ) -> Change:
         # A machine whose clock is behind must not put a change before the last one.
-        time = max([dt.datetime.now(dt.UTC), *(change.time for change in self._changes[-1:])])
+        now = max([dt.datetime.now(dt.UTC), *(change.time for change in self._changes[-1:])])
         return Change(
             sequence=self._changes[-1].sequence + 1 if self._changes else 1,
-            time=time,
+            time=now,
             action=action,
             version=version,
             champion=champion,
@@ -90,7 +97,10 @@ class Ledger:
     def _write(self, change: Change) -> None:
         assert self._claim is not None
         self._claim.confirm()
-        self.registry.tag(change.version, f"{_PREFIX}{change.sequence}", change.model_dump_json())
+        key, text = f"{_PREFIX}{change.sequence}", change.model_dump_json()
+        if change.action == "rollback" and change.done and change.champion:
+            self.registry.tag(change.champion, key, text)
+        self.registry.tag(change.version, key, text)
 
 
 @contextmanager
@@ -100,6 +110,36 @@ def open_ledger(registry: Registry) -> Iterator[Ledger]:
         ledger = Ledger(registry, claim)
         ledger.close_undecided()
         yield ledger
+
+
+def read_ledger(registry: Registry) -> Ledger:
+    """Without the lock. A change that is under way must not pass for one that was cut off."""
+
+    def mended() -> Ledger:
+        (ledger := Ledger(registry)).close_undecided()
+        return ledger
+
+    for _ in range(_LOOKS):
+        if not (ledger := mended()).was_mended:
+            return ledger
+        if not is_locked(registry) and _gist(mended()) == _gist(ledger):
+            return ledger
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+    return Ledger(registry)
+
+
+def _gist(ledger: Ledger) -> list[tuple[Action, int]]:
+    return [(change.action, change.version) for change in ledger.history.changes]
+
+
+def _stored_changes(versions: Mapping[int, Version]) -> list[Change]:
+    """In order. A copy counts only where its original is gone."""
+    found: dict[tuple[int, int], Change] = {}
+    for number, version in versions.items():
+        for change in _changes(version):
+            if change.version == number or change.version not in versions:
+                found[change.sequence, change.version] = change
+    return [found[key] for key in sorted(found)]
 
 
 def _changes(version: Version) -> Iterator[Change]:

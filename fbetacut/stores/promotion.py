@@ -8,10 +8,8 @@ from fbetacut.errors import InputError
 from fbetacut.schemas.history import Action
 from fbetacut.schemas.origin import Origin
 from fbetacut.schemas.results import ChampionResult, StatusResult, VersionStatus
-from fbetacut.stores.ledger import Ledger, open_ledger
-from fbetacut.stores.owner import has_died
+from fbetacut.stores.ledger import Ledger, open_ledger, read_ledger
 from fbetacut.stores.registry import Registry, Version
-from fbetacut.stores.registry_lock import claims
 from fbetacut.stores.runs import Run
 
 Judge = Callable[[Version | None], Verdict]
@@ -108,11 +106,8 @@ def unpin(registry: Registry, reason: str | None = None) -> ChampionResult:
 
 
 def status(registry: Registry) -> StatusResult:
-    """Writes nothing, and waits for no lock."""
-    is_busy = not all(map(has_died, claims(registry).values()))
-    ledger = Ledger(registry)
-    if not is_busy:
-        ledger.close_undecided()
+    """Writes nothing, and takes no lock."""
+    ledger = read_ledger(registry)
     history = ledger.history
     versions = [
         VersionStatus(

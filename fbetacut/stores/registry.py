@@ -38,8 +38,19 @@ class Version:
     def is_ours(self) -> bool:
         return "digest" in self.tags
 
+    def run(self) -> Run:
+        try:
+            return Run.open(self.run_id)
+        except MlflowException as error:
+            if self.run_id and not is_missing(error):
+                raise
+        raise InputError(
+            f"MLflow has no run for {self}, and so no fbetacut model. Restore it from a backup or "
+            "delete that version. If something else registered it, choose another --model."
+        )
+
     def load(self) -> SavedModel:
-        return read_model(Run.open(self.run_id), str(self))
+        return read_model(self.run(), str(self))
 
 
 @dataclass(frozen=True)

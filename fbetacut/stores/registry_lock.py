@@ -47,6 +47,10 @@ def claims(registry: Registry) -> dict[str, str]:
     return {key: process for key, process in tags.items() if key.startswith(_PREFIX)}
 
 
+def is_locked(registry: Registry) -> bool:
+    return not all(map(has_died, claims(registry).values()))
+
+
 @contextmanager
 def registry_lock(registry: Registry) -> Iterator[Claim]:
     first_seen: dict[str, float] = {}

@@ -198,3 +198,35 @@ def test_a_pickled_model_is_refused_without_being_loaded(model, tmp_path):
     with pytest.raises(InputError, match="has no fbetacut model"):
         promotion.promote(registry, registry.register(run, {}).number)
     assert not (tmp_path / "loaded").exists()
+
+
+def test_a_rollback_holds_after_the_bad_version_is_deleted(registry):
+    submit(registry), submit(registry, digest="bad"), promotion.rollback(registry)
+    assert [change.action for change in promotion.status(registry).history].count("rollback") == 1
+    registry.client.delete_model_version(registry.model, "2")
+    assert not submit(registry, digest="bad").promoted
+    status = promotion.status(registry)
+    assert (status.champion, status.pinned, states(registry)) == (1, True, ["champion", "held"])
+
+
+def test_status_does_not_take_a_change_under_way_for_one_that_was_cut_off(registry, monkeypatch):
+    submit(registry), submit(registry)
+    set_champion, seen = Registry.set_champion, []
+    with ThreadPoolExecutor(1) as reader:
+
+        def slowly(self, number):
+            seen.append(reader.submit(promotion.status, registry))
+            time.sleep(0.3)
+            set_champion(self, number)
+
+        monkeypatch.setattr(Registry, "set_champion", slowly)
+        promotion.rollback(registry)
+    assert {change.action for change in seen[0].result().history} <= {"promote", "rollback"}
+
+
+@pytest.mark.parametrize("run_id", [None, uuid4().hex], ids=["none", "collected"])
+def test_a_version_without_its_run_is_refused_in_words(model, tmp_path, run_id):
+    (registry := Registry(model)).create()
+    registry.client.create_model_version(model, str(tmp_path), run_id)
+    with pytest.raises(InputError, match="no run for version 1"):
+        promotion.promote(registry, 1)
