@@ -32,6 +32,8 @@ SECTIONS: dict[str, type[Section]] = {
 }
 # These stand at the top level too, since scoring writes the record that others read.
 _SHARED = ("record_folder", "record")
+# A flow's own connection replaces the general one, whose secrets are not meant for it.
+_WHOLE = ("database", "storage")
 
 DEPLOYED: dict[str, type[ModelSettings]] = {
     "train": TrainSettings,
@@ -69,15 +71,16 @@ class Job:
         for name, kind in SECTIONS.items():
             if not isinstance(section := self.values.get(name, {}), Mapping):
                 raise InputError(f"{self.source}: {name} must hold settings, not {section!r}.")
-            self._refuse_unknown(section, [*kind.model_fields, "schedule"], f"{name}.")
+            known = [*kind.model_fields, *["schedule"] * (name in DEPLOYED)]
+            self._refuse_unknown(section, known, f"{name}.")
 
     def given(self, kind: type[Section]) -> dict[str, Any]:
         """What the job says about this kind of settings, complete or not."""
         merged = {"rethresholds": self.schedule("rethreshold") is not None, **self.values}
-        merged |= {key: self._scoring[key] for key in _SHARED if key in self._scoring}
+        merged = _over(merged, {key: self._scoring[key] for key in _SHARED if key in self._scoring})
         for name, section_kind in SECTIONS.items():
             if section_kind is kind:
-                merged |= self.values.get(name, {})
+                merged = _over(merged, self.values.get(name, {}))
         return {key: value for key, value in merged.items() if key in kind.model_fields}
 
     def settings(self, kind: type[S], **flags: Any) -> S:
@@ -116,6 +119,15 @@ class Job:
                 close = get_close_matches(str(key), known, n=1)
                 hint = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(known)}."
                 raise InputError(f"{self.source}: there is no setting '{prefix}{key}'. {hint}")
+
+
+def _over(general: Mapping[str, Any], special: Mapping[str, Any]) -> dict[str, Any]:
+    """Setting by setting, so that repeating one of a group does not reset the others."""
+    merged = dict(general)
+    for key, value in special.items():
+        is_group = isinstance(value, Mapping) and isinstance(general.get(key), Mapping)
+        merged[key] = _over(general[key], value) if is_group and key not in _WHOLE else value
+    return merged
 
 
 def parse_settings(kind: type[S], given: Mapping[str, Any], source: str = "") -> S:

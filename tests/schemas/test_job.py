@@ -41,6 +41,7 @@ def test_flags_win_paths_are_relative_to_the_file_and_values_stay_text(job, tmp_
         (BASE + "gate:\n  when_unsure: maybe", "gate.when_unsure"),
         (BASE + "schedule: * * * * *", "Put quotes around"),
         ("target: y\nschedule: 0 3 * * *", "labeled: it is missing"),
+        ("study: {schedule: '0 3 * * *'}", "no setting 'study.schedule'"),
         ("- a", "must hold settings"),
     ],
 )
@@ -65,3 +66,12 @@ def test_a_runs_date_is_that_of_its_due_time_in_the_jobs_zone(job):
 @pytest.mark.parametrize("path", sorted(DEMO_JOB.parent.glob("*.yaml")), ids=lambda p: p.name)
 def test_the_shipped_job_files_are_valid(path):
     assert {read_job(path).form(flow)["model"] for flow in DEPLOYED} == {read_job(path).model}
+
+
+def test_a_flows_group_changes_only_the_settings_that_it_names(job):
+    general = "record: {inputs: false}\nread: {missing: -9}\ndatabase: {password_secret: ours}\n"
+    own = "score: {record: {keep_days: 3}, read: {decimal: ','}, database: {url: 'sqlite://'}}"
+    settings = job(BASE + general + own).settings(ScoreSettings, file="f", out="o.csv")
+    assert (settings.record.inputs, settings.record.keep_days) == (False, 3)
+    assert (settings.read.missing, settings.read.decimal) == (["-9"], ",")
+    assert settings.database.password_secret is None
