@@ -1,7 +1,7 @@
 """The decision record: what is kept of each scored row, and of each batch."""
 
 import datetime as dt
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -41,11 +41,15 @@ class Batch(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Entries:
-    """How a run's rows are entered. The time is no part of what makes a job the same job."""
+    """How a run's rows are entered."""
 
     recording: Recording
     weight: str | None
-    time: dt.datetime = field(repr=False)
+    time: dt.datetime
+
+    def __repr__(self) -> str:
+        """A job that is resumed later in the day is the same job; on another day it is not."""
+        return repr((self.recording, self.weight, self.time.date()))
 
     def check(self, raw: pd.DataFrame, source: str) -> list[Finding]:
         wanted = self.recording.columns

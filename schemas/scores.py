@@ -12,6 +12,7 @@ from fbetacut.core.columns import values
 from fbetacut.core.columns.contract import FeatureContract
 from fbetacut.core.columns.table import Table, describe_bad_rows
 from fbetacut.core.model.sample import Features
+from fbetacut.schemas import checks
 from fbetacut.schemas.features import CheckedFeatures, read_features
 from fbetacut.schemas.tally import Tally
 
@@ -52,7 +53,11 @@ class Screened:
 
 
 def screen_rows(
-    table: Table, contract: FeatureContract, id_column: str | None, start: int = 0
+    table: Table,
+    contract: FeatureContract,
+    id_column: str | None,
+    start: int = 0,
+    needs_id: bool = False,
 ) -> Screened:
     """`start` is how many rows of the table come before this chunk."""
     checked = read_features(table.calling([id_column]), contract)
@@ -65,8 +70,7 @@ def screen_rows(
 
     findings = [*table.notes, *checked.findings(with_faults=False, with_unseen=False)]
     if id_column is not None and id_column not in table.frame:
-        message = f"There is no id column {id_column!r}, so only their order ties scores to rows."
-        findings.append(Finding("warning", message, table.name))
+        findings.append(_missing_id(id_column, table, needs_id))
         id_column = None
     tally = Tally.of(checked, findings)
     if bad := int(is_bad.sum()) + len(before):
@@ -101,6 +105,17 @@ def scored_table(
     if (ids := screened.ids) is not None:
         scored.insert(0, f"input_{ids.name}" if ids.name in SCORES.columns else ids.name, ids)
     return SCORES.validate(scored)
+
+
+def _missing_id(name: str, table: Table, is_needed: bool) -> Finding:
+    if is_needed:
+        purpose = "the id that the record needs; name another with --id, or set record.enabled off"
+        return Finding("error", checks.missing_column(name, purpose, table), table.name)
+    message = (
+        f"There is no id column {name!r}, so no decision is recorded, and only their order ties "
+        "scores to rows. Name another with --id."
+    )
+    return Finding("warning", message, table.name)
 
 
 def _faults(checked: CheckedFeatures) -> list[Finding]:

@@ -34,20 +34,26 @@ def record(run: Run, outcome: Outcome) -> None:
 def report(run: Run, outcome: Outcome, decision: Decision) -> RunResult:
     account, settings = outcome.account, outcome.settings
     if (verdict := decision.verdict) is None:  # a twin was quicker, or an attempt was cut off
-        if (earlier := Run.open(decision.version.run_id)).lacks_report():
+        if (earlier := decision.version.run()).lacks_report():
             said = Ledger(Registry(settings.model)).history.last_word(decision.version.number)
+            _name(earlier, outcome, decision)
             _write_report(earlier, outcome, decision.version, said.reason if said else "")
         return report_unchanged(run, decision)
     warnings = [str(finding) for finding in account.findings]
     if decision.refused:
         warnings += tell(run, settings, decision.reason)
 
-    version, fate = decision.version, "promoted" if decision.promoted else "refused"
-    run.rename(f"v{version.number} {flow_run.flow_name} {f_name(account.cut.beta)} {fate}")
+    _name(run, outcome, decision)
     run.tag({"verdict": verdict.outcome, "reason": decision.reason})
-    run.log_metrics(verdict.metrics() | {"version": version.number, "promoted": decision.promoted})
-    _write_report(run, outcome, version, decision.reason)
+    run.log_metrics(verdict.metrics())
+    _write_report(run, outcome, decision.version, decision.reason)
     return _summarise(run, decision, warnings)
+
+
+def _name(run: Run, outcome: Outcome, decision: Decision) -> None:
+    number, fate = decision.version.number, "refused" if decision.refused else "promoted"
+    run.rename(f"v{number} {flow_run.flow_name} {f_name(outcome.account.cut.beta)} {fate}")
+    run.log_metrics({"version": number, "promoted": not decision.refused})
 
 
 def _write_report(run: Run, outcome: Outcome, version: Version, reason: str) -> None:
@@ -65,7 +71,7 @@ def report_unchanged(run: Run, decision: Decision) -> RunResult:
     """The result is that of the earlier run, whose version this one would have repeated."""
     run.rename(f"{flow_run.flow_name} unchanged since v{decision.version.number}")
     run.tag({"verdict": "unchanged", "reason": decision.reason})
-    return _summarise(Run.open(decision.version.run_id), decision, [])
+    return _summarise(decision.version.run(), decision, [])
 
 
 def _summarise(run: Run, decision: Decision, warnings: list[str]) -> RunResult:

@@ -57,6 +57,7 @@ def score_rows(
         id_column=settings.id or model.roles.get("id"),
         may_reject=destination.rejects is not None,
         with_rows=not destination.keeps_order,
+        needs_id=settings.id is not None and settings.record.enabled,
         has_budget=settings.limits.over(model.limits).alerts_per_day is not None,
         entries=entries if settings.record.enabled else None,
         background=model.background if settings.reasons else None,

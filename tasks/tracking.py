@@ -41,7 +41,7 @@ def tracked_run(settings: ModelSettings, experiment: str | None = None) -> Itera
         "prefect_url": flow_run.ui_url,
         "mlflow.note.content": f"[Open this run in Prefect]({flow_run.ui_url})",
     }
-    run = Run.start(experiment or settings.model, flow, settings.model_dump(mode="json"), tags)
+    run = Run.start(experiment or settings.model, flow, settings.flat(), tags)
     try:
         create_link_artifact(run.url, "Open this run in MLflow", key="mlflow-run")
         close_dead_runs(settings, flow_runs.has_ended)

@@ -1,5 +1,6 @@
 """Write a file whole or not at all."""
 
+import errno
 import glob
 import os
 import secrets
@@ -8,6 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from fbetacut.errors import FbetacutError, InputError, ServiceError
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _ABANDONED_SECONDS = 600
 
 
@@ -31,3 +35,11 @@ def remove_abandoned_drafts(path: Path) -> None:
         with suppress(OSError):
             if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
                 draft.unlink()
+
+
+def unwritable(what: str, error: OSError, elsewhere: str) -> FbetacutError:
+    """A full disk is no bad input: it may pass, so the run's finished work is kept."""
+    cause = f"{what} cannot be written: {error.strerror or error}."
+    if error.errno in NO_ROOM:
+        return ServiceError(f"{cause} Make room or allow writing, or {elsewhere}.")
+    return InputError(f"{cause} Allow writing, or {elsewhere}.")

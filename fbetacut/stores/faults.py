@@ -1,6 +1,5 @@
 """Put into words the faults that can strike anywhere: a full disk, and a lost Prefect server."""
 
-import errno
 import re
 import shutil
 from collections.abc import Iterator
@@ -9,11 +8,11 @@ from contextlib import suppress
 import httpx
 
 from fbetacut.errors import FbetacutError, ServiceError
+from fbetacut.stores.atomic import NO_ROOM
 from fbetacut.stores.home import Home
 from fbetacut.stores.prefect_watch import prefect_outage
 
 _NEARLY_FULL_BYTES = 2**20
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 # MLflow and shutil pass some of these on as text alone.
 _NO_ROOM_TEXT = re.compile(r"No space left on device|Disk quota exceeded|database or disk is full")
 
@@ -35,7 +34,7 @@ def _first_fault(error: Exception) -> Exception:
     for cause in _chain(error):
         if isinstance(cause, FbetacutError):
             return cause
-        if isinstance(cause, OSError) and cause.errno in _NO_ROOM:
+        if isinstance(cause, OSError) and cause.errno in NO_ROOM:
             return _no_room(cause.filename2 or cause.filename, cause.strerror)
         if found := _NO_ROOM_TEXT.search(str(cause)):
             return _no_room(None, found[0])

@@ -9,8 +9,8 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from fbetacut.errors import InputError
-from fbetacut.stores.atomic import replacing
+from fbetacut.stores.atomic import replacing, unwritable
+from fbetacut.stores.owner import has_died, is_elsewhere, this_process
 
 PREFECT_PORT = 4200
 MLFLOW_PORT = 5000
@@ -38,10 +38,8 @@ class Home:
                 folder.mkdir(exist_ok=True)
             TemporaryFile(dir=self.path).close()
         except OSError as error:
-            raise InputError(
-                f"The folder {self.path} cannot be written: {error.strerror}. "
-                "Set FBETACUT_HOME to one that can."
-            ) from None
+            remedy = "set FBETACUT_HOME to another place"
+            raise unwritable(f"The folder {self.path}", error, remedy) from None
         return self
 
     @property
@@ -70,14 +68,17 @@ class Home:
 
     def announce(self, servers: dict[str, str]) -> None:
         with replacing(self.path / "servers.json") as draft:
-            draft.write_text(json.dumps(servers))
+            draft.write_text(json.dumps(servers | {"process": this_process()}))
 
     def running_server(self, name: str) -> str | None:
         """The address of a server that `fbetacut up` is running on this home."""
-        if (address := self._announced().get(name)) is None:
+        if (address := (announced := self._announced()).get(name)) is None:
             return None
+        # Whoever else looks holds the lock for a moment, so wait unless `up` is known to live.
+        process = announced.get("process", "")
+        patience = 0.2 if is_elsewhere(process) or has_died(process) else 0
         try:
-            with self.lock("serving").acquire(timeout=0.2):
+            with self.lock("serving").acquire(timeout=patience):
                 return None
         except Timeout:
             return address

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -69,7 +69,7 @@ class ObjectStore:
             return self._system.cat_file(location)
 
     def remove(self, folder: str) -> None:
-        with self._faults():
+        with self._faults(), suppress(FileNotFoundError):
             self._system.rm(folder, recursive=True)
 
     def exists(self, location: str) -> bool:

@@ -13,7 +13,7 @@ from fbetacut.schemas.locations import SQL, fill_date, is_query, is_remote
 from fbetacut.schemas.scores import REJECT_COLUMNS
 from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.stores import sql_output
-from fbetacut.stores.atomic import remove_abandoned_drafts, replacing
+from fbetacut.stores.atomic import remove_abandoned_drafts, replacing, unwritable
 from fbetacut.stores.filesystem import Files
 from fbetacut.stores.frames import Frames, save_frames
 from fbetacut.stores.object_store import ObjectStore
@@ -99,9 +99,7 @@ class Destination:
                 with replacing(Path(location)) as draft:
                     save_frames(frames, draft, location)
         except OSError as error:
-            raise InputError(
-                f"{location} cannot be written: {error.strerror or error}. Choose another place."
-            ) from None
+            raise unwritable(location, error, "choose another place") from None
 
 
 def _cells_as_json(rejects: pd.DataFrame) -> pd.DataFrame:

@@ -4,6 +4,7 @@ MODEL/BATCH/_batch.json is written last, and only what it lists belongs to the r
 """
 
 import datetime as dt
+import glob
 import json
 import os
 import shutil
@@ -13,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Self
 from uuid import uuid4
@@ -27,14 +29,17 @@ from fbetacut.schemas.locations import is_remote
 from fbetacut.schemas.record import RECORD_FORMAT, Batch
 from fbetacut.schemas.settings import RecordSettings
 from fbetacut.schemas.sources import Storage
-from fbetacut.stores.atomic import replacing
+from fbetacut.stores.atomic import replacing, unwritable
 from fbetacut.stores.home import Home
 from fbetacut.stores.object_store import ObjectStore
 
 _MANIFEST = "_batch.json"
+_BATCH_NAME = "[0-9][0-9][0-9][0-9]-??-??-v*"
 _DRAFT_SECONDS = 24 * 3600
 _READERS = 8
 _CATEGORY = pa.dictionary(pa.int32(), pa.large_string())
+
+_Parts = Iterable[tuple[str, bytes | Path]]
 
 
 @dataclass(frozen=True)
@@ -49,24 +54,16 @@ class Record:
 
     def add(self, batch: Batch, parts: Iterable[bytes | Path]) -> bool:
         """False, and `parts` left unread, if the record has these decisions already."""
-        manifest = f"{self.folder}/{batch.name}/{_MANIFEST}"
-        if self._store.exists(manifest) if self._is_remote else os.path.exists(manifest):  # noqa: PTH110
+        if self._has(batch.name):
             return False
-
-        def files() -> Iterator[tuple[str, bytes | Path]]:
-            yield from zip(batch.parts, parts, strict=True)
-            yield _MANIFEST, batch.model_dump_json(indent=1).encode()
-
-        if not self._is_remote:
-            return self._add_locally(batch.name, files())
-        for name, content in files():
-            self._store.write(f"{self.folder}/{batch.name}/{name}", _as_bytes(content))
-        return True
+        add = self._add_remotely if self._is_remote else self._add_locally
+        named = zip(batch.parts, parts, strict=True)
+        return add(batch, named, batch.model_dump_json(indent=1).encode())
 
     def batches(self) -> list[Batch]:
         """The oldest first."""
         with ThreadPoolExecutor(_READERS) as pool:
-            found = [*pool.map(self._read_manifest, self._names())]
+            found = [*filter(None, pool.map(self._read_unless_gone, self._names(_MANIFEST)))]
         return sorted(found, key=lambda batch: (batch.date, batch.time, batch.name))
 
     def require_batches(self) -> list[Batch]:
@@ -109,13 +106,14 @@ class Record:
 
     def forget(self, before: dt.date) -> int:
         """Delete the batches of earlier days, each leaving the record before its files go."""
-        old = [name for name in self._names() if name[:10] < str(before)]
+        # By any file, since a killed run may have left parts without a manifest in an object store.
+        old = [name for name in self._names("*") if name[:10] < str(before)]
         for name in old:
             if self._is_remote:
                 self._store.remove(f"{self.folder}/{name}/{_MANIFEST}")
                 self._store.remove(f"{self.folder}/{name}")
             else:
-                with self._writing():
+                with self._writing(), suppress(FileNotFoundError):  # another run was quicker
                     shutil.rmtree(Path(self.folder, name).rename(self._new_draft()))
         return len(old)
 
@@ -127,21 +125,37 @@ class Record:
     def _store(self) -> ObjectStore:
         return ObjectStore(self.folder, self.storage)
 
-    def _names(self) -> list[str]:
-        if self._is_remote:
-            paths = [*map(Path, self._store.listing(f"{self.folder}/*/{_MANIFEST}")[1])]
-        else:
-            paths = [*Path(self.folder).glob(f"[!.]*/{_MANIFEST}")]
-        return [path.parent.name for path in paths]
+    def _has(self, name: str) -> bool:
+        manifest = f"{self.folder}/{name}/{_MANIFEST}"
+        return self._store.exists(manifest) if self._is_remote else os.path.exists(manifest)  # noqa: PTH110
 
-    def _add_locally(self, name: str, files: Iterable[tuple[str, bytes | Path]]) -> bool:
-        draft, final = self._new_draft(), Path(self.folder, name)
+    def _names(self, holding: str) -> set[str]:
+        pattern = f"{_BATCH_NAME}/{holding}"
+        if self._is_remote:
+            paths = [*self._store.listing(f"{self.folder}/{pattern}")[1]]
+        else:  # Path's glob fails on a folder that another run is deleting
+            paths = glob.glob(pattern, root_dir=self.folder)  # noqa: PTH207
+        return {Path(path).parent.name for path in paths}
+
+    def _add_remotely(self, batch: Batch, parts: _Parts, manifest: bytes) -> bool:
+        folder = f"{self.folder}/{batch.name}"
+        for file, content in parts:
+            self._store.write(f"{folder}/{file}", _as_bytes(content))
+        if self._has(batch.name):  # a twin of this run was quicker
+            for file in {*batch.parts} - {*self._read_manifest(batch.name).parts}:
+                self._store.remove(f"{folder}/{file}")
+            return False
+        self._store.write(f"{folder}/{_MANIFEST}", manifest)
+        return True
+
+    def _add_locally(self, batch: Batch, parts: _Parts, manifest: bytes) -> bool:
+        draft, final = self._new_draft(), Path(self.folder, batch.name)
         with self._writing():
             for left in Path(self.folder).glob(".draft-*"):  # by a run that was killed
                 if time.time() - int(left.name.split("-")[1]) > _DRAFT_SECONDS:
                     shutil.rmtree(left, ignore_errors=True)
             try:
-                for file, content in files:
+                for file, content in chain(parts, [(_MANIFEST, manifest)]):
                     _place(content, draft / file)
                 draft.rename(final)
             except OSError:
@@ -154,6 +168,15 @@ class Record:
 
     def _new_draft(self) -> Path:
         return Path(self.folder, f".draft-{time.time():.0f}-{uuid4().hex}")
+
+    def _read_unless_gone(self, name: str) -> Batch | None:
+        """A scoring run may be deleting old batches meanwhile."""
+        try:
+            return self._read_manifest(name)
+        except InputError:
+            if self._has(name):
+                raise
+            return None
 
     def _read_manifest(self, name: str) -> Batch:
         with self._open(f"{name}/{_MANIFEST}") as stream:
@@ -180,10 +203,8 @@ class Record:
         try:
             yield
         except OSError as error:
-            raise InputError(
-                f"The decision record in {self.folder} cannot be written: "
-                f"{error.strerror or error}. Make room, or set record_folder to another place."
-            ) from None
+            remedy = "set record_folder to another place"
+            raise unwritable(f"The decision record in {self.folder}", error, remedy) from None
 
 
 def _place(content: bytes | Path, path: Path) -> None:

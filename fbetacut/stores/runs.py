@@ -42,7 +42,7 @@ class Run:
     ) -> Self:
         client, first_tags = connect(), {key: _tag_text(value) for key, value in tags.items()}
         info = client.create_run(_experiment_id(client, experiment), None, first_tags, name).info
-        params = [Param(key, redact(str(value))) for key, value in _flatten(settings).items()]
+        params = [Param(key, _tag_text(value)) for key, value in settings.items()]
         client.log_batch(info.run_id, params=params)
         return cls(client, info.run_id, info.experiment_id, info.artifact_uri)
 
@@ -114,7 +114,8 @@ class Run:
     def lacks_report(self) -> bool:
         """Whether it was cut off before its report, and no later run has made up for that."""
         run = self.client.get_run(self.id)
-        return run.info.status in ("KILLED", "FAILED") and "reported_by" not in run.data.tags
+        was_cut_off = run.info.status in ("KILLED", "FAILED") and "reported_by" not in run.data.tags
+        return was_cut_off and run.info.lifecycle_stage == "active"
 
     def end(self, status: str = "FINISHED") -> None:
         self.client.set_terminated(self.id, status)
@@ -179,13 +180,3 @@ def _experiment_id(client: MlflowClient, name: str) -> str:
     for key in _EXPERIMENT_TAGS.keys() - experiment.tags.keys():
         client.set_experiment_tag(experiment.experiment_id, key, _EXPERIMENT_TAGS[key])
     return experiment.experiment_id
-
-
-def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            flat |= _flatten(value, f"{prefix}{key}.")
-        elif value is not None:
-            flat[prefix + key] = value
-    return flat

@@ -14,7 +14,7 @@ CYCLES, WARM_UP = 50, 10
 
 
 def test_fifty_daily_cycles_leave_memory_flat_and_no_stray_file(site):
-    """Each day `up` starts a scheduled run, and a command scores. Every tenth run is a training."""
+    """Each day `up` takes up a run that is due, and a command scores. One in ten is a training."""
     with start_up(site) as up:
         site, marks = joined(site, up), {}
         versions = len(site.status().versions)

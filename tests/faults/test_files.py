@@ -28,7 +28,7 @@ FREE_KB = {
 @pytest.mark.parametrize(("name", "free"), [(n, kb) for n, all in FREE_KB.items() for kb in all])
 def test_a_full_disk(site, mounts, name, free):
     before = site.status()
-    error = site.start(*COMMANDS[name], disk=free * 1024).finish(1, 2).json["error"]
+    error = site.start(*COMMANDS[name], disk=free * 1024).finish(1).json["error"]
     assert re.search("No space left|disk is full", error), error
     site.recovers(name, before)
 
@@ -36,7 +36,7 @@ def test_a_full_disk(site, mounts, name, free):
 def test_a_full_disk_under_the_plain_command_and_its_own_server(site, mounts):
     site = replace(site, servers={})
     before = site.status()
-    error = site.start(*COMMANDS["score"], disk=300_000, plain=True).finish(1, 2).json["error"]
+    error = site.start(*COMMANDS["score"], disk=300_000, plain=True).finish(1).json["error"]
     assert re.search("No space left|disk is full", error), error
     site.recovers("score", before)
 
@@ -44,7 +44,7 @@ def test_a_full_disk_under_the_plain_command_and_its_own_server(site, mounts):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_read_only_home(site, mounts, name):
     before = site.status()
-    error = site.start(*COMMANDS[name], disk="read-only").finish(1, 2).json["error"]
+    error = site.start(*COMMANDS[name], disk="read-only").finish(1).json["error"]
     assert re.search("Read-only|readonly", error), error
     assert site.start("status", disk="read-only").finish().json["champion"] == before.champion
     site.recovers(name, before)

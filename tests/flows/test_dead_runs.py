@@ -2,11 +2,14 @@
 
 import datetime as dt
 import os
+import sqlite3
+from contextlib import closing
 from uuid import uuid4
 
 import pytest
 
 from fbetacut.flows.train import train
+from fbetacut.stores.home import Home
 from fbetacut.stores.owner import this_process
 from fbetacut.stores.runs import Run
 from tests.commands import Prefect, dead_process, eventually
@@ -25,11 +28,18 @@ def minutes_ago(minutes):
     return (dt.datetime.now(dt.UTC) - dt.timedelta(minutes=minutes)).isoformat()
 
 
-def running_flow(prefect, process, minutes=60):
+def running_flow(prefect, process):
     flow = prefect.call("POST", "flows/", {"name": "train"})["id"]
     tags = ["fbetacut", f"process {process}"]
-    state = {"type": "RUNNING", "timestamp": minutes_ago(minutes)}
+    state = {"type": "RUNNING"}
     return prefect.call("POST", "flow_runs/", {"flow_id": flow, "tags": tags, "state": state})["id"]
+
+
+def backdate(run):
+    """The server stamps each state with its own clock."""
+    with closing(sqlite3.connect(Home.find().prefect / "prefect.db", 60)) as database, database:
+        change = "UPDATE flow_run_state SET timestamp = '2020-01-01 00:00:00.000000'"
+        database.execute(f"{change} WHERE flow_run_id = ?", [run])
 
 
 def heartbeats(prefect, run):
@@ -42,11 +52,14 @@ def test_another_machines_run_is_closed_once_its_heartbeats_have_stopped(prefect
         "silent": (ELSEWHERE, [50, 20]),
         "beating": (ELSEWHERE, [50, 2]),
         "without heartbeats": (ELSEWHERE, []),
+        "just retried": (ELSEWHERE, [50]),
         "alive here": (this_process(), [50]),
     }
     runs = {}
     for name, (process, beats) in cases.items():
         flow_run = running_flow(prefect, process)
+        if name != "just retried":
+            backdate(flow_run)
         for minutes in beats:
             event = {"id": str(uuid4()), "event": HEARTBEAT, "occurred": minutes_ago(minutes)}
             event["resource"] = {"prefect.resource.id": f"prefect.flow-run.{flow_run}"}

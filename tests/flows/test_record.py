@@ -157,3 +157,12 @@ def test_limits_travel_with_the_model(prefect_server, model, tmp_path):
     assert rethreshold(pool=pool, model=model).threshold == pytest.approx(result.threshold)
     more = save(customers(3000, 5), tmp_path / "more.csv")
     assert score(file=more, out=str(tmp_path / "out.csv"), model=model).flagged == 40
+
+
+def test_no_flag_leaves_unrecorded_for_want_of_an_id_without_a_word(scored, where, tmp_path):
+    with pytest.raises(InputError, match=r"no column 'idd'.*Is it 'id'"):
+        scored(id="idd")
+    assert not (tmp_path / "out.parquet").exists()
+    file = save(ROWS.drop(columns="id"), tmp_path / "rows.csv")
+    result = score(file=file, out=str(tmp_path / "out.csv"), **where)
+    assert "no decision is recorded" in str(result.warnings)

@@ -38,7 +38,7 @@ def job(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def result(job, prefect_server):
-    return train(**job, model="recorded")
+    return train(**job, model="recorded", read={"columns": {"amount, [EUR]": "number"}})
 
 
 def test_the_threshold_is_the_root_on_the_scored_pool_and_counts_agree(job, result, tmp_path):
@@ -65,6 +65,7 @@ def test_mlflow_holds_the_whole_run(result):
     run = client.get_run(result.run_id)
     assert run.info.status == "FINISHED"
     assert run.data.params["target"] == "churn"
+    assert run.data.params["read.columns"] == "{'amount, [EUR]': 'number'}"
     assert run.data.metrics["threshold"] == result.threshold
     assert len({run.data.tags[f"fingerprint.{role}"] for role in ("labeled", "pool", "test")}) == 3
     files = [

@@ -36,13 +36,16 @@ class BatchJob(Job):
     id_column: str | None
     may_reject: bool
     with_rows: bool
+    needs_id: bool = False
     has_budget: bool = False
     entries: Entries | None = None
     background: Background | None = None
     reasons: int = 0
 
     def run(self, chunk: Chunk) -> tuple[Tally, FeatureContract]:
-        screened = screen_rows(chunk.table, chunk.contract, self.id_column, chunk.start)
+        screened = screen_rows(
+            chunk.table, chunk.contract, self.id_column, chunk.start, self.needs_id
+        )
         if has_errors(screened.tally.findings) or (screened.tally.rejected and not self.may_reject):
             return screened.tally, screened.onward
 

@@ -85,8 +85,11 @@ def short_hash(text: str) -> str:
 
 
 @contextmanager
-def open_workspace(root: str | None, storage: Storage, job: str) -> Iterator[Workspace]:
-    """The same job gets the same folder again. Only a fault that may pass leaves it behind."""
+def open_workspace(root: str | None, storage: Storage, job: str, run: str) -> Iterator[Workspace]:
+    """The same job gets the same folder again. Only a fault that may pass leaves it behind.
+
+    No lock guards an object store, so there `run` keeps a job's runs on several machines apart.
+    """
     is_local = root and not is_remote(root)
     local = Path(str(root)).absolute() if is_local else Home.find().create().path / "work"
     with ExitStack() as held:
@@ -95,7 +98,9 @@ def open_workspace(root: str | None, storage: Storage, job: str) -> Iterator[Wor
             mine = held.enter_context(_claim(local, job))
         except OSError as error:
             raise _unwritable(str(local), error) from None
-        folder = f"{root.rstrip('/')}/{mine.name}" if root and is_remote(root) else str(mine)
+        folder = str(mine)
+        if root and is_remote(root):
+            folder = f"{root.rstrip('/')}/fbetacut-{short_hash(mine.name + run)}"
         try:
             yield Workspace(folder, storage)
         except InputError:
