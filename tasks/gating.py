@@ -37,9 +37,8 @@ def identify(
     parent: Version | None = None,
 ) -> Origin:
     fingerprints = tag_inputs(run, tables)
-    date = run_time(settings).date()
     tags = None if parent is None else parent.tags
-    return Origin.of(flow_run.flow_name, run.id, settings, date, fingerprints, tags)
+    return Origin.of(flow_run.flow_name, run.id, settings, run_time(settings), fingerprints, tags)
 
 
 @io_step
