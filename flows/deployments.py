@@ -44,7 +44,8 @@ def _schedules(job: Job, flow: str) -> list[Any]:
         return []
     timezone = job.timezone(flow)
     try:
-        return [CronSchedule(cron=cron, timezone=timezone)]
+        # Left unsaid, a schedule that was switched off in the UI would stay off.
+        return [{"schedule": CronSchedule(cron=cron, timezone=timezone), "active": True}]
     except ValueError:
         raise InputError(
             f"{job.source}: the schedule of {flow}, {cron!r}, is no cron expression. Write minute, "

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any
 
 from prefect.client.orchestration import get_client
 from prefect.deployments.runner import RunnerDeployment
@@ -24,9 +25,8 @@ def serve(
 ) -> None:
     """Until Ctrl-C or SIGTERM, or until one of the servers stops."""
     supervise_children()
-    runner = Runner("fbetacut", query_seconds=_POLL_SECONDS)
-    for deployment in deployments:
-        runner.add_deployment(deployment)
+    runner = Runner("fbetacut", query_seconds=_POLL_SECONDS, pause_on_shutdown=False)
+    served = [runner.add_deployment(deployment) for deployment in deployments]
     threading.Thread(target=_stop_with, args=[servers], daemon=True).start()
     try:
         with suppress(KeyboardInterrupt, TerminationSignal):
@@ -35,6 +35,7 @@ def serve(
     finally:
         for server in servers:
             server.check_alive()
+        _pause(served)
 
 
 def deploy(deployments: Sequence[RunnerDeployment], work_pool: str, env: dict[str, str]) -> None:
@@ -49,6 +50,14 @@ def deploy(deployments: Sequence[RunnerDeployment], work_pool: str, env: dict[st
     for deployment in deployments:
         deployment.job_variables = {"env": env}
         deployment.apply(work_pool_name=work_pool)
+
+
+def _pause(deployments: Sequence[Any]) -> None:
+    """So that ticks are skipped until the next start. Prefect's own pause ends at a deleted one."""
+    with get_client(sync_client=True) as client:
+        for deployment in deployments:
+            with suppress(ObjectNotFound):
+                client.pause_deployment(deployment)
 
 
 def _stop_with(servers: Sequence[Child]) -> None:

@@ -85,8 +85,11 @@ def deploy(
         prefect_server.check_reachable()
         from fbetacut.flows import serving
 
-        serving.deploy(deployments, work_pool, environment_of(jobs))
+        # A worker starts each run in a temporary folder, where a home would go with the run.
+        env = environment_of(jobs) | {"FBETACUT_HOME": str(home.path)}
+        serving.deploy(deployments, work_pool, env)
     show_deployments(jobs)
+    note(f"The runs' home is {home.path}. It must outlast them, or the jobs set record_folder.")
     note("Next: start a worker of that pool, with MLFLOW_TRACKING_URI set.")
 
 

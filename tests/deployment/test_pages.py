@@ -89,15 +89,17 @@ def test_serving(shell, trained, model):
     assert len(answer.json()["predictions"]) == 400
 
 
-def test_a_work_pool(shell, model):
+def test_a_work_pool_whose_worker_knows_no_home(shell, trained, model):
     init, create, deploy, work = shell.lines(
         "operations.md", "fbetacut init", "prefect", "fbetacut deploy"
     )
     for line in (f"{init} --target fraud --model {model}", create, deploy):
         shell.run(line)
-    shell.start(work)
+    shell.start(f"env -u FBETACUT_HOME {work}")
     prefect = Prefect(os.environ["PREFECT_API_URL"].removesuffix("/api"))
-    assert prefect.ending(prefect.start(f"train/{model}"))["type"] == "COMPLETED"
+    paths = {"file": str(shell.folder / "pool.csv"), "out": str(shell.folder / "out.csv")}
+    assert prefect.ending(prefect.start(f"score/{model}", **paths))["type"] == "COMPLETED"
+    assert "gives the same score" in shell.run(f"fbetacut explain c0000407 --model {model}")
 
 
 def test_dask(shell, trained, model):

@@ -1,7 +1,9 @@
-"""Under `fbetacut up`: a cancel in the browser, and a kill of `up` itself."""
+"""Under `fbetacut up`: what people do in the browser, and a kill of `up` itself."""
 
 import os
 import signal
+import sqlite3
+from contextlib import closing
 
 import psutil
 import pytest
@@ -52,3 +54,24 @@ def test_a_killed_up_leaves_no_process_and_holds_no_slot(site):
         again = up.prefect.start(f"score/{site.model}", date="2030-01-01")
         assert up.prefect.ending(again)["type"] == "COMPLETED"
         joined(site, up).recovers("score", before)
+
+
+def test_a_restart_undoes_what_was_deleted_or_switched_off_in_the_ui(site):
+    with (site.folder / "job.yaml").open("a") as job:
+        job.write('schedule: "0 3 1 1 *"\n')
+    with start_up(site) as up:
+        train, backtest = (
+            up.prefect.deployment(f"{f}/{site.model}") for f in ("train", "backtest")
+        )
+        schedule = f"deployments/{train['id']}/schedules/{train['schedules'][0]['id']}"
+        up.prefect.call("PATCH", schedule, {"active": False})
+        up.prefect.call("DELETE", f"deployments/{backtest['id']}")
+    assert up.returncode == 0, up.log.read_text()
+    with closing(sqlite3.connect(site.home / "prefect/prefect.db")) as database:
+        assert database.execute("SELECT paused FROM deployment").fetchall() == [(1,)] * 6
+    with start_up(site) as up:
+        train, backtest = (
+            up.prefect.deployment(f"{f}/{site.model}") for f in ("train", "backtest")
+        )
+    assert [train["paused"], backtest["paused"]] == [False, False]
+    assert [schedule["active"] for schedule in train["schedules"]] == [True]
