@@ -1,6 +1,6 @@
 """Time the refusal of files far past each of the reader's limits.
 
-    python benchmarks/reading_limits.py
+    python -m benchmarks.reading_limits
 
 Each file is read in a fresh process. Memory is the peak above that of the imports.
 """
@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import pyarrow.parquet
-from reading import peak_megabytes
 
+from benchmarks.reading import peak_megabytes
 from fbetacut.errors import InputError
 from fbetacut.stores.tables import read_table
 

@@ -31,7 +31,7 @@ def threshold(rows: int = 10**7) -> Iterator[Line]:
     error = abs((theta := optimal_threshold(scores)) - exact)
     ours, brent = best_seconds(lambda: optimal_threshold(scores), by_brent)
     work, shown = f"`optimal_threshold` of {rows:,} scores", f"{ours * 1e3:.0f} ms"
-    result = f"{brent / ours:.1f}× as fast; {error:.0e} from the closed form"
+    result = f"{brent / ours:.1f}× as fast; {error:.1g} from the closed form"
     is_met = brent >= 10 * ours and error < 1e-12
     yield Line(work, shown, f"`brentq`: {brent * 1e3:.0f} ms", result, "10×, exact", is_met)
 
@@ -46,7 +46,7 @@ def threshold(rows: int = 10**7) -> Iterator[Line]:
         "The same in passes, as a run does it, with the forecast's sums",
         f"{streamed * 1e3:.0f} ms",
         f"`brentq`: {brent * 1e3:.0f} ms",
-        f"{brent / streamed:.1f}× as fast; {error:.0e} from the closed form",
+        f"{streamed / brent:.1f}× the time; {error:.1g} from the closed form",
     )
 
     if find_spec("optimal_cutoffs") is None:
