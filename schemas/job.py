@@ -81,7 +81,7 @@ class Job:
         for name, section_kind in SECTIONS.items():
             if section_kind is kind:
                 merged = _over(merged, self.values.get(name, {}))
-        return {key: value for key, value in merged.items() if key in kind.model_fields}
+        return {key: value for key, value in _stated(merged).items() if key in kind.model_fields}
 
     def settings(self, kind: type[S], **flags: Any) -> S:
         """Flags win over the file. Those that are None, or no setting, are passed over."""
@@ -128,6 +128,14 @@ def _over(general: Mapping[str, Any], special: Mapping[str, Any]) -> dict[str, A
         is_group = isinstance(value, Mapping) and isinstance(general.get(key), Mapping)
         merged[key] = _over(general[key], value) if is_group and key not in _WHOLE else value
     return merged
+
+
+def _stated(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: _stated(value) if isinstance(value, Mapping) else value
+        for key, value in given.items()
+        if value is not None
+    }
 
 
 def parse_settings(kind: type[S], given: Mapping[str, Any], source: str = "") -> S:

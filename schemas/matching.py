@@ -23,7 +23,8 @@ def check_match(
     unknown = ids["id"][~ids["key"].isin(joined["key"])]
     where = "the record" if is_whole_record else f"the record's last {settings.periods} periods"
     if len(unknown):
-        is_all = len(unknown) == len(ids)
+        # The latest periods may well have no positive, while the feed lists earlier ones.
+        is_all = len(unknown) == len(ids) and (is_whole_record or not settings.positives_only)
         message = (
             f"{len(unknown):,} of {counted(len(ids), 'labeled id')} have no decision in "
             f"{where}, such as {quoted(unknown[:2])}; ids there look like {quoted(recorded_ids)}. "

@@ -19,12 +19,17 @@ INPUT = "input."
 
 
 class Batch(BaseModel, frozen=True):
-    """A batch is in the record once this is. `name` is the same for the same decisions."""
+    """A batch is in the record once this is. `name` is the same for the same decisions.
+
+    `time` is when its run was due, on `date`. For a day that is scored again, that may be earlier
+    than the first time, so `written` orders a day's batches.
+    """
 
     format: int = RECORD_FORMAT
     name: str
     date: dt.date
     time: dt.datetime
+    written: dt.datetime | None = None
     source: str
     run_id: str
     id_column: str

@@ -11,6 +11,7 @@ from fbetacut.core.audit import review
 from fbetacut.core.audit.joining import LateLabels, day_number, join_labels
 from fbetacut.core.audit.review import Miss, Review
 from fbetacut.core.base.findings import Finding, raise_on_errors
+from fbetacut.errors import InputError
 from fbetacut.reports import audit_page, audit_tables
 from fbetacut.schemas.audit import AuditResult
 from fbetacut.schemas.late_labels import Expected, check_late_labels
@@ -38,7 +39,11 @@ def load_labels(
     run: Run, trail: Trail, settings: AuditSettings
 ) -> tuple[LateLabels, list[Finding]]:
     latest, today = trail.batches[-1], run_time(settings).date()
-    model = Registry(settings.model).version(latest.version).load()
+    registry = Registry(settings.model)
+    try:
+        model = registry.version(latest.version).load()
+    except InputError:  # deleted, as after a rollback; only its roles and classes are needed
+        model = registry.resolve().load()
     expected = Expected(latest.id_column, model.roles, model.classes)
     tag_inputs(run, {"labels": (table := read_label_feed(expected, settings, today))})
     return check_late_labels(table, expected, settings, today)

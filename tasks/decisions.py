@@ -55,6 +55,7 @@ def record_decisions(
         name=f"{time.date()}-v{version.number}-{decided.digest}-{decided.flagged}",
         date=time.date(),
         time=time,
+        written=dt.datetime.now(dt.UTC),
         source=source.name,
         run_id=run.id,
         id_column=settings.id or model.roles["id"],

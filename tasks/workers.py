@@ -113,7 +113,8 @@ def open_workers(settings: DataSettings) -> Iterator[Workers]:
     """A run of the same flow on the same paths finds the parts that an interrupted one left."""
     named = settings.model_dump(include={"model", *PATH_SETTINGS})
     job = f"{flow_run.flow_name} {sorted(named.items())}"
-    run = settings.model_dump_json() + str(settings.run_time(flow_run.scheduled_start_time).date())
+    day = settings.run_time(flow_run.scheduled_start_time).date()
+    run = f"{day} {settings.model_dump_json(exclude={'date', 'force', 'scheduler'})}"
     with ExitStack() as held:
         opening = open_workspace(settings.work_folder, settings.storage, job, run)
         workspace = held.enter_context(opening)

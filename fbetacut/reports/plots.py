@@ -6,7 +6,8 @@ from matplotlib.axes import Axes
 from fbetacut.core.account import Account
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.cutting import curves
-from fbetacut.core.cutting.cut import Cut, stands_alone
+from fbetacut.core.cutting.cut import Cut
+from fbetacut.core.cutting.threshold import stands_alone
 from fbetacut.core.judging.evaluation import Evaluation
 from fbetacut.core.judging.learning_curve import LearningCurve
 from fbetacut.reports.canvas import BLUE, GREY, ORANGE, Plot, new_axes, to_png

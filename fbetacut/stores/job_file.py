@@ -21,19 +21,14 @@ class _TextLoader(yaml.BaseLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping: dict[Any, Any] = {}
-        seen = set()
         for key, value in node.value:
-            if str(key.value) in seen:
+            if str(key.value) in mapping:
                 raise yaml.MarkedYAMLError(
                     problem=f"{key.value!r} is set twice", problem_mark=key.start_mark
                 )
-            seen.add(str(key.value))
-            if not (
-                isinstance(value, yaml.ScalarNode)
-                and not value.style
-                and value.value in ("", "~", "null")
-            ):
-                mapping[str(key.value)] = self.construct_object(value, deep=True)
+            is_plain = isinstance(value, yaml.ScalarNode) and not value.style
+            is_blank = is_plain and value.value in ("", "~", "null")
+            mapping[str(key.value)] = None if is_blank else self.construct_object(value, deep=True)
         return mapping
 
 
@@ -54,15 +49,22 @@ def read_job(path: Path | None) -> Job:
     if not isinstance(values, dict):
         raise InputError(f"The job file {path} must hold settings, such as 'target: churn'.")
     for section in (values, *(values.get(name) for name in SECTIONS)):
-        for key in PATH_SETTINGS:
-            if isinstance(section, dict) and isinstance(section.get(key), str):
-                section[key] = anchor(section[key], path.parent)
+        if isinstance(section, dict):
+            _settle(section, path.parent)
     if (places := values.get("confine")) is not None:
         places = places if isinstance(places, list) else [places]
         if not all(isinstance(place, str) and place for place in places):
             raise InputError(f"{path}: confine must list folders, such as [data, s3://bucket/in].")
         values["confine"] = [anchor(place, path.parent) for place in places]
     return Job(values, str(path))
+
+
+def _settle(section: dict[str, Any], folder: Path) -> None:
+    for key, value in [*section.items()]:
+        if value is None:  # only within a group does a blank undo what is inherited
+            del section[key]
+        elif key in PATH_SETTINGS and isinstance(value, str):
+            section[key] = anchor(value, folder)
 
 
 def check_absent(path: Path) -> None:

@@ -24,7 +24,7 @@ class Ledger:
 
     The alias decides. A change that moves it is first written as not done, so that a reader can
     tell from the alias whether a process that was killed in between had made it or not.
-    A rollback is copied to the version that it restores, since people delete the bad one.
+    People delete bad versions, so what sets or lifts a pin is copied to the pinned one.
     """
 
     def __init__(self, registry: Registry, claim: Claim | None = None) -> None:
@@ -98,8 +98,11 @@ class Ledger:
         assert self._claim is not None
         self._claim.confirm()
         key, text = f"{_PREFIX}{change.sequence}", change.model_dump_json()
-        if change.action == "rollback" and change.done and change.champion:
-            self.registry.tag(change.champion, key, text)
+        before = self.history
+        pinned = change.champion if change.pinned else before.champion
+        is_about_pin = change.action == "rollback" or change.pinned != before.pinned
+        if is_about_pin and change.done and pinned in self.versions.keys() - {change.version}:
+            self.registry.tag(pinned, key, text)
         self.registry.tag(change.version, key, text)
 
 

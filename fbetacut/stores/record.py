@@ -64,7 +64,9 @@ class Record:
         """The oldest first."""
         with ThreadPoolExecutor(_READERS) as pool:
             found = [*filter(None, pool.map(self._read_unless_gone, self._names(_MANIFEST)))]
-        return sorted(found, key=lambda batch: (batch.date, batch.time, batch.name))
+        return sorted(
+            found, key=lambda batch: (batch.date, batch.written or batch.time, batch.name)
+        )
 
     def require_batches(self) -> list[Batch]:
         if not (batches := self.batches()):

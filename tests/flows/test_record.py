@@ -13,7 +13,9 @@ from fbetacut.flows.score import score
 from fbetacut.flows.train import train
 from fbetacut.schemas.settings import ExplainSettings
 from fbetacut.stores.explanation import explain
+from fbetacut.stores.promotion import rollback
 from fbetacut.stores.record import Record
+from fbetacut.stores.registry import Registry
 from tests.tables import customers, save
 
 ROWS = customers(1000, 1, first_id=10_000)
@@ -166,3 +168,18 @@ def test_no_flag_leaves_unrecorded_for_want_of_an_id_without_a_word(scored, wher
     file = save(ROWS.drop(columns="id"), tmp_path / "rows.csv")
     result = score(file=file, out=str(tmp_path / "out.csv"), **where)
     assert "no decision is recorded" in str(result.warnings)
+
+
+def test_a_quiet_day_of_a_version_that_was_deleted_is_audited(prefect_server, model, tmp_path):
+    labeled = save(customers(400), tmp_path / "labeled.csv")
+    train(labeled=labeled, target="churn", id="id", model=model)
+    rethreshold(pool=labeled, beta=2, model=model)
+    for day, rows in enumerate((ROWS[:500], ROWS[500:]), 1):
+        paths = {"file": save(rows, tmp_path / "rows.csv"), "out": str(tmp_path / "out.csv")}
+        assert score(**paths, model=model, date=f"2026-02-0{day}").version == 2
+    rollback(registry := Registry(model))
+    registry.client.delete_model_version(model, "2")
+
+    feed = save(ROWS[:500].query("churn == 1")[["id"]], tmp_path / "positives.csv")
+    [period] = audit(labels=feed, positives_only=True, periods=1, model=model).periods
+    assert (period["labeled"], period["positive_rate"]) == (500, 0)

@@ -33,12 +33,12 @@ def job(tmp_path_factory):
         "test": customers(3000, 2, first_id=20_000, **RARE),
     }
     paths = {k: save(v.rename(columns=names), folder / f"{k}.csv") for k, v in tables.items()}
-    return paths | {"target": "churn", "id": "id"}
+    return paths | {"target": "churn", "id": "id", "read": {"columns": {"amount, [EUR]": "number"}}}
 
 
 @pytest.fixture(scope="module")
 def result(job, prefect_server):
-    return train(**job, model="recorded", read={"columns": {"amount, [EUR]": "number"}})
+    return train(**job, model="recorded")
 
 
 def test_the_threshold_is_the_root_on_the_scored_pool_and_counts_agree(job, result, tmp_path):
@@ -110,7 +110,7 @@ def test_the_model_is_stored_without_pickle(result, tmp_path):
 
 def test_shuffled_test_labels_leave_the_model_and_threshold_alone(job, result, model, tmp_path):
     test = pd.read_csv(job["test"], dtype=str)
-    test["churn"] = np.random.default_rng(0).permutation(test["churn"])
+    test["churn"] = np.random.default_rng(0).permutation(test["churn"].tolist())
     again = train(**job | {"test": save(test, tmp_path / "shuffled.csv")}, model=model)
     assert again.threshold == result.threshold
     assert again.fscore < 0.15 < result.fscore

@@ -69,9 +69,12 @@ def test_the_shipped_job_files_are_valid(path):
 
 
 def test_a_flows_group_changes_only_the_settings_that_it_names(job):
-    general = "record: {inputs: false}\nread: {missing: -9}\ndatabase: {password_secret: ours}\n"
-    own = "score: {record: {keep_days: 3}, read: {decimal: ','}, database: {url: 'sqlite://'}}"
+    general = "record: {inputs: false}\nread: {missing: -9, header: 3, encoding: }\n"
+    general += "database: {password_secret: ours}\n"
+    own = "score:\n record: {keep_days: 3}\n read: {decimal: ',', header: null}\n"
+    own += " database: {url: 'sqlite://'}"
     settings = job(BASE + general + own).settings(ScoreSettings, file="f", out="o.csv")
     assert (settings.record.inputs, settings.record.keep_days) == (False, 3)
     assert (settings.read.missing, settings.read.decimal) == (["-9"], ",")
+    assert settings.read.header == ScoreSettings(file="f", out="o.csv").read.header
     assert settings.database.password_secret is None

@@ -230,3 +230,10 @@ def test_a_version_without_its_run_is_refused_in_words(model, tmp_path, run_id):
     registry.client.create_model_version(model, str(tmp_path), run_id)
     with pytest.raises(InputError, match="no run for version 1"):
         promotion.promote(registry, 1)
+
+
+def test_a_lifted_pin_does_not_return_when_the_version_that_lifted_it_is_deleted(registry):
+    submit(registry), submit(registry), promotion.rollback(registry), promotion.promote(registry, 2)
+    registry.set_champion(1)
+    registry.client.delete_model_version(registry.model, "2")
+    assert submit(registry).promoted

@@ -78,3 +78,11 @@ def test_two_machines_on_one_remote_work_folder_keep_their_own_parts(bucket, tmp
         with open_workspace(bucket, Storage(), "score", "Tuesday") as quick:
             quick.write("part", b"theirs")
         assert slow.read("part") == b"mine"
+
+
+def test_a_day_that_is_scored_again_on_a_later_morning_comes_last(tmp_path):
+    record, morning = Record(str(tmp_path), Storage()), NOON.replace(hour=9)
+    again = {"name": f"{batch().name}0", "time": morning, "written": morning + dt.timedelta(1)}
+    for each in (both := [batch(), batch().model_copy(update=again)]):
+        record.add(each, [b""])
+    assert record.batches() == both

@@ -11,7 +11,7 @@ from fbetacut.core.cutting.forecast import Forecast, expected_performance, forec
 from fbetacut.core.cutting.limits import limit_pool
 from fbetacut.core.cutting.summary import ScoreSummary
 from fbetacut.core.cutting.team import NO_LIMITS, Limit, Limits
-from fbetacut.core.cutting.threshold import MIN_POOL, ratio
+from fbetacut.core.cutting.threshold import ratio, stands_alone
 from fbetacut.core.model.calibration import Sigmoid
 from fbetacut.core.model.eta import Eta, OutOfFold
 from fbetacut.core.model.sample import Pool
@@ -61,11 +61,6 @@ class Cut:
     @property
     def weights(self) -> Floats:
         return self.summary.weights
-
-
-def stands_alone(pool_rows: float, top_up_rows: float) -> bool:
-    """Labeled rows steady θ̂, but would pull the forecast from the pool's own mix of rows."""
-    return pool_rows >= MIN_POOL or not top_up_rows
 
 
 def solve_cut(

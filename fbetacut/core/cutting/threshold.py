@@ -137,3 +137,8 @@ def _totals(scores: Floats, weights: Floats | None) -> tuple[float, float]:
     if weights is None:
         return float(scores.sum()), float(len(scores))
     return float((scores * weights).sum()), float(weights.sum())
+
+
+def stands_alone(pool_rows: float, top_up_rows: float) -> bool:
+    """Labeled rows steady θ̂, but would pull the forecast from the pool's own mix of rows."""
+    return pool_rows >= MIN_POOL or not top_up_rows

@@ -88,7 +88,7 @@ def short_hash(text: str) -> str:
 def open_workspace(root: str | None, storage: Storage, job: str, run: str) -> Iterator[Workspace]:
     """The same job gets the same folder again. Only a fault that may pass leaves it behind.
 
-    No lock guards an object store, so there `run` keeps a job's runs on several machines apart.
+    No lock guards an object store, so there a job's runs are kept apart if `run` differs.
     """
     is_local = root and not is_remote(root)
     local = Path(str(root)).absolute() if is_local else Home.find().create().path / "work"
