@@ -54,5 +54,13 @@ def _note_start(_: Task[..., Any], run: TaskRun, __: State[Any]) -> None:
     started_task_runs.append(run.id)
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """Prefect logs each call of a hook twice, which would bury a run's own lines."""
+    return repr(_note_start.__name__) not in record.getMessage()
+
+
 def _may_pass(_: Task[..., Any], __: TaskRun, state: State[Any]) -> bool:
     return not isinstance(state.data, ValueError | TypeError | LookupError | OutageError)
+
+
+logging.getLogger("prefect.task_runs").addFilter(_is_news)

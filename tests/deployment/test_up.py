@@ -154,6 +154,8 @@ def test_it_listens_on_loopback_only_and_ctrl_c_stops_everything(up):
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
     up.send_signal(signal.SIGINT)
     assert up.wait(120) == 0
+    assert up.log.read_text().endswith("Stopped.\n")
+    assert "_note_start" not in up.log.read_text()
     assert psutil.wait_procs(family, timeout=30)[1] == []
     after = up.command("rethreshold", "pool.csv", "--model", "churn", "--json").json
     assert after["tracking_uri"].startswith("sqlite:")

@@ -196,9 +196,9 @@ def _freshness(candidate: Candidate, champion: Champion, recalled: Recalled) -> 
 
 
 def _figures(found: Comparison, noun: str, beta: float) -> str:
-    hidden = "They rule out a loss."
+    hidden = "These rows rule out a loss."
     if found.hidden_loss:
-        hidden = f"They could hide a loss of up to {found.hidden_loss:.3f}."
+        hidden = f"These rows could hide a loss of up to {found.hidden_loss:.3f}."
     return (
         f"F{beta:g} {found.fscore:.3f} against {found.rival_fscore:.3f} on "
         f"{counted(found.rows, noun)} (difference {found.gain:+z.3f}, 90% interval "
