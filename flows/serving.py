@@ -3,7 +3,6 @@
 import asyncio
 import signal
 import threading
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -27,12 +26,14 @@ def serve(
     supervise_children()
     runner = Runner("fbetacut", query_seconds=_POLL_SECONDS, pause_on_shutdown=False)
     served = [runner.add_deployment(deployment) for deployment in deployments]
-    threading.Thread(target=_stop_with, args=[servers], daemon=True).start()
+    is_over = threading.Event()
+    threading.Thread(target=_stop_with, args=[servers, is_over], daemon=True).start()
     try:
         with suppress(KeyboardInterrupt, TerminationSignal):
             on_ready()
             asyncio.run(runner.start())
     finally:
+        is_over.set()  # or stopping the servers would be taken for their failure
         for server in servers:
             server.check_alive()
         _pause(served)
@@ -60,10 +61,9 @@ def _pause(deployments: Sequence[Any]) -> None:
                 client.pause_deployment(deployment)
 
 
-def _stop_with(servers: Sequence[Child]) -> None:
+def _stop_with(servers: Sequence[Child], is_over: threading.Event) -> None:
     try:
-        while True:
-            time.sleep(1)
+        while not is_over.wait(1):
             for server in servers:
                 server.check_alive()
     except ServiceError:
