@@ -30,6 +30,7 @@ def deployments(job: Job) -> list[RunnerDeployment]:
             name=job.model,
             parameters=job.form(name),
             schedules=_schedules(job, name),
+            paused=False,  # as `up` leaves them when it stops
             concurrency_limit=1,
             version=__version__,
             # A file path would be relative to wherever this process was started.

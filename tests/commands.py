@@ -79,7 +79,7 @@ class Prefect:
             response = httpx.request(method, url, json=body, auth=self.auth, timeout=90)
             if response.status_code != 503:
                 break
-        return response.raise_for_status().json() if response.status_code != 204 else None
+        return response.json() if response.raise_for_status().content else None
 
     def deployment(self, name):
         return self.call("GET", f"deployments/name/{name}")

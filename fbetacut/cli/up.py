@@ -18,7 +18,7 @@ from fbetacut.reports.serving import show_deployments, show_servers
 from fbetacut.schemas.confinement import environment_of
 from fbetacut.schemas.job import DEPLOYED, Job
 from fbetacut.stores import prefect_server
-from fbetacut.stores.home import MLFLOW_PORT, PREFECT_PORT, Home
+from fbetacut.stores.home import DEPLOYED_FROM, MLFLOW_PORT, PREFECT_PORT, Home
 from fbetacut.stores.job_file import read_job
 from fbetacut.stores.redaction import redact
 from fbetacut.stores.servers import embedded_servers
@@ -85,11 +85,10 @@ def deploy(
         prefect_server.check_reachable()
         from fbetacut.flows import serving
 
-        # A worker starts each run in a temporary folder, where a home would go with the run.
-        env = environment_of(jobs) | {"FBETACUT_HOME": str(home.path)}
+        env = environment_of(jobs) | {DEPLOYED_FROM: str(home.path)}
         serving.deploy(deployments, work_pool, env)
     show_deployments(jobs)
-    note(f"The runs' home is {home.path}. It must outlast them, or the jobs set record_folder.")
+    note(f"Workers with no FBETACUT_HOME of their own keep decisions in {home.path}.")
     note("Next: start a worker of that pool, with MLFLOW_TRACKING_URI set.")
 
 

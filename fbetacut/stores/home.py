@@ -14,6 +14,8 @@ from fbetacut.stores.owner import has_died, is_elsewhere, this_process
 
 PREFECT_PORT = 4200
 MLFLOW_PORT = 5000
+# A worker starts each run in a temporary folder, where a home would go with the run.
+DEPLOYED_FROM = "FBETACUT_DEPLOYED_FROM"
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Home:
     @classmethod
     def find(cls) -> Self:
         """FBETACUT_HOME, else the nearest .fbetacut from here upwards, else a new one here."""
-        if chosen := os.environ.get("FBETACUT_HOME"):
+        if chosen := os.environ.get("FBETACUT_HOME") or os.environ.get(DEPLOYED_FROM):
             return cls(Path(chosen).expanduser().absolute())
         candidates = [folder / ".fbetacut" for folder in (Path.cwd(), *Path.cwd().parents)]
         return cls(next((path for path in candidates if path.is_dir()), candidates[0]))

@@ -95,8 +95,13 @@ def test_a_work_pool_whose_worker_knows_no_home(shell, trained, model):
     )
     for line in (f"{init} --target fraud --model {model}", create, deploy):
         shell.run(line)
-    shell.start(f"env -u FBETACUT_HOME {work}")
     prefect = Prefect(os.environ["PREFECT_API_URL"].removesuffix("/api"))
+    deployment = prefect.deployment(f"score/{model}")["id"]
+    prefect.call("POST", f"deployments/{deployment}/pause_deployment")
+    shell.run(deploy)
+    assert not prefect.deployment(f"score/{model}")["paused"]
+
+    shell.start(f"env -u FBETACUT_HOME {work}")
     paths = {"file": str(shell.folder / "pool.csv"), "out": str(shell.folder / "out.csv")}
     assert prefect.ending(prefect.start(f"score/{model}", **paths))["type"] == "COMPLETED"
     assert "gives the same score" in shell.run(f"fbetacut explain c0000407 --model {model}")
