@@ -1,5 +1,7 @@
 """Whether late labels and recorded decisions fit together."""
 
+from collections.abc import Callable
+
 import pandas as pd
 
 from fbetacut.core.audit.joining import LateLabels
@@ -15,16 +17,18 @@ def check_match(
     joined: pd.DataFrame,
     labels: LateLabels,
     recorded_ids: list[str],
-    is_whole_record: bool,
+    was_decided_earlier: Callable[[pd.Series], bool] | None,
     settings: AuditSettings,
 ) -> list[Finding]:
+    """`was_decided_earlier` looks keys up in what is left of the record, if anything is."""
     findings = []
     ids = labels.rows.drop_duplicates("key")
     unknown = ids["id"][~ids["key"].isin(joined["key"])]
-    where = "the record" if is_whole_record else f"the record's last {settings.periods} periods"
+    where = f"the record's last {settings.periods} periods" if was_decided_earlier else "the record"
     if len(unknown):
-        # The latest periods may well have no positive, while the feed lists earlier ones.
-        is_all = len(unknown) == len(ids) and (is_whole_record or not settings.positives_only)
+        is_all = len(unknown) == len(ids)
+        if is_all and settings.positives_only and was_decided_earlier:
+            is_all = not was_decided_earlier(ids["key"])  # the latest periods may just be quiet
         message = (
             f"{len(unknown):,} of {counted(len(ids), 'labeled id')} have no decision in "
             f"{where}, such as {quoted(unknown[:2])}; ids there look like {quoted(recorded_ids)}. "

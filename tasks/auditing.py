@@ -1,6 +1,7 @@
 """The steps of an audit."""
 
 import logging
+from functools import partial
 
 import pandas as pd
 from prefect.artifacts import create_markdown_artifact
@@ -17,7 +18,7 @@ from fbetacut.schemas.audit import AuditResult
 from fbetacut.schemas.late_labels import Expected, check_late_labels
 from fbetacut.schemas.matching import check_match, coverage_findings
 from fbetacut.schemas.settings import AuditSettings
-from fbetacut.stores.audit_trail import Trail, alarmed_periods, read_trail
+from fbetacut.stores.audit_trail import Trail, alarmed_periods, read_trail, was_decided_earlier
 from fbetacut.stores.registry import Registry
 from fbetacut.stores.runs import Run
 from fbetacut.stores.tables.label_feed import read_label_feed
@@ -55,7 +56,8 @@ def match_labels(
 ) -> tuple[pd.DataFrame, list[Finding]]:
     last_mature_day = day_number(run_time(settings).date()) - settings.label_wait
     joined = join_labels(trail.decisions, labels, last_mature_day)
-    raise_on_errors(found := check_match(joined, labels, trail.some_ids, trail.is_whole, settings))
+    earlier = partial(was_decided_earlier, trail=trail, settings=settings) if trail.older else None
+    raise_on_errors(found := check_match(joined, labels, trail.some_ids, earlier, settings))
     return joined, found
 
 

@@ -19,12 +19,12 @@ from fbetacut.stores.runs import Run
 
 @dataclass(frozen=True)
 class Trail:
-    """`is_whole` says that no older batch was left out."""
+    """`older` are the batches before the periods that are audited."""
 
     batches: list[Batch]
     decisions: pd.DataFrame
     some_ids: list[str]
-    is_whole: bool
+    older: list[Batch]
 
     @property
     def forecaster(self) -> Forecaster:
@@ -56,7 +56,14 @@ def read_trail(settings: AuditSettings, today: dt.date) -> Trail:
         return frame.assign(segment=values.as_text(rows[segment])) if segment in rows else frame
 
     decisions = pd.concat(map(read, recent), ignore_index=True)
-    return Trail(recent, decisions, record.some_ids(recent[-1]), len(recent) == len(batches))
+    return Trail(recent, decisions, record.some_ids(recent[-1]), batches[: -len(recent)])
+
+
+def was_decided_earlier(keys: pd.Series, trail: Trail, settings: AuditSettings) -> bool:
+    """Whether one of the older batches has one of these ids."""
+    record = Record.of(settings)
+    ids = (record.read(batch, ["id"])["id"].dropna() for batch in reversed(trail.older))
+    return any(keys.isin(hash_text(each)).any() for each in ids)
 
 
 def alarmed_periods(settings: AuditSettings) -> frozenset[str]:

@@ -183,3 +183,6 @@ def test_a_quiet_day_of_a_version_that_was_deleted_is_audited(prefect_server, mo
     feed = save(ROWS[:500].query("churn == 1")[["id"]], tmp_path / "positives.csv")
     [period] = audit(labels=feed, positives_only=True, periods=1, model=model).periods
     assert (period["labeled"], period["positive_rate"]) == (500, 0)
+    strangers = save(pd.DataFrame({"id": ["x", "y"]}), tmp_path / "strangers.csv")
+    with pytest.raises(InputError, match="how the ids are written"):
+        audit(labels=strangers, positives_only=True, periods=1, model=model)
