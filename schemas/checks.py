@@ -6,6 +6,7 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 import pandera.pandas as pa
+from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaError, SchemaErrorReason, SchemaErrors
 
 from fbetacut.core.base.arrays import Flags
@@ -39,9 +40,15 @@ def column(*checks: pa.Check, purpose: str, required: bool = True) -> pa.Column:
     return pa.Column(checks=list(checks), nullable=True, required=required, description=purpose)
 
 
+def validate(schema: pa.DataFrameSchema, frame: pd.DataFrame) -> None:
+    """In full, also where the environment turns pandera down for other pipelines."""
+    with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
+        schema.validate(frame, lazy=True, inplace=True)
+
+
 def run(schema: pa.DataFrameSchema, table: Table, rows: Flags | None = None) -> list[Finding]:
     try:
-        schema.validate(table.frame if rows is None else table.frame[rows], lazy=True, inplace=True)
+        validate(schema, table.frame if rows is None else table.frame[rows])
     except SchemaErrors as errors:
         messages = [_explain(error, schema, table) for error in errors.schema_errors]
         return [Finding("error", message, table.name) for message in messages]

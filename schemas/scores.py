@@ -104,7 +104,8 @@ def scored_table(
         scored["row"] = screened.rows
     if (ids := screened.ids) is not None:
         scored.insert(0, f"input_{ids.name}" if ids.name in SCORES.columns else ids.name, ids)
-    return SCORES.validate(scored)
+    checks.validate(SCORES, scored)
+    return scored
 
 
 def _missing_id(name: str, table: Table, is_needed: bool) -> Finding:

@@ -1,6 +1,8 @@
 import json
 import os
 
+import pytest
+
 from tests.reading import write
 from tests.tables import customers
 
@@ -25,3 +27,11 @@ def test_a_refusal_shows_the_guesses_that_led_to_it(fbetacut, tmp_path):
     done = fbetacut("validate", "t.csv", "--target", "churn", "--json", status=2)
     assert "line 203 has 2 fields" in json.loads(done.stdout)["error"]
     assert "The table begins on line 2" in done.stderr
+
+
+@pytest.mark.parametrize("setting", [("ENABLED", "False"), ("DEPTH", "SCHEMA_ONLY")])
+def test_panderas_own_switches_turn_no_check_off(fbetacut, tmp_path, setting):
+    TABLE.assign(id="same").to_csv(tmp_path / "t.csv", index=False)
+    env = os.environ | {f"PANDERA_VALIDATION_{setting[0]}": setting[1]}
+    done = fbetacut("validate", "t.csv", "--target", "churn", "--id", "id", env=env, status=2)
+    assert "repeats ids" in done.stderr
