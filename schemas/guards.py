@@ -16,7 +16,8 @@ class Gate(Section):
     )
     when_unsure: Literal["fresher", "keep", "promote"] = Field(
         "fresher",
-        description="With too little evidence: promote a model with newer labels, none, or any.",
+        description="With too little evidence, 'fresher' promotes a model with newer labels, "
+        "'keep' none, and 'promote' any.",
     )
     unsure_loss: float = Field(
         0.02, ge=0, le=1, description="Under 'fresher': refuse a measured loss larger than this."

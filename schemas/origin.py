@@ -80,5 +80,5 @@ class Origin:
         of = "labels_" if self.flow == "train" else ""
         ours, theirs = self.date, champion.get(f"{of}date", "")
         if self.due and (zone := champion.get(f"{of}timezone")):  # it may be tomorrow there
-            ours = self.due.astimezone(ZoneInfo(zone)).date()
+            ours = max(ours, self.due.astimezone(ZoneInfo(zone)).date())
         return theirs if str(ours) < theirs else None

@@ -14,6 +14,8 @@ from mlflow.exceptions import MlflowException
 from fbetacut.core.base.arrays import Indices
 from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.cutting.budget import NO_ALERTS, grant, shortlist
+from fbetacut.errors import ServiceError
+from fbetacut.stores.connection import connect, is_missing
 from fbetacut.stores.registry import Registry
 from fbetacut.stores.registry_lock import registry_lock
 from fbetacut.stores.runs import Run
@@ -42,5 +44,18 @@ def _raised(model: str, date: dt.date) -> Hashes:
     latest = max(runs, key=lambda tags: int(tags["alerts_so_far"]))
     try:
         return np.frombuffer(Run.open(latest["alerts_run"]).read_file(_FILE), "<u8")
-    except (MlflowException, OSError):  # they still count, though nobody knows whose they were
-        return np.zeros(int(latest["alerts_so_far"]), np.uint64)
+    except (MlflowException, OSError) as error:
+        if not _is_gone(latest["alerts_run"]):
+            raise ServiceError(
+                f"The list of the alerts of {date} cannot be read from MLflow's artifacts. Check "
+                f"that store, and run this again. It said: {str(error)[:300]}"
+            ) from None
+    # They still count, though nobody knows whose they were.
+    return np.zeros(int(latest["alerts_so_far"]), np.uint64)
+
+
+def _is_gone(run_id: str) -> bool:
+    try:
+        return _FILE not in [file.path for file in connect().list_artifacts(run_id)]
+    except MlflowException as error:
+        return is_missing(error)

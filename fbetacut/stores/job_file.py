@@ -1,6 +1,7 @@
 """Read and write job files."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,13 @@ def _settle(section: dict[str, Any], folder: Path) -> None:
             del section[key]
         elif key in PATH_SETTINGS and isinstance(value, str):
             section[key] = anchor(value, folder)
+        elif key == "database" and isinstance(value, dict) and value.get("url"):
+            value["url"] = _anchor_sqlite(str(value["url"]), folder)
+
+
+def _anchor_sqlite(url: str, folder: Path) -> str:
+    found = re.fullmatch(r"(sqlite[\w+]*:///)(.+)", url)
+    return found[1] + anchor(found[2], folder) if found else url
 
 
 def check_absent(path: Path) -> None:

@@ -4,6 +4,7 @@ import datetime as dt
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import takewhile
 
 from pydantic import ValidationError
 
@@ -24,7 +25,7 @@ class Ledger:
 
     The alias decides. A change that moves it is first written as not done, so that a reader can
     tell from the alias whether a process that was killed in between had made it or not.
-    People delete bad versions, so what sets or lifts a pin is copied to the pinned one.
+    People delete bad versions, so what sets or lifts a pin is copied to others.
     """
 
     def __init__(self, registry: Registry, claim: Claim | None = None) -> None:
@@ -98,12 +99,17 @@ class Ledger:
         assert self._claim is not None
         self._claim.confirm()
         key, text = f"{_PREFIX}{change.sequence}", change.model_dump_json()
-        before = self.history
-        pinned = change.champion if change.pinned else before.champion
-        is_about_pin = change.action == "rollback" or change.pinned != before.pinned
-        if is_about_pin and change.done and pinned in self.versions.keys() - {change.version}:
-            self.registry.tag(pinned, key, text)
+        for number in self._keepers(change):
+            self.registry.tag(number, key, text)
         self.registry.tag(change.version, key, text)
+
+    def _keepers(self, change: Change) -> set[int]:
+        """Of copies: the version that a rollback pins, or all that tell of a pin that is lifted."""
+        keepers = {change.champion} if change.action == "rollback" else set()
+        if not change.pinned:
+            pinned = takewhile(lambda earlier: earlier.pinned, reversed(self._changes))
+            keepers = {number for each in pinned for number in (each.version, each.champion)}
+        return self.versions.keys() & keepers - {change.version} if change.done else set()
 
 
 @contextmanager

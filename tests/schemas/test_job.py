@@ -78,3 +78,9 @@ def test_a_flows_group_changes_only_the_settings_that_it_names(job):
     assert (settings.read.missing, settings.read.decimal) == (["-9"], ",")
     assert settings.read.header == ScoreSettings(file="f", out="o.csv").read.header
     assert settings.database.password_secret is None
+
+
+@pytest.mark.parametrize("file", ["data/shop.db", "/srv/shop.db"])
+def test_a_sqlite_file_is_relative_to_the_job_too(job, tmp_path, file):
+    form = job(BASE + f"database: {{url: 'sqlite:///{file}'}}").form("train")
+    assert form["database"]["url"] == f"sqlite:///{tmp_path / file}"

@@ -20,3 +20,4 @@ def test_a_run_is_not_older_for_being_in_another_time_zone():
         assert origin().is_older_than(champion) is None
         assert origin(due=EVENING - dt.timedelta(1)).is_older_than(champion) == "2026-12-26"
         assert origin(date="2026-12-25").is_older_than(champion) == "2026-12-26"
+    assert origin(timezone="Asia/Tokyo").is_older_than(origin(date="2026-12-26").tags()) is None

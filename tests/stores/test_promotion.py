@@ -237,3 +237,11 @@ def test_a_lifted_pin_does_not_return_when_the_version_that_lifted_it_is_deleted
     registry.set_champion(1)
     registry.client.delete_model_version(registry.model, "2")
     assert submit(registry).promoted
+
+
+def test_a_lifted_pin_does_not_return_when_the_pinned_version_is_deleted(registry):
+    submit(registry), submit(registry), submit(registry)
+    promotion.rollback(registry), submit(registry), promotion.unpin(registry)
+    registry.set_champion(1)
+    registry.client.delete_model_version(registry.model, "2")
+    assert not promotion.status(registry).pinned
