@@ -37,7 +37,8 @@ def running_flow(prefect, process):
 
 def backdate(run):
     """The server stamps each state with its own clock."""
-    with closing(sqlite3.connect(Home.find().prefect / "prefect.db", 60)) as database, database:
+    file = Home.find().prefect / "prefect.db"
+    with closing(sqlite3.connect(file, timeout=60)) as database, database:
         change = "UPDATE flow_run_state SET timestamp = '2020-01-01 00:00:00.000000'"
         database.execute(f"{change} WHERE flow_run_id = ?", [run])
 
