@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.scale import scoring, threshold
+from benchmarks.scale import scoring, tables, threshold
 
 ROOT = Path(__file__).parents[1]
 MODULES = [
@@ -22,6 +22,8 @@ def test_each_finds_what_it_imports(module):
 
 def test_the_rows_that_need_no_server(monkeypatch):
     monkeypatch.setattr(scoring, "CALLS", 2)
-    monkeypatch.setattr(scoring, "POOL_ROWS", 100)
+    small = tables.wide_frames(200, 10)
+    monkeypatch.setattr(tables, "wide_frames", lambda *_: small)
+    monkeypatch.setattr(tables, "adult_frames", lambda *_: small)
     lines = [next(scoring.one_row()), *threshold.threshold(10_000)]
     assert [str(line).count("|") for line in lines] == [7] * 4
