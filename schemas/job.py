@@ -71,7 +71,7 @@ class Job:
         for name, kind in SECTIONS.items():
             if not isinstance(section := self.values.get(name, {}), Mapping):
                 raise InputError(f"{self.source}: {name} must hold settings, not {section!r}.")
-            known = [*kind.model_fields, *["schedule"] * (name in DEPLOYED)]
+            known = [*kind.model_fields, *(["schedule"] if name in DEPLOYED else [])]
             self._refuse_unknown(section, known, f"{name}.")
 
     def given(self, kind: type[Section]) -> dict[str, Any]:

@@ -22,9 +22,8 @@ from fbetacut.stores.audit_trail import Trail, alarmed_periods, read_trail, was_
 from fbetacut.stores.registry import Registry
 from fbetacut.stores.runs import Run
 from fbetacut.stores.tables.label_feed import read_label_feed
-from fbetacut.tasks.loading import run_time
 from fbetacut.tasks.notifying import tell
-from fbetacut.tasks.step import io_step, say, say_findings, step
+from fbetacut.tasks.step import io_step, run_time, say, say_findings, step
 from fbetacut.tasks.tracking import tag_inputs
 
 

@@ -16,9 +16,8 @@ from fbetacut.schemas.replay import check_history, plan_of
 from fbetacut.schemas.settings import BacktestSettings
 from fbetacut.stores.inputs import read_input
 from fbetacut.stores.runs import Run
-from fbetacut.tasks.loading import run_time
 from fbetacut.tasks.procedure import fit_recipe
-from fbetacut.tasks.step import io_step, say, say_findings, step
+from fbetacut.tasks.step import io_step, run_time, say, say_findings, step
 from fbetacut.tasks.tracking import tag_inputs
 
 

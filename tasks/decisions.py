@@ -18,8 +18,7 @@ from fbetacut.stores.runs import Run
 from fbetacut.stores.saved_model import SavedModel
 from fbetacut.stores.work.decided import Decided
 from fbetacut.stores.work.source import Source
-from fbetacut.tasks.loading import run_time
-from fbetacut.tasks.step import io_step, say, say_findings
+from fbetacut.tasks.step import io_step, run_time, say, say_findings
 
 
 @io_step

@@ -21,11 +21,10 @@ from fbetacut.stores.promotion import Decision
 from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
 from fbetacut.stores.work.source import Source
-from fbetacut.tasks.loading import run_time
 from fbetacut.tasks.outcomes import Trained
 from fbetacut.tasks.pool import score_pool
 from fbetacut.tasks.procedure import fit_recipe, solve_again
-from fbetacut.tasks.step import io_step, say, step
+from fbetacut.tasks.step import io_step, run_time, say, step
 from fbetacut.tasks.tracking import tag_inputs
 
 

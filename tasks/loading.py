@@ -1,9 +1,5 @@
 """Read a run's tables: the labeled ones whole, and the others as partitions."""
 
-import datetime as dt
-
-from prefect.runtime import flow_run
-
 from fbetacut.core.columns.table import Inputs, Layout
 from fbetacut.reports.progress import Progress
 from fbetacut.schemas.locations import fill_date, is_query
@@ -12,13 +8,8 @@ from fbetacut.stores.filesystem import Files
 from fbetacut.stores.inputs import open_input, read_inputs
 from fbetacut.stores.work.source import Source
 from fbetacut.stores.work.splitting import split_by_staging, split_in_place
-from fbetacut.tasks.step import io_step, say
+from fbetacut.tasks.step import io_step, run_time, say
 from fbetacut.tasks.workers import Workers
-
-
-def run_time(settings: DataSettings) -> dt.datetime:
-    """When the run was due, so that one that starts late still reads its own day's files."""
-    return settings.run_time(flow_run.scheduled_start_time)
 
 
 def dated(path: str, settings: DataSettings) -> str:

@@ -20,8 +20,7 @@ from fbetacut.stores.work.batch_job import BatchJob
 from fbetacut.stores.work.decided import Decided
 from fbetacut.stores.work.shipping import Shipped
 from fbetacut.stores.work.source import Source
-from fbetacut.tasks.loading import run_time
-from fbetacut.tasks.step import io_step, say, say_findings, step
+from fbetacut.tasks.step import io_step, run_time, say, say_findings, step
 from fbetacut.tasks.workers import Workers
 
 

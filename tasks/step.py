@@ -1,5 +1,6 @@
-"""How every task is declared, and how it speaks."""
+"""How every task is declared, how it speaks, and when its run was due."""
 
+import datetime as dt
 import logging
 from collections.abc import Callable, Iterable
 from typing import Any, ParamSpec, TypeVar
@@ -9,9 +10,11 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State, TaskRun
 from prefect.exceptions import MissingContextError
 from prefect.logging import get_logger, get_run_logger
+from prefect.runtime import flow_run
 
 from fbetacut.core.base.findings import Finding
 from fbetacut.errors import OutageError
+from fbetacut.schemas.settings import DataSettings
 from fbetacut.stores.prefect_server import started_task_runs
 from fbetacut.stores.redaction import redact
 
@@ -48,6 +51,11 @@ def say(message: str, level: int = logging.INFO) -> None:
 def say_findings(findings: Iterable[Finding]) -> None:
     for finding in findings:
         say(str(finding), logging.INFO if finding.severity == "note" else logging.WARNING)
+
+
+def run_time(settings: DataSettings) -> dt.datetime:
+    """When the run was due, so that one that starts late still reads its own day's files."""
+    return settings.run_time(flow_run.scheduled_start_time)
 
 
 def _note_start(_: Task[..., Any], run: TaskRun, __: State[Any]) -> None:

@@ -21,7 +21,7 @@ from fbetacut.stores.extras import require
 from fbetacut.stores.work.job import Job, Plan
 from fbetacut.stores.work.source import Source
 from fbetacut.stores.work.workspace import Workspace, open_workspace
-from fbetacut.tasks.step import io_step, say
+from fbetacut.tasks.step import io_step, run_time, say
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -113,7 +113,7 @@ def open_workers(settings: DataSettings) -> Iterator[Workers]:
     """A run of the same flow on the same paths finds the parts that an interrupted one left."""
     named = settings.model_dump(include={"model", *PATH_SETTINGS})
     job = f"{flow_run.flow_name} {sorted(named.items())}"
-    day = settings.run_time(flow_run.scheduled_start_time).date()
+    day = run_time(settings).date()
     run = f"{day} {settings.model_dump_json(exclude={'date', 'force', 'scheduler'})}"
     with ExitStack() as held:
         opening = open_workspace(settings.work_folder, settings.storage, job, run)

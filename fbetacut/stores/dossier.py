@@ -34,7 +34,7 @@ class Dossier:
     @classmethod
     def of(cls, version: Version) -> Self:
         try:
-            run = Run.open(version.run_id)
+            run = version.run()
             document = json.loads(run.read_file(_PROFILES))
             if document["format"] <= DOSSIER_FORMAT:
                 with np.load(io.BytesIO(run.read_file(_ROWS))) as rows:

@@ -36,7 +36,7 @@ def adopt(client: SyncPrefectClient, run: FlowRun) -> None:
 
 def close_dead(client: SyncPrefectClient) -> None:
     for run in [*_open_runs(client, tags={"all_": [_OURS]})]:
-        if _has_died(run) or _has_fallen_silent(client, run):
+        if has_died(_process(run)) or _has_fallen_silent(client, run):
             _crash(client, run.id)
     # By their flow's state, since a task's own may be stored after its process has gone.
     of_ended = FlowRunFilter.model_validate({"tags": {"all_": [_OURS]}, "state": _ENDED})
@@ -73,10 +73,6 @@ def _process(run: FlowRun) -> str:
     return next((tag.removeprefix(_PROCESS) for tag in run.tags if tag.startswith(_PROCESS)), "")
 
 
-def _has_died(run: FlowRun) -> bool:
-    return has_died(_process(run))
-
-
 def _has_fallen_silent(client: SyncPrefectClient, run: FlowRun) -> bool:
     """For another machine's run. One that never sent a heartbeat may have them turned off."""
     if not is_elsewhere(_process(run)) or run.state is None:
@@ -98,7 +94,7 @@ def _has_fallen_silent(client: SyncPrefectClient, run: FlowRun) -> bool:
 
 def _has_abandoned_its_tasks(run: FlowRun) -> bool:
     """The last task states of a run that ended well reach the database a little after it."""
-    if (state := run.state) is None or not (_has_died(run) or is_elsewhere(_process(run))):
+    if (state := run.state) is None or not (has_died(_process(run)) or is_elsewhere(_process(run))):
         return False
     return state.is_crashed() or state.is_cancelled() or _seconds_since(state.timestamp) > 300
 

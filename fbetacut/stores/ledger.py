@@ -105,11 +105,14 @@ class Ledger:
 
     def _keepers(self, change: Change) -> set[int]:
         """Of copies: the version that a rollback pins, or all that tell of a pin that is lifted."""
-        keepers = {change.champion} if change.action == "rollback" else set()
-        if not change.pinned:
+        if not change.done:
+            return set()
+        if change.pinned:
+            keepers = {change.champion} if change.action == "rollback" else set()
+        else:
             pinned = takewhile(lambda earlier: earlier.pinned, reversed(self._changes))
             keepers = {number for each in pinned for number in (each.version, each.champion)}
-        return self.versions.keys() & keepers - {change.version} if change.done else set()
+        return {number for number in self.versions if number in keepers} - {change.version}
 
 
 @contextmanager
