@@ -1,7 +1,7 @@
 from fbetacut.flows.declare import settings_flow
 from fbetacut.schemas.results import RunResult
 from fbetacut.schemas.settings import TrainSettings
-from fbetacut.tasks.gating import find_unchanged, identify, pass_gate
+from fbetacut.tasks.gating import check_new_labels, find_unchanged, identify, pass_gate
 from fbetacut.tasks.outcomes import Trained
 from fbetacut.tasks.pool import score_pool
 from fbetacut.tasks.procedure import (
@@ -27,15 +27,16 @@ def train(settings: TrainSettings) -> RunResult:
         if unchanged := find_unchanged(origin):
             return report_unchanged(run, unchanged)
         data = validate(tables, settings, workers)
+        check_new_labels(data, settings)
 
         fitted = fit_eta(data.sample, settings, workers.workspace)
         scores = score_pool(fitted.eta, data.pool, settings)
-        fitted = correct_shift(fitted, scores, settings)
+        fitted = correct_shift(fitted, data.screened, scores, settings)
 
         cut = solve_threshold(fitted, scores, data.limits, settings)
-        pool_check = check_pool(fitted, scores, cut, settings)
+        pool_check = check_pool(fitted, data.screened, scores, cut, settings)
 
-        evaluation = evaluate(fitted, cut, data.test)
+        evaluation = evaluate(fitted, cut, data)
         curve = trace_learning_curve(fitted, settings)
 
         trained = Trained(settings, data, fitted, cut, pool_check, evaluation, curve)

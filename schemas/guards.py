@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from fbetacut.core.judging.drift import DriftLimits
 from fbetacut.schemas.reading import Words
 from fbetacut.schemas.section import Section
 
@@ -28,15 +29,25 @@ class PoolCheck(Section):
     """When a pool has drifted (a warning), and when its feed is broken (the run stops)."""
 
     drift: float = Field(
-        0.15, gt=0, le=1, description="Warn when a column or the scores move by this share of rows."
+        DriftLimits.drift,
+        gt=0,
+        le=1,
+        description="Warn when a column or the scores move by this share of rows.",
     )
     flagged_ratio: float = Field(
-        1.5, gt=1, description="Warn when the share flagged grows or shrinks by this factor."
+        DriftLimits.flagged_ratio,
+        gt=1,
+        description="Warn when the share flagged grows or shrinks by this factor.",
     )
     unit_ratio: float = Field(
-        8, gt=1, description="Stop when a column's values all grow or shrink by this factor."
+        DriftLimits.unit_ratio,
+        gt=1,
+        description="Stop when a column's values all grow or shrink by this factor.",
     )
     emptied: float = Field(
-        0.9, gt=0, le=1, description="Stop when a column loses more than this share of its values."
+        DriftLimits.emptied,
+        gt=0,
+        le=1,
+        description="Stop when a column loses more than this share of its values.",
     )
     ignore: Words = Field([], description="Columns that are expected to change.")

@@ -7,14 +7,14 @@ import pandas as pd
 import pandera.pandas as pa
 
 from fbetacut.core.base.arrays import check_weights
-from fbetacut.core.base.findings import Finding, InvalidDataError, counted, has_errors
+from fbetacut.core.base.findings import Finding, InvalidDataError, has_errors
 from fbetacut.core.columns import values
 from fbetacut.core.columns.contract import FeatureContract
 from fbetacut.core.columns.inference import Stated, infer_contract
 from fbetacut.core.columns.labels import Classes
 from fbetacut.core.columns.table import Table
-from fbetacut.core.model.leaks import find_leaks
 from fbetacut.core.model.sample import Features, Sample
+from fbetacut.core.screening.screen import Known, leave_out_row_ids
 from fbetacut.schemas import checks
 from fbetacut.schemas.features import check_features, read_features, weight_column
 from fbetacut.schemas.labels import CheckedLabels, check_labels
@@ -68,9 +68,19 @@ def check_labeled(table: Table, settings: RecipeSettings) -> CheckedLabeled:
     sample = None
     if not has_errors(findings):
         sample = _sample(table, contract, labels, settings)
-        findings += [*find_leaks(sample), *_remarks(sample)]
+        sample, on_ids = leave_out_row_ids(sample, known_of(settings))
+        contract, findings = sample.features.contract, [*findings, *on_ids, *_remarks(sample)]
     findings = [replace(finding, source=table.name) for finding in findings]
     return CheckedLabeled(contract, labels.classes, sample, table.frame[~is_labeled], findings)
+
+
+def known_of(settings: RecipeSettings) -> Known:
+    """A column that is stated to be a number is meant as one."""
+    numbers = [name for name, kind in settings.read.columns.items() if kind == "number"]
+    learning = settings.learning
+    return Known(
+        learning.trusted_columns, [*settings.roles.values()], learning.shift.has_class_rate, numbers
+    )
 
 
 def check_test(
@@ -88,8 +98,7 @@ def check_test(
     findings += [*labels.findings, *checks.run(schema, table, ~np.isnan(labels.labels))]
     if has_errors(findings) or labeled.sample is None:
         return None, findings
-    sample = _sample(table, labeled.contract, labels, settings)
-    return sample, [*findings, *_overlap(sample, labeled.sample, settings, table.name)]
+    return _sample(table, labeled.contract, labels, settings), findings
 
 
 def _role_schema(
@@ -146,36 +155,3 @@ def _remarks(sample: Sample) -> list[Finding]:
         message = f"With {positives} positives every figure is rough; aim for {_FEW_POSITIVES}."
         remarks.append(Finding("warning", message))
     return remarks
-
-
-def _overlap(
-    test: Sample, training: Sample, settings: RecipeSettings, source: str
-) -> list[Finding]:
-    """A test row that the model has trained on would flatter it."""
-
-    def shared(name: str | None) -> int:
-        if name is None or name not in test.features.frame:
-            return 0
-        ours, theirs = (values.as_text(s.features.frame[name]) for s in (test, training))
-        return int(ours.isin(theirs).sum())
-
-    if rows := shared(settings.id):
-        message = (
-            f"The labeled table holds the id of {counted(rows, 'test row')}. Remove them from one."
-        )
-        return [Finding("error", message, source)]
-    if rows := shared(settings.group):
-        message = (
-            f"The labeled table holds the group of {counted(rows, 'test row')}, which flatters F."
-        )
-        return [Finding("warning", message, source)]
-    # Rows of few columns coincide by chance, so without ids only a wholesale copy is remarked on.
-    copies = np.isin(test.features.hashes, training.features.hashes)
-    repeats = pd.Series(training.features.hashes).duplicated(keep=False).mean()
-    if settings.id is None and copies.mean() > 2 * repeats + 0.05:
-        message = (
-            f"The labeled table holds a copy of {counted(int(copies.sum()), 'test row')}, which "
-            "would flatter F. Remove them from one or, if they are different rows, pass --id."
-        )
-        return [Finding("error" if copies.mean() > 0.5 else "warning", message, source)]
-    return []

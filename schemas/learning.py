@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from fbetacut.core.model.shift import CalibrateOn, Shift
 from fbetacut.schemas.local_polynomial import LocalPolynomial
+from fbetacut.schemas.reading import Words
 from fbetacut.schemas.section import Section
 
 
@@ -35,6 +36,9 @@ class Learning(Section):
     prior_correction: bool = Field(
         False,
         description="Estimate that share from the pool by EM. Harmful if anything else changed.",
+    )
+    trusted_columns: Words = Field(
+        [], description="Columns to learn from even if they look like ids, groups or leaks."
     )
     curve: bool = Field(
         False, description="Report the F-score by number of labels. Costs about ten more fits."

@@ -11,6 +11,7 @@ from fbetacut.core.base.findings import Finding, has_errors
 from fbetacut.core.columns import values
 from fbetacut.core.columns.contract import FeatureContract
 from fbetacut.core.columns.table import Table
+from fbetacut.core.judging.profile import Glimpse
 from fbetacut.schemas import checks
 from fbetacut.schemas.features import CheckedFeatures, read_features, weight_cells
 from fbetacut.schemas.tally import Tally
@@ -32,15 +33,17 @@ def check_pool_rows(
 
 def check_pool_chunks(
     chunks: Iterable[Table], contract: FeatureContract, weight: str | None
-) -> tuple[list[Finding], int]:
-    """The findings and the number of rows, for a check without a run, which keeps nothing."""
+) -> tuple[list[Finding], Tally]:
+    """For a check without a run, which keeps nothing but a glimpse."""
     tally, name = Tally(), ""
-    for table in chunks:
-        checked, _, own = check_pool_rows(table, contract, weight)
+    for number, table in enumerate(chunks):
+        checked, weights, own = check_pool_rows(table, contract, weight)
+        if not has_errors(own.findings):
+            own += Tally(glimpse=Glimpse.unscored(checked.features(), weights, number))
         tally, contract, name = tally + own, checked.onward, table.name
         if has_errors(tally.findings):
             break
-    return pool_findings(tally, name, weight), tally.rows
+    return pool_findings(tally, name, weight), tally
 
 
 def pool_findings(

@@ -1,10 +1,11 @@
 """Decide whether θ̂ may be solved on this pool."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from fbetacut.core.base.findings import Finding, counted, raise_on_errors
-from fbetacut.core.judging.drift import DriftLimits, compare_profiles
+from fbetacut.core.judging.drift import DriftLimits, compare_profiles, compare_with_training
 from fbetacut.core.judging.profile import Profile
 from fbetacut.errors import InputError
 from fbetacut.schemas.guards import PoolCheck
@@ -14,13 +15,17 @@ _REMEDY = "Mend the feed or, if this is expected, list the column under pool_che
 
 
 def find_drift(
-    pool: Profile, training: Profile, previous: Profile | None, threshold: float, check: PoolCheck
+    pool: Profile,
+    training: Sequence[Profile],
+    previous: Profile | None,
+    threshold: float,
+    check: PoolCheck,
 ) -> list[Finding]:
     """Only the training data can prove a feed broken: a pool that matches it suits the model."""
     limits = DriftLimits(**check.model_dump())
     findings = [
         replace(found, message=f"{found.message} {_REMEDY}") if found.severity == "error" else found
-        for found in compare_profiles(training, pool, "the training data", threshold, limits)
+        for found in compare_with_training(training, pool, threshold, limits)
     ]
     if previous is not None:
         since = compare_profiles(previous, pool, "the previous pool", threshold, limits)
@@ -29,7 +34,11 @@ def find_drift(
 
 
 def check_drift(
-    pool: Profile, training: Profile, previous: Profile | None, threshold: float, check: PoolCheck
+    pool: Profile,
+    training: Sequence[Profile],
+    previous: Profile | None,
+    threshold: float,
+    check: PoolCheck,
 ) -> list[Finding]:
     raise_on_errors(findings := find_drift(pool, training, previous, threshold, check))
     return findings

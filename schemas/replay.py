@@ -15,7 +15,7 @@ from fbetacut.core.judging.gate import Policy
 from fbetacut.core.model.eta import FittedEta
 from fbetacut.core.model.sample import Sample
 from fbetacut.errors import InputError
-from fbetacut.schemas.labeled import check_labeled
+from fbetacut.schemas.labeled import check_labeled, known_of
 from fbetacut.schemas.maturity import as_days
 from fbetacut.schemas.pool import read_weights
 from fbetacut.schemas.settings import BacktestSettings
@@ -77,6 +77,7 @@ def plan_of(settings: BacktestSettings, fit: Callable[[Sample], FittedEta]) -> P
         settings.roles,
         settings.min_class_rows,
         settings.rethresholds,
+        known_of(settings),
     )
 
 

@@ -20,6 +20,7 @@ class RunResult(BaseModel):
     expected_fscore: float
     fscore: float | None
     evaluation: str | None
+    not_measured: str | None = None
     metrics: dict[str, float]
     warnings: list[str]
     run_id: str

@@ -1,31 +1,47 @@
 """Bring the checks of a run's tables together, so that all findings come in one report."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from fbetacut.core.base.findings import Finding, InvalidDataError, counted, has_errors
+from fbetacut.core.base.findings import (
+    Finding,
+    InvalidDataError,
+    counted,
+    has_errors,
+    raise_on_errors,
+)
 from fbetacut.core.columns.labels import Classes
 from fbetacut.core.columns.table import Inputs, Table
-from fbetacut.core.model.sample import Sample
-from fbetacut.schemas.labeled import CheckedLabeled, check_labeled, check_test
+from fbetacut.core.judging.profile import GLIMPSE_ROWS, Glimpse
+from fbetacut.core.model.sample import Features, Sample
+from fbetacut.core.screening.neighbours import some_of
+from fbetacut.core.screening.screen import Screened, screen
+from fbetacut.errors import InputError
+from fbetacut.schemas.labeled import CheckedLabeled, check_labeled, check_test, known_of
+from fbetacut.schemas.overlap import find_overlap
 from fbetacut.schemas.pool import check_pool_chunks, read_weights
 from fbetacut.schemas.results import ValidationResult
 from fbetacut.schemas.settings import TrainSettings
+from fbetacut.schemas.tally import Tally
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    sample: Sample
+    screened: Screened
     test: Sample | None
     classes: Classes
     findings: list[Finding]
+
+    @property
+    def sample(self) -> Sample:
+        return self.screened.sample
 
 
 def check_training_data(
     inputs: Inputs,
     labeled: CheckedLabeled,
     pool_findings: list[Finding],
-    pool_rows: int,
+    pool: Tally,
     settings: TrainSettings,
 ) -> TrainingData:
     """The pool has been checked already, since it is not held in memory."""
@@ -36,14 +52,48 @@ def check_training_data(
     if has_errors(findings) or labeled.sample is None or labeled.classes is None:
         raise InvalidDataError(findings)
 
-    findings += _joining_the_pool(labeled, inputs.labeled.name)
-    if (rows := pool_rows + len(labeled.unlabeled)) < len(labeled.sample):
-        message = (
-            f"The pool has {rows:,} rows, fewer than the {len(labeled.sample):,} labeled "
-            "ones, so it is topped up with their out-of-fold scores."
-        )
-        findings.append(Finding("note", message))
-    return TrainingData(labeled.sample, test, labeled.classes, findings)
+    source, glimpse = inputs.labeled.name, _glimpse_of_pool(labeled, pool, settings.weight)
+    try:
+        screened = screen(labeled.sample, glimpse, known_of(settings))
+    except InputError as error:
+        raise InvalidDataError([*findings, Finding("error", str(error), source)]) from None
+    sample, contract = screened.sample, screened.sample.features.contract
+    on_labels = screened.findings + _too_few(sample, settings.min_class_rows)
+    findings += [replace(finding, source=source) for finding in on_labels]
+    if test is not None and inputs.test is not None:
+        test = replace(test, features=test.features.under(contract))
+        glimpse, roles = glimpse.under(labeled.contract, contract), screened.roles(settings.roles)
+        findings += find_overlap(test, sample, glimpse, roles, inputs.test.name)
+    raise_on_errors(findings)
+
+    findings += _joining_the_pool(labeled, source)
+    return TrainingData(screened, test, labeled.classes, findings)
+
+
+def top_up_note(data: TrainingData, pool_rows: int) -> list[Finding]:
+    message = (
+        f"The pool has {pool_rows:,} rows, fewer than the {len(data.sample):,} labeled ones, so it "
+        "is topped up with their out-of-fold scores."
+    )
+    is_topped_up = pool_rows < len(data.sample) and data.screened.mismatch is None
+    return [Finding("note", message)] if is_topped_up else []
+
+
+def _glimpse_of_pool(labeled: CheckedLabeled, pool: Tally, weight: str | None) -> Glimpse:
+    """With its share of the labeled table's rows that have no label."""
+    rows, contract = labeled.unlabeled, labeled.contract
+    share = len(pool.glimpse) / pool.rows if pool.glimpse else 1
+    rows = rows.iloc[some_of(len(rows), min(round(share * len(rows)), GLIMPSE_ROWS))]
+    own = Glimpse.unscored(Features(rows, contract), read_weights(rows, contract, weight))
+    return pool.glimpse + own if pool.glimpse else own
+
+
+def _too_few(sample: Sample, needed: int) -> list[Finding]:
+    """Copies may have hidden it."""
+    positives = int(sample.labels.sum())
+    rows, noun = min((positives, "positive"), (len(sample) - positives, "negative"))
+    message = f"It has only {counted(rows, f'different {noun}')}; {needed} are needed. Label more."
+    return [Finding("error", message)] if rows < needed else []
 
 
 def _joining_the_pool(labeled: CheckedLabeled, source: str) -> list[Finding]:
@@ -64,16 +114,17 @@ def describe_inputs(
 ) -> ValidationResult:
     """Check the tables as training would. A column that is no feature shows as ignored."""
     labeled = check_labeled(inputs.labeled, settings)
-    found, rows = check_pool_chunks(pool, labeled.contract, settings.weight)
-    data = check_training_data(inputs, labeled, found, rows, settings)
-    kinds = {column.name: column.kind for column in labeled.contract.columns}
+    found, tally = check_pool_chunks(pool, labeled.contract, settings.weight)
+    data = check_training_data(inputs, labeled, found, tally, settings)
+    kinds = {column.name: column.kind for column in data.sample.features.contract.columns}
     names = inputs.labeled.frame.columns.drop(settings.target)
     findings = data.findings
-    if settings.pool is None and settings.test is None:  # then a top-up is no news
-        findings = [*labeled.findings, *_joining_the_pool(labeled, inputs.labeled.name)]
+    if settings.pool or settings.test:  # or else a top-up is no news
+        findings = findings + top_up_note(data, tally.rows + len(labeled.unlabeled))
+    assert labeled.sample is not None
     return ValidationResult(
         rows=len(inputs.labeled.frame),
-        positives=int(data.sample.labels.sum()),
+        positives=int(labeled.sample.labels.sum()),
         unlabeled=len(labeled.unlabeled),
         positive=data.classes.positive,
         columns={name: kinds.get(name, "ignored") for name in names},

@@ -2,30 +2,39 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from prefect.runtime import flow_run
 
 from fbetacut.core.columns.table import Table
 from fbetacut.core.judging import gate
 from fbetacut.core.judging.contest import Candidate, Champion
 from fbetacut.core.judging.gate import Policy, Verdict
+from fbetacut.core.screening.leaks import find_leaks
+from fbetacut.core.screening.selection import MIN_POOL_TO_COMPARE
 from fbetacut.errors import InputError
 from fbetacut.schemas.origin import Origin
 from fbetacut.schemas.rivalry import check_same_task
-from fbetacut.schemas.settings import VersionSettings
+from fbetacut.schemas.settings import TrainSettings, VersionSettings
 from fbetacut.stores import promotion
 from fbetacut.stores.dossier import Dossier
 from fbetacut.stores.ledger import Ledger
 from fbetacut.stores.promotion import Decision
 from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
+from fbetacut.stores.saved_model import SavedModel
 from fbetacut.stores.work.source import Source
 from fbetacut.tasks.outcomes import Trained
 from fbetacut.tasks.pool import score_pool
 from fbetacut.tasks.procedure import fit_recipe, solve_again
 from fbetacut.tasks.step import io_step, run_time, say, step
 from fbetacut.tasks.tracking import tag_inputs
+from fbetacut.tasks.validation import ValidData
+
+# A smaller share of the labeled rows that are flagged moves F by about 0.01 or less.
+_FEW_OF_THE_FLAGS = 0.05
 
 
 @io_step
@@ -47,15 +56,35 @@ def find_unchanged(origin: Origin) -> Decision | None:
     return None if found and found.version.run().lacks_report() else found
 
 
+@io_step
+def check_new_labels(data: ValidData, settings: TrainSettings) -> None:
+    """Without a pool, only the champion can tell that the new labels are verdicts on its flags."""
+    if data.pool.source.rows >= MIN_POOL_TO_COMPARE or settings.learning.shift.has_class_rate:
+        return
+    try:
+        champion = _champion(version := Registry(settings.model).resolve(), version.load())
+        recalled = champion.recall(data.sample)
+    except InputError:  # no champion yet; the gate speaks of one that cannot be read
+        return
+    flags = recalled.scores > champion.live_threshold
+    if champion.has_chosen(recalled) and np.sum(~recalled.seen) > _FEW_OF_THE_FLAGS * flags.sum():
+        raise InputError(
+            f"The {np.sum(~recalled.seen):,} new labels are nearly all on rows that {version} "
+            "flags, so the labeled rows are no longer like those that will be scored, and cannot "
+            "stand in for them. Pass such rows, a few hundred or more, as --pool."
+        )
+
+
 @step
 def pass_gate(run: Run, origin: Origin, trained: Trained) -> Decision:
     settings, cut = trained.settings, trained.cut
     refit = partial(fit_recipe, settings=settings)
-    candidate = Candidate(trained.fitted, trained.evaluation, cut.beta, refit, cut.limits)
+    leaks = trained.data.screened.leaks
+    candidate = Candidate(trained.fitted, trained.evaluation, cut.beta, refit, cut.limits, leaks)
     policy = Policy(**settings.gate.model_dump())
 
     def judge(version: Version | None) -> Verdict:
-        if version is None:
+        if version is None or leaks:
             return gate.judge(candidate, None, policy)
         say(f"Comparing with the champion, version {version.number}")
         try:
@@ -94,4 +123,16 @@ def _as_rival(version: Version, trained: Trained) -> Champion:
         with suppress(InputError):  # a column that the candidate dropped may have left the pool
             scores = score_pool.fn(eta, data.pool, settings)
             threshold = solve_again.fn(eta, scores, trained.cut.beta, trained.cut.limits).threshold
-    return Champion(eta, Dossier.of(version).experience, model.roles, threshold)
+    # Its own scores would beat any honest model's.
+    read = replace(data.sample, features=data.sample.features.under(eta.contract))
+    dropped = eta.contract.inputs.keys() - data.sample.features.contract.inputs.keys()
+    found = find_leaks(read, None, eta.contract.inputs.keys() - dropped)
+    leaks = [leak.column for leak in found if leak.is_proven]
+    return replace(_champion(version, model), threshold=threshold, leaks=leaks)
+
+
+def _champion(version: Version, model: SavedModel) -> Champion:
+    rule, dossier = model.rule, Dossier.of(version)
+    seen = dossier.pool if dossier.pool.rows >= MIN_POOL_TO_COMPARE else dossier.training[0]
+    share = seen.flagged_share(rule.threshold)
+    return Champion(rule.eta, dossier.experience, model.roles, None, rule.threshold, share)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fbetacut.core.account import Account
+from fbetacut.core.base.findings import Finding
 from fbetacut.core.cutting.cut import Cut
 from fbetacut.core.judging.evaluation import Evaluation
 from fbetacut.core.judging.learning_curve import LearningCurve
@@ -28,11 +29,15 @@ class Trained:
     @cached_property
     def account(self) -> Account:
         findings, sample = self.data.findings + self.pool_check.findings, self.data.sample
-        return Account(self.fitted.eta, self.cut, findings, sample, self.evaluation, self.curve)
+        if unknown := self.evaluation.unknown:
+            findings = [*findings, Finding("warning", f"F is not measured. {unknown}")]
+        curve, is_weighted = None if unknown else self.curve, self.settings.weight is not None
+        eta = self.fitted.eta
+        return Account(eta, self.cut, findings, sample, self.evaluation, curve, is_weighted)
 
     @cached_property
     def model(self) -> SavedModel:
-        roles, limits = self.settings.roles, self.settings.limits.stated
+        roles, limits = self.data.screened.roles(self.settings.roles), self.settings.limits.stated
         background = Background.of(self.data.sample)
         return SavedModel(self.account.rule, self.data.classes, roles, background, limits)
 
@@ -49,7 +54,8 @@ class Rethresholded:
 
     @cached_property
     def account(self) -> Account:
-        return Account(self.eta, self.cut, self.pool_check.findings)
+        is_weighted = "weight" in self.parent.roles
+        return Account(self.eta, self.cut, self.pool_check.findings, is_weighted=is_weighted)
 
     @cached_property
     def model(self) -> SavedModel:

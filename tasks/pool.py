@@ -1,7 +1,7 @@
 """The pool of a run, which is never held: its rows and their scores stay in partitions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
 
@@ -32,9 +32,8 @@ class StoredPool:
     weight: str | None
     workers: Workers
 
-    def check(self, contract: FeatureContract) -> list[Finding]:
-        tally = self.workers.run(PoolJob(self.weight), self.source, contract, "Checking the pool")
-        return self.findings(tally)
+    def check(self, contract: FeatureContract) -> Tally:
+        return self.workers.run(PoolJob(self.weight), self.source, contract, "Checking the pool")
 
     def findings(self, tally: Tally) -> list[Finding]:
         return pool_findings(tally, self.source.name, self.weight, self.source.rows)
@@ -59,10 +58,12 @@ class StoredScores:
         work = partial(measure_pieces, measure, self.workers.workspace, mean_weight)
         return reduce(add, self.workers.map(work, calls))
 
+    def glimpse(self, eta: Eta) -> Glimpse:
+        """With log-odds in place of scores."""
+        return self.tally.glimpse or Glimpse.unscored(Features.empty(eta.contract), np.empty(0))
+
     def profile(self, eta: Eta) -> Profile:
-        nothing = Glimpse.of(Features.empty(eta.contract), np.empty(0), np.empty(0))
-        seen = self.tally.glimpse or nothing
-        return Profile.of(replace(seen, scores=eta.calibrator(seen.scores)), eta.contract)
+        return Profile.of(self.glimpse(eta).calibrated(eta.calibrator), eta.contract)
 
 
 @step

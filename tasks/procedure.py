@@ -1,7 +1,9 @@
 """The steps of the method."""
 
+from dataclasses import replace
 from functools import partial
 
+from fbetacut.core.base.findings import quoted
 from fbetacut.core.cutting import cut
 from fbetacut.core.cutting.cut import Cut
 from fbetacut.core.cutting.team import Limits
@@ -15,11 +17,15 @@ from fbetacut.core.model.eta import Eta, FittedEta
 from fbetacut.core.model.learner import Learner
 from fbetacut.core.model.sample import Sample
 from fbetacut.core.model.scores import Scores
+from fbetacut.core.screening.screen import Screened
+from fbetacut.core.screening.weighting import weigh_like_pool
 from fbetacut.reports.wording import METHODS
 from fbetacut.schemas.learning import Learning
 from fbetacut.schemas.settings import RecipeSettings, TrainSettings
+from fbetacut.schemas.training import TrainingData
 from fbetacut.stores.work.kept_fit import KeptLearner
 from fbetacut.stores.work.workspace import Workspace
+from fbetacut.tasks.pool import StoredScores
 from fbetacut.tasks.step import say, step
 
 
@@ -32,8 +38,11 @@ def fit_eta(sample: Sample, settings: TrainSettings, workspace: Workspace) -> Fi
 
 
 @step
-def correct_shift(fitted: FittedEta, scores: Scores, settings: TrainSettings) -> FittedEta:
-    return eta.correct_shift(fitted, settings.learning.shift, scores)
+def correct_shift(
+    fitted: FittedEta, screened: Screened, scores: StoredScores, settings: TrainSettings
+) -> FittedEta:
+    fitted = eta.correct_shift(fitted, settings.learning.shift, scores)
+    return weigh_like_pool(fitted, screened.mismatch, scores.glimpse(fitted.eta))
 
 
 @step
@@ -47,7 +56,8 @@ def solve_threshold(
 ) -> Cut:
     say(f"Solving the threshold on {len(scores):,} pool rows")
     top_up = fitted.out_of_fold
-    return cut.solve_cut(fitted.eta, scores, settings.beta, settings.seed, top_up, limits)
+    solved = cut.solve_cut(fitted.eta, scores, settings.beta, settings.seed, top_up, limits)
+    return cut.allow_for_misses(solved, fitted.out_of_fold)
 
 
 @step
@@ -58,9 +68,15 @@ def solve_again(model: Eta, scores: Scores, beta: float, limits: Limits) -> Cut:
 
 
 @step
-def evaluate(fitted: FittedEta, solved: Cut, test: Sample | None) -> Evaluation:
-    result = evaluation.evaluate(fitted, solved, test)
-    say(f"Measured {METHODS[result.method]}")
+def evaluate(fitted: FittedEta, solved: Cut, data: TrainingData) -> Evaluation:
+    result = evaluation.evaluate(fitted, solved, data.test)
+    if (leaks := data.screened.leaks) and data.test is None:
+        result = replace(result, unknown=f"Column {quoted(leaks)} gives the label away.")
+    say(
+        f"Not measured: {result.unknown}"
+        if result.unknown
+        else f"Measured {METHODS[result.method]}"
+    )
     return result
 
 

@@ -23,8 +23,10 @@ def record(run: Run, outcome: Outcome) -> None:
     say("Recording the model")
     account = outcome.account
     run.log_metrics(account.metrics())
-    if account.evaluation is not None:
-        run.tag({"evaluation": account.evaluation.method})
+    if account.measured is not None:
+        run.tag({"evaluation": account.measured.method})
+    elif account.evaluation is not None:
+        run.tag({"not_measured": str(account.evaluation.unknown)})
     run.log_files({"validation.md": markdown.validation_report(account.findings)})
     outcome.pool_check.dossier.log(run)
     log_model(run, outcome.model)
@@ -87,6 +89,7 @@ def _summarise(run: Run, decision: Decision, warnings: list[str]) -> RunResult:
         expected_fscore=metrics["expected_fscore"],
         fscore=metrics.get("fscore"),
         evaluation=tags.get("evaluation"),
+        not_measured=tags.get("not_measured"),
         metrics=metrics,
         warnings=warnings,
         run_id=run.id,

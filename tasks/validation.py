@@ -1,12 +1,12 @@
 """Read and check the tables of a training run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fbetacut.core.columns.table import Inputs, Table
 from fbetacut.core.cutting.team import Limits
 from fbetacut.schemas.labeled import CheckedLabeled, check_labeled
 from fbetacut.schemas.settings import TrainSettings
-from fbetacut.schemas.training import TrainingData, check_training_data, unlabeled_rows
+from fbetacut.schemas.training import TrainingData, check_training_data, top_up_note, unlabeled_rows
 from fbetacut.stores.tables.limits import check_fit
 from fbetacut.stores.work.source import Source
 from fbetacut.stores.work.staging import stage_table
@@ -61,8 +61,10 @@ def validate_pool(
 ) -> tuple[TrainingData, StoredPool]:
     """The labeled table's rows without a label join it."""
     source, inputs = tables.pool, tables.inputs
-    found = StoredPool(source, settings.weight, workers).check(labeled.contract)
-    data = check_training_data(inputs, labeled, found, source.rows, settings)
+    tally = (stated := StoredPool(source, settings.weight, workers)).check(labeled.contract)
+    data = check_training_data(inputs, labeled, stated.findings(tally), tally, settings)
+    on_top_up = top_up_note(data, source.rows + len(labeled.unlabeled))
+    data = replace(data, findings=data.findings + on_top_up)
     say_findings(data.findings)
     if len(labeled.unlabeled):
         rows = unlabeled_rows(labeled, inputs.labeled.name, settings.weight)

@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 
 from fbetacut.core.base.findings import Finding
 from fbetacut.core.cutting.cut import Cut
+from fbetacut.core.judging.drift import DriftLimits
 from fbetacut.core.judging.experience import Experience
-from fbetacut.core.judging.profile import Glimpse, Profile
+from fbetacut.core.judging.profile import Profile
 from fbetacut.core.model.eta import Eta, FittedEta
+from fbetacut.core.screening.screen import Screened
+from fbetacut.core.screening.views import training_views
 from fbetacut.errors import InputError
 from fbetacut.schemas.pool_check import check_drift, check_size, find_drift
 from fbetacut.schemas.settings import RethresholdSettings, ScoreSettings, TrainSettings
@@ -31,17 +34,22 @@ class CheckedPool:
 
 @step
 def check_pool(
-    fitted: FittedEta, scores: StoredScores, cut: Cut, settings: TrainSettings
+    fitted: FittedEta, screened: Screened, scores: StoredScores, cut: Cut, settings: TrainSettings
 ) -> CheckedPool:
-    sample, experience = fitted.out_of_fold.sample, Experience.of(fitted, settings.roles)
-    labeled = Glimpse.of(sample.features, experience.scores, sample.weights)
-    training = Profile.of(labeled, fitted.eta.contract)
-    dossier = Dossier(experience, training, scores.profile(fitted.eta))
+    """A column that leaks differs in the pool too, but that is for the gate to say."""
+    ignored = [*settings.pool_check.ignore, *screened.leaks]
+    check, pool = (
+        settings.pool_check.model_copy(update={"ignore": ignored}),
+        scores.profile(fitted.eta),
+    )
+    training = training_views(fitted, screened.mismatch, pool, DriftLimits(**check.model_dump()))
+    experience = Experience.of(fitted, screened.roles(settings.roles))
+    dossier = Dossier(experience, training, pool, cut.misses)
     previous = None
     with suppress(InputError):  # no champion yet; the gate speaks of one that cannot be read
         # Without its scores, which are another model's.
         previous = replace(Dossier.of(Registry(settings.model).resolve()).pool, scores=[])
-    findings = check_drift(dossier.pool, training, previous, cut.threshold, settings.pool_check)
+    findings = check_drift(dossier.pool, training, previous, cut.threshold, check)
     say_findings(findings)
     return CheckedPool(findings, dossier)
 

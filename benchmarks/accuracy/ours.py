@@ -10,23 +10,35 @@ import pandas as pd
 from benchmarks.accuracy.cells import BETAS, Cell, Record, cache_path, fscore
 from benchmarks.accuracy.peers import tune
 from fbetacut.core.columns.inference import infer_contract
-from fbetacut.core.cutting.cut import Cut, solve_cut
+from fbetacut.core.cutting.cut import Cut
 from fbetacut.core.cutting.threshold import tuned_threshold
 from fbetacut.core.judging.evaluation import evaluate
+from fbetacut.core.judging.profile import Glimpse
 from fbetacut.core.model.blend import BlendLearner
-from fbetacut.core.model.eta import Eta, FittedEta, fit_eta
-from fbetacut.core.model.sample import Features, Pool, Sample
+from fbetacut.core.model.eta import FittedEta, fit_eta
+from fbetacut.core.model.sample import Features, Sample
+from fbetacut.core.model.shift import Shift
+from fbetacut.core.procedure import FittedToPool, fit_to_pool
+from fbetacut.core.screening.screen import Known, Screened, screen
 
 
-def fit(X: pd.DataFrame, y: np.ndarray, seed: int, times: np.ndarray | None = None) -> FittedEta:
-    """Fit η̂ on one thread."""
-    features = Features(X, infer_contract(X)[0])
-    return fit_eta(Sample(features, y == 1, np.ones(len(y)), None, times), BlendLearner(1), seed)
+def fit(cell: Cell, times: np.ndarray | None = None) -> tuple[FittedEta, Screened]:
+    """Screen the labels against the pool, and fit η̂ on one thread."""
+    screened = screen_cell(cell, times)
+    return fit_eta(screened.sample, BlendLearner(1), cell.split), screened
 
 
-def as_pool(frame: pd.DataFrame, eta: Eta) -> Pool:
-    """Unlabeled rows of equal weight."""
-    return Pool(Features(frame, eta.contract), np.ones(len(frame)))
+def screen_cell(cell: Cell, times: np.ndarray | None = None) -> Screened:
+    """As a run with default settings does."""
+    features = Features(cell.X, infer_contract(cell.X)[0])
+    sample = Sample(features, cell.y == 1, np.ones(len(cell.y)), None, times)
+    pool = Glimpse.unscored(Features(cell.pool, features.contract), np.ones(len(cell.pool)))
+    return screen(sample, pool, Known())
+
+
+def on_pool(fitted: FittedEta, screened: Screened, cell: Cell, shift: Shift) -> FittedToPool:
+    """The steps between the fit and the cut."""
+    return fit_to_pool(fitted, screened.mismatch, Features(cell.pool, fitted.eta.contract), shift)
 
 
 def judge(cut: Cut, scores: np.ndarray, truth: np.ndarray) -> Record:
@@ -59,25 +71,26 @@ class OutOfFoldScores:
 def run_fbetacut(cell: Cell, scores_folder: Path | None = None) -> list[Record]:
     """One fit serves every beta. Its CPU time includes scoring the pool and solving one cut."""
     started = time.process_time()
-    fitted = fit(cell.X, cell.y, cell.split)
-    fit_seconds = time.process_time() - started
+    run = on_pool(*fit(cell), cell, Shift())
+    fitted, fit_seconds = run.fitted, time.process_time() - started
+    sample, scores = fitted.out_of_fold.sample, fitted.eta.calibrator(run.scores.log_odds)
+    X, y = sample.features.frame.reset_index(drop=True), sample.labels * 1
 
     held_out = OutOfFoldScores(fitted.held_out_scores)
     records: list[Record] = []
     for beta in BETAS:
         started = time.process_time()
-        pool = as_pool(cell.pool, fitted.eta)
-        cut = solve_cut(fitted.eta, pool, beta, cell.split, fitted.out_of_fold)
+        cut = run.solve(beta, cell.split)
         seconds = fit_seconds + time.process_time() - started
-        scores, evaluation = fitted.eta.predict(pool.features), evaluate(fitted, cut, None)
+        evaluation = evaluate(fitted, cut, None)
         records.append(
             {"method": "fbetacut", **judge(cut, scores, cell.truth), "cpu": seconds}
             | {"measured": evaluation.measured.fscore}
             | {"measured_interval": evaluation.intervals["fscore"]}
         )
 
-        tuner = tune(lambda _: held_out, cell.X, cell.y, beta, fitted.out_of_fold.folds)
-        best = tuned_threshold(scores, cell.truth == 1, pool.weights, beta)
+        tuner = tune(lambda _: held_out, X, y, beta, fitted.out_of_fold.folds)
+        best = tuned_threshold(scores, cell.truth == 1, run.scores.weights, beta)
         for method, flags, claim in [
             ("tuner_over_ours", scores >= tuner.best_threshold_, tuner.best_score_),
             ("hindsight", scores > best, None),

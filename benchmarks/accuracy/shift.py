@@ -18,11 +18,11 @@ from benchmarks.accuracy.cells import (
     fscore,
 )
 from benchmarks.accuracy.command import arguments, covered, each_table, mean_and_error, show
-from benchmarks.accuracy.ours import as_pool, fit, judge
+from benchmarks.accuracy.ours import fit, judge, on_pool, screen_cell
 from benchmarks.accuracy.peers import default_lightgbm, tune, with_categories
-from fbetacut.core.cutting.cut import solve_cut
-from fbetacut.core.model.eta import FittedEta, correct_shift
+from fbetacut.core.model.eta import FittedEta
 from fbetacut.core.model.shift import Shift
+from fbetacut.core.screening.screen import Screened
 
 PERIODS, WARM_UP, LABELS_IN_TIME = 20, 4, 4000
 
@@ -65,22 +65,25 @@ def tuner_on(cell: Cell) -> tuple[np.ndarray, float]:
 
 
 def compare(
-    fitted: FittedEta, cell: Cell, shifts: dict[str, Shift], tuner: tuple[np.ndarray, float]
+    fitted: FittedEta,
+    screened: Screened,
+    cell: Cell,
+    shifts: dict[str, Shift],
+    tuner: tuple[np.ndarray, float],
 ) -> list[Record]:
     """One model under several settings, and the tuner."""
-    pool = as_pool(cell.pool, fitted.eta)
     records = [{"method": "tuner", "fscore": fscore(cell.truth, tuner[0]), "claim": tuner[1]}]
     for method, shift in shifts.items():
-        corrected = correct_shift(fitted, shift, pool)
-        cut = solve_cut(corrected.eta, pool, 1.0, 0, corrected.out_of_fold)
-        scores = corrected.eta.predict(pool.features)
-        records.append({"method": method} | judge(cut, scores, cell.truth))
+        found = replace(screened, mismatch=None) if shift.has_class_rate else screened
+        run = on_pool(fitted, found, cell, shift)
+        scores = run.fitted.eta.calibrator(run.scores.log_odds)
+        records.append({"method": method} | judge(run.solve(1.0, 0), scores, cell.truth))
     return records
 
 
 def run_shifts(cell: Cell, ranks: np.ndarray) -> list[Record]:
     """Labels drawn at random, not stratified, and one fit for every shifted pool."""
-    fitted, (flags, claim) = fit(cell.X, cell.y, cell.split), tuner_on(cell)
+    (fitted, _), (flags, claim) = fit(cell), tuner_on(cell)
     records = []
     for name, rows, truth in shifted_pools(cell, ranks):
         if truth.any():
@@ -90,7 +93,7 @@ def run_shifts(cell: Cell, ranks: np.ndarray) -> list[Record]:
                 "prior_correction": Shift(prior_correction=True),
             }
             moved = replace(cell, pool=cell.pool[rows], truth=truth)
-            outcomes = compare(fitted, moved, shifts, (flags[rows], claim))
+            outcomes = compare(fitted, screen_cell(moved), moved, shifts, (flags[rows], claim))
             records += [{"shift": name} | outcome for outcome in outcomes]
     return records
 
@@ -102,7 +105,7 @@ def run_period(cell: Cell, times: np.ndarray) -> list[Record]:
         "calibrate_on: recent": Shift("recent"),
         "recent, prior_correction": Shift("recent", prior_correction=True),
     }
-    return compare(fit(cell.X, cell.y, cell.split, times), cell, shifts, tuner_on(cell))
+    return compare(*fit(cell, times), cell, shifts, tuner_on(cell))
 
 
 def summarise(records: pd.DataFrame, by: str) -> Iterator[list[object]]:
@@ -113,7 +116,9 @@ def summarise(records: pd.DataFrame, by: str) -> Iterator[list[object]]:
             "" if method == "tuner" else f"{covered(runs, 'fscore', 'fscore_interval').mean():.0%}"
         )
         means = runs["fscore"].mean(), error.abs().mean()
-        yield [name, method, *means, f"{error.mean():+.3f}", coverage]
+        bounds = runs["fscore_interval"].dropna()
+        width = (bounds.str[1] - bounds.str[0]).mean() if len(bounds) else ""
+        yield [name, method, *means, f"{error.mean():+.3f}", coverage, width]
 
 
 def main() -> None:
@@ -139,7 +144,7 @@ def main() -> None:
             cell = cell_of_rows(name, table, LABELS_IN_TIME, period, past, periods[period])
             in_time += cached(options.cache / "time", cell, partial(run_period, times=past * 1.0))
 
-    columns = ["Method", "F1", "Forecast error", "Bias", "Coverage"]
+    columns = ["Method", "F1", "Forecast error", "Bias", "Coverage", "Width"]
     show("Made shifts", ["Pool", *columns], summarise(pd.DataFrame(shifted), "shift"))
     if in_time:
         records = pd.DataFrame(in_time)

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
+from fbetacut.core.base.arrays import effective_rows
 from fbetacut.core.base.findings import Finding
 from fbetacut.core.cutting.cut import Cut
 from fbetacut.core.cutting.intervals import Interval
@@ -14,7 +15,10 @@ from fbetacut.core.model.sample import Sample
 
 @dataclass(frozen=True)
 class Account:
-    """A run that only solves θ̂ again has neither a sample nor an evaluation."""
+    """A run that only solves θ̂ again has neither a sample nor an evaluation.
+
+    `is_weighted` says that its figures count each row by the user's weight.
+    """
 
     eta: Eta
     cut: Cut
@@ -22,10 +26,16 @@ class Account:
     sample: Sample | None = None
     evaluation: Evaluation | None = None
     learning_curve: LearningCurve | None = None
+    is_weighted: bool = False
 
     @property
     def rule(self) -> DecisionRule:
         return DecisionRule(self.eta, self.cut.threshold, self.cut.beta)
+
+    @property
+    def measured(self) -> Evaluation | None:
+        """The evaluation, if its figures can be believed."""
+        return None if self.evaluation is None or self.evaluation.unknown else self.evaluation
 
     def metrics(self) -> dict[str, float]:
         """A figure that is undefined in this run is left out."""
@@ -57,10 +67,14 @@ class Account:
             metrics |= {"doubling_gain": curve.gain} | _bounds(doubling_gain=curve.gain_interval)
         if self.sample is not None:
             metrics |= {"labeled_rows": len(self.sample), "positives": self.sample.labels.sum()}
-        if self.evaluation is not None:
-            metrics |= asdict(self.evaluation.measured) | _bounds(**self.evaluation.intervals)
-            metrics["evaluated_rows"] = len(self.evaluation.held_out.rows)
-            for baseline, performance in self.evaluation.baselines.items():
+        if self.is_weighted:
+            metrics["weighted"] = 1
+        if (found := self.measured) is not None:
+            metrics |= asdict(found.measured) | _bounds(**found.intervals)
+            metrics["evaluated_rows"] = len(found.held_out.rows)
+            if found.is_like_pool:
+                metrics["effective_rows"] = round(effective_rows(found.held_out.weights))
+            for baseline, performance in found.baselines.items():
                 metrics |= {f"{name}_{baseline}": v for name, v in asdict(performance).items()}
         return {name: float(value) for name, value in metrics.items() if value is not None}
 

@@ -1,6 +1,7 @@
 """The whole procedure as a scikit-learn classifier."""
 
 import warnings
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,20 +12,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from fbetacut.core import refusals
 from fbetacut.core.base.arrays import Flags, Floats, Indices, check_beta, check_weights
 from fbetacut.core.base.classes import two_classes
 from fbetacut.core.base.findings import quoted
 from fbetacut.core.base.threads import limit_threads
 from fbetacut.core.columns import values
 from fbetacut.core.columns.inference import infer_contract
-from fbetacut.core.cutting.cut import solve_cut
 from fbetacut.core.cutting.metrics import measure
 from fbetacut.core.cutting.rule import DecisionRule
 from fbetacut.core.model.blend import BlendLearner
 from fbetacut.core.model.custom import CustomLearner
-from fbetacut.core.model.eta import correct_shift, fit_eta
-from fbetacut.core.model.sample import Features, Pool, Sample
+from fbetacut.core.model.eta import fit_eta
+from fbetacut.core.model.sample import Features, Sample
 from fbetacut.core.model.shift import CalibrateOn, Shift
+from fbetacut.core.procedure import fit_to_pool
 from fbetacut.errors import InputError
 
 _FEW_ROWS_OF_A_CLASS = 10
@@ -51,6 +53,8 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         The pool's share of positives, where it is known and the labels have another.
     prior_correction : bool, default=False
         Estimate that share from the pool. Right only if nothing but the share has changed.
+    trusted_columns : list of str, default=None
+        Columns to learn from even if they look like ids, groups, leaks or a broken feed.
     n_jobs : int, default=None
         Threads; None uses one for small tables and every core for large ones.
     random_state : int, RandomState or None, default=None
@@ -80,6 +84,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         calibrate_on: CalibrateOn = "recent",
         class_rate: float | None = None,
         prior_correction: bool = False,
+        trusted_columns: Sequence[str] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -91,6 +96,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         self.calibrate_on = calibrate_on
         self.class_rate = class_rate
         self.prior_correction = prior_correction
+        self.trusted_columns = trusted_columns
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -106,6 +112,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         """Fit η̂ on (X, y) and solve θ̂ on `X_unlabeled`.
 
         Calibration holds out whole `groups`, and runs forward in `times`, where they are given.
+        Copies count once, and labels that would flatter the model are refused.
         """
         beta = check_beta(self.beta)
         shift = Shift(self.calibrate_on, self.class_rate, self.prior_correction)
@@ -114,9 +121,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         check_consistent_length(frame, labels, groups, times)
         contract, left_out = infer_contract(frame)
         if self.estimator is None:
-            for finding in left_out:
-                if finding.severity != "note":
-                    warnings.warn(finding.message, stacklevel=2)
+            refusals.warn_of(left_out, stacklevel=3)
         if not contract.features and self.estimator is None:
             raise InputError("No column of X can serve as a feature.")
         weights = check_weights(sample_weight, len(labels))
@@ -128,17 +133,20 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         if not has_pool and not self.top_up:
             raise InputError("With top_up=False, X_unlabeled needs at least one row.")
         unlabeled = self._as_frame(X_unlabeled, reset=False) if has_pool else frame.iloc[:0]
-        pool = Pool(Features(unlabeled, contract), np.ones(len(unlabeled)))
+        pool = Features(unlabeled, contract)
 
         seed = self._seed()
         blend = BlendLearner(self.n_jobs, bends=self.calibrate)
         learner = blend if self.estimator is None else CustomLearner(self.estimator)
+        trusted = refusals.names(self.trusted_columns)
         with limit_threads(self.n_jobs):
-            fitted = correct_shift(fit_eta(sample, learner, seed, self.calibrate), shift, pool)
-            top_up = fitted.out_of_fold if self.top_up else None
-            cut = solve_cut(fitted.eta, pool, beta, seed, top_up)
+            screened = refusals.screen_labels(sample, pool, self.estimator, trusted, shift)
+            fitted = fit_eta(screened.sample, learner, seed, self.calibrate)
+            run = fit_to_pool(fitted, screened.mismatch, pool, shift)
+            cut = run.solve(beta, seed, self.top_up)
+            refusals.check_pool(run, cut.threshold, self.estimator, trusted)
 
-        self.rule_ = DecisionRule(fitted.eta, cut.threshold, beta)
+        self.rule_ = DecisionRule(run.fitted.eta, cut.threshold, beta)
         self.threshold_ = cut.threshold
         self.expected_fscore_ = cut.expected_fscore
         self.expected_fscore_interval_ = cut.forecast.fscore_interval
@@ -159,7 +167,8 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The F-score rather than accuracy, so that a search optimises what the cut does."""
         flags = self._decide(X)["flag"].to_numpy(dtype=bool)
-        labels = column_or_1d(y) == self.classes_[self._positive]
+        labels = refusals.read_labels(y, self.classes_.tolist()) == self._positive
+        check_consistent_length(flags, labels)
         weights = check_weights(sample_weight, len(labels))
         return measure(flags, labels, weights, self.rule_.beta).fscore or 0.0
 
@@ -169,6 +178,10 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.input_tags.string = True
         return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles from before a parameter existed get its default."""
+        super().__setstate__({"trusted_columns": None} | state)
 
     def _decide(self, X: ArrayLike) -> pd.DataFrame:
         check_is_fitted(self, "rule_")

@@ -17,11 +17,11 @@ _SHOWN_FEATURES = 12
 
 
 def draw_plots(account: Account) -> list[Plot]:
-    plots = [_fscore(account.cut, account.evaluation), _pool_scores(account.cut)]
-    if account.evaluation is not None:
-        rows = account.evaluation.held_out
+    plots = [_fscore(account.cut, account.measured), _pool_scores(account.cut)]
+    if account.measured is not None:
+        rows = account.measured.held_out
         curve = curves.reliability(rows.scores, rows.labels, rows.weights)
-        plots += [_precision_recall(account.evaluation), reliability_plot(curve, "Held-out rows")]
+        plots += [_precision_recall(account.measured), reliability_plot(curve, "Held-out rows")]
     if importances := getattr(account.eta.scorer, "importances", None):
         plots.append(_importance(account.eta.contract.names, importances()))
     if account.learning_curve is not None:

@@ -33,6 +33,8 @@ def show_run(result: RunResult, file: str | None = None) -> None:
     if result.evaluation:
         out.print(f"\n{wording.comparison_title(metrics, result.evaluation)}:")
         out.print(table(wording.comparison(metrics), numbers_from=1), soft_wrap=False)
+    if result.not_measured:
+        out.print(f"\nNot measured. {result.not_measured}\n")
     out.print(result.reason, style="yellow" if result.refused else "green")
     out.print(f"\nReport: {result.report}")
     out.print(f"Runs:   {result.runs_url}")

@@ -9,38 +9,49 @@ from zipfile import BadZipFile
 import numpy as np
 from mlflow.exceptions import MlflowException
 
+from fbetacut.core.cutting.misses import NO_MISSES, Misses
 from fbetacut.core.judging.experience import Experience
 from fbetacut.core.judging.profile import Profile
 from fbetacut.errors import InputError
 from fbetacut.stores.registry import Version
 from fbetacut.stores.runs import Run
 
-DOSSIER_FORMAT = 1
+DOSSIER_FORMAT = 2
 _ROWS, _PROFILES = "dossier/rows.npz", "dossier/profiles.json"
 
 
 @dataclass(frozen=True)
 class Dossier:
+    """`training` holds views of the training data. `misses` are its forecast's, for rethreshold."""
+
     experience: Experience
-    training: Profile
+    training: list[Profile]
     pool: Profile
+    misses: Misses = NO_MISSES
 
     def log(self, run: Run) -> None:
         np.savez_compressed(rows := io.BytesIO(), **vars(self.experience))
-        profiles = {"training": self.training.to_dict(), "pool": self.pool.to_dict()}
-        document = json.dumps({"format": DOSSIER_FORMAT, **profiles})
-        run.log_files({_ROWS: rows.getvalue(), _PROFILES: document})
+        document = {
+            "format": DOSSIER_FORMAT,
+            "training": [view.to_dict() for view in self.training],
+            "pool": self.pool.to_dict(),
+            "misses": {"variances": self.misses.variances, "latest": self.misses.latest},
+        }
+        run.log_files({_ROWS: rows.getvalue(), _PROFILES: json.dumps(document)})
 
     @classmethod
     def of(cls, version: Version) -> Self:
         try:
             run = version.run()
             document = json.loads(run.read_file(_PROFILES))
+            if document["format"] == 1:
+                document |= {"training": [document["training"]], "misses": {}}
             if document["format"] <= DOSSIER_FORMAT:
                 with np.load(io.BytesIO(run.read_file(_ROWS))) as rows:
                     experience = Experience(**{name: rows[name][()] for name in rows})
-                profiles = (Profile.from_dict(document[name]) for name in ("training", "pool"))
-                return cls(experience, *profiles)
+                training = [*map(Profile.from_dict, document["training"])]
+                pool, misses = Profile.from_dict(document["pool"]), Misses(**document["misses"])
+                return cls(experience, training, pool, misses)
         except (MlflowException, OSError, ValueError, LookupError, TypeError, BadZipFile):
             raise InputError(
                 f"The record of what {version} was trained on is missing or damaged. Restore "

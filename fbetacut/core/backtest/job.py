@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import has_errors
+from fbetacut.core.base.hashing import Hashes
+from fbetacut.core.columns.contract import FeatureContract
 from fbetacut.core.cutting.cut import Cut, solve_cut
 from fbetacut.core.cutting.limits import UnmetLimitError
 from fbetacut.core.cutting.team import Limits
@@ -18,6 +20,7 @@ from fbetacut.core.model.eta import Eta, FittedEta, OutOfFold, correct_shift, fo
 from fbetacut.core.model.sample import Features
 from fbetacut.core.model.scores import ScoresInMemory
 from fbetacut.core.model.shift import Shift
+from fbetacut.core.screening.screen import Known, Screened
 from fbetacut.errors import InputError
 
 
@@ -36,6 +39,7 @@ class Plan:
     roles: Mapping[str, str]
     min_class_rows: int
     rethresholds: bool
+    known: Known = field(default_factory=Known)
 
 
 @dataclass(frozen=True)
@@ -47,11 +51,21 @@ class Moment:
     limits: Limits
     plan: Plan
     _log_odds: dict[int, tuple[object, Floats]] = field(default_factory=dict)
+    _read: list[Features] = field(default_factory=list)
+
+    def features_under(self, contract: FeatureContract) -> Features:
+        """Encoded once for each contract."""
+        if not (found := [each for each in self._read if each.contract == contract]):
+            self._read.append(self.features.under(contract))
+        return (found or self._read)[-1]
+
+    def hashes(self) -> Hashes:
+        return self._read[0].hashes
 
     def pool(self, eta: Eta) -> ScoresInMemory:
         """Each model scores the rows once, however many policies and calibrations use it."""
         if (key := id(eta.scorer)) not in self._log_odds:
-            self._log_odds[key] = eta.scorer, eta.log_odds(self.features.under(eta.contract))
+            self._log_odds[key] = eta.scorer, eta.log_odds(self.features_under(eta.contract))
         return ScoresInMemory(self._log_odds[key][1], self.weights)
 
     def scores(self, eta: Eta) -> Floats:
@@ -60,10 +74,24 @@ class Moment:
     def solve(self, eta: Eta, top_up: OutOfFold | None = None) -> Cut:
         return solve_cut(eta, self.pool(eta), self.plan.beta, self.plan.seed, top_up, self.limits)
 
-    def is_broken(self, eta: Eta, training: Profile) -> bool:
-        glimpse = Glimpse.of(self.features.under(eta.contract), self.scores(eta), self.weights)
-        pool = Profile.of(glimpse, eta.contract)
-        return has_errors(drift.compare_profiles(training, pool, "", 0, self.plan.pool_check))
+    def glimpse(self, eta: Eta) -> Glimpse:
+        return Glimpse.of(self.features_under(eta.contract), self.pool(eta).log_odds, self.weights)
+
+    def profile(self, eta: Eta) -> Profile:
+        return Profile.of(self.glimpse(eta).calibrated(eta.calibrator), eta.contract)
+
+    def is_broken(self, eta: Eta, training: list[Profile]) -> bool:
+        found = drift.compare_with_training(training, self.profile(eta), 0, self.plan.pool_check)
+        return has_errors(found)
+
+
+@dataclass(frozen=True)
+class Training:
+    """A period's fit, which all policies share."""
+
+    fitted: FittedEta
+    screened: Screened
+    views: list[Profile]
 
 
 @dataclass(frozen=True)
@@ -87,10 +115,10 @@ class Job:
     is_gated: bool = True
     live: Rule | None = None
     verdict: str = "no_labels"
-    _champion: tuple[Champion, Profile] | None = None
+    _champion: tuple[Champion, list[Profile]] | None = None
 
-    def run(self, fitted: FittedEta | None, training: Profile | None, now: Moment) -> None:
-        if fitted and training and self._train(fitted, training, now):
+    def run(self, training: Training | None, now: Moment) -> None:
+        if training and self._train(training, now):
             return
         if now.plan.rethresholds and self._champion:
             self.rethreshold(now)
@@ -105,24 +133,28 @@ class Job:
         except InputError:
             pass  # that run fails, and the old threshold stays
 
-    def _train(self, fitted: FittedEta, training: Profile, now: Moment) -> bool:
-        plan = now.plan
+    def _train(self, training: Training, now: Moment) -> bool:
+        plan, fitted, screened = now.plan, training.fitted, training.screened
         try:
             fitted = correct_shift(fitted, self.shift, now.pool(fitted.eta))
             cut = now.solve(fitted.eta, fitted.out_of_fold)
             self.verdict, passed = "not_gated", True
-            if self.is_gated and now.is_broken(fitted.eta, training):
+            if self.is_gated and not screened.leaks and now.is_broken(fitted.eta, training.views):
                 self.verdict, passed = "broken_pool", False
             elif self.is_gated:
                 evaluation = evaluate(fitted, cut, None)
-                candidate = Candidate(fitted, evaluation, plan.beta, plan.fit, now.limits)
+                candidate = Candidate(
+                    fitted, evaluation, plan.beta, plan.fit, now.limits, screened.leaks
+                )
                 found = judge(candidate, self._champion and self._champion[0], plan.gate)
                 self.verdict, passed = found.outcome, found.passed
         except InputError as error:
             self.verdict = "unmet_limit" if isinstance(error, UnmetLimitError) else "failed"
             return False
         if passed:
-            experience = Experience.of(fitted, plan.roles)
-            self._champion = Champion(fitted.eta, experience, plan.roles), training
+            roles, share = screened.roles(plan.roles), cut.pool_flagged / cut.pool_rows
+            experience = Experience.of(fitted, roles)
+            champion = Champion(fitted.eta, experience, roles, None, cut.threshold, share)
+            self._champion = champion, training.views
             self.live = Rule.of(fitted.eta, cut)
         return passed

@@ -4,16 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fbetacut.core.backtest.job import Job, Moment, Plan, Rule
+from fbetacut.core.backtest.job import Job, Moment, Plan, Rule, Training
 from fbetacut.core.backtest.timeline import Timeline
 from fbetacut.core.base.arrays import Flags, Floats, Indices, check_weights
 from fbetacut.core.columns.contract import FeatureContract
 from fbetacut.core.cutting.limits import limit_cut
 from fbetacut.core.cutting.metrics import measure
 from fbetacut.core.cutting.threshold import fscore_curve, tuned_threshold
-from fbetacut.core.judging.profile import Glimpse, Profile
+from fbetacut.core.judging.profile import Glimpse
 from fbetacut.core.model.eta import FittedEta
 from fbetacut.core.model.sample import Features, Sample
+from fbetacut.core.screening.screen import screen
+from fbetacut.core.screening.views import training_views
+from fbetacut.core.screening.weighting import weigh_like_pool
 from fbetacut.errors import InputError
 
 
@@ -41,7 +44,7 @@ class Replay:
     def __init__(self, timeline: Timeline, plan: Plan) -> None:
         self._timeline, self._fit = timeline, plan.fit
         self._plan = replace(plan, fit=self._fit_once)
-        self._fits: dict[tuple[int, float], FittedEta] = {}
+        self._fits: dict[tuple[int, float, bool], FittedEta] = {}
         shift = plan.shift
         variants = {
             "all_labels": replace(shift, calibrate_on="all"),
@@ -60,25 +63,22 @@ class Replay:
     def step(self, period: int) -> dict[str, Result]:
         timeline, rows = self._timeline, self._timeline.rows_of(period)
         known, now = timeline.known_before(period), self._moment(rows)
-        fitted, training = self._train(known), None
-        if fitted:
-            now = replace(now, features=now.features.under(fitted.eta.contract))
-            sample, scores = fitted.out_of_fold.sample, fitted.held_out_scores
-            glimpse = Glimpse.of(sample.features, scores, sample.weights)
-            training = Profile.of(glimpse, fitted.eta.contract)
+        training = self._train(known, now)
+        fitted = training.fitted if training else None
         for job in self._jobs.values():
-            job.run(fitted, training, now)
+            job.run(training, now)
         if self._frozen is None:
-            self._first.run(fitted, training, now)
+            self._first.run(training, now)
             self._frozen = self._first.live
         else:
             self._first.rethreshold(now)
 
         rules = {name: job.live for name, job in self._jobs.items()}
         rules |= {"frozen": self._frozen, "new_threshold": self._first.live}
-        latest = timeline.periods[known] == timeline.periods[known].max(initial=0)
-        rules["tuned_out_of_fold"] = _tuned(fitted, np.ones_like(latest), now) if fitted else None
-        rules["tuned_latest"] = _tuned(fitted, latest, now) if fitted else None
+        latest = timeline.periods[known].max(initial=0)
+        since = timeline.times[timeline.periods == latest].min()
+        rules["tuned_out_of_fold"] = _tuned(fitted, -np.inf, now) if fitted else None
+        rules["tuned_latest"] = _tuned(fitted, since, now) if fitted else None
         results = {name: self._score(rule, period, now) for name, rule in rules.items()}
         for name, job in self._jobs.items():
             results[name] = replace(results[name], verdict=job.verdict)
@@ -96,19 +96,26 @@ class Replay:
         weights = check_weights(weights if weights.any() else None, len(rows))
         return Moment(features, weights, self._plan.limits(rows_a_day), self._plan)
 
-    def _train(self, rows: Indices) -> FittedEta | None:
+    def _train(self, rows: Indices, now: Moment) -> Training | None:
         positives = self._timeline.labels[rows].sum()
         if min(positives, len(rows) - positives) < self._plan.min_class_rows:
             return None
         try:
-            return self._fit_once(self._timeline.sample(rows))
-        except InputError:  # too few periods or groups hold both classes yet
+            sample = self._timeline.sample(rows)
+            pool = Glimpse.unscored(now.features_under(sample.features.contract), now.weights)
+            screened = screen(sample, pool, self._plan.known)
+            fitted = self._fit_once(screened.sample)
+        except InputError:  # refused, or too few periods or groups hold both classes yet
             return None
+        eta, mismatch = fitted.eta, screened.mismatch
+        fitted = weigh_like_pool(fitted, mismatch, now.glimpse(eta))
+        views = training_views(fitted, mismatch, now.profile(eta), self._plan.pool_check)
+        return Training(fitted, screened, views)
 
     def _fit_once(self, sample: Sample) -> FittedEta:
         """The gate asks for a fit on the rows of an earlier period, which has been made."""
         assert sample.times is not None
-        if (key := (len(sample), float(sample.times.max()))) not in self._fits:
+        if (key := (len(sample), float(sample.times.max()), sample.is_selected)) not in self._fits:
             self._fits[key] = self._fit(sample)
         return self._fits[key]
 
@@ -137,7 +144,7 @@ class Replay:
         if (budget := self._plan.alerts_per_day) is None:
             return flags
         timeline, kept = self._timeline, np.zeros_like(flags)
-        order = np.lexsort([now.features.hashes, scores])[::-1]
+        order = np.lexsort([now.hashes(), scores])[::-1]
         days = timeline.days[rows] if timeline.has_dates else np.zeros(len(rows))
         for day in np.unique(days):
             share = now.limits.daily_share or 1
@@ -168,10 +175,11 @@ class Replay:
         return replace(found, expected_fscore=None, verdict=None)
 
 
-def _tuned(fitted: FittedEta, tuned_on: Flags, now: Moment) -> Rule:
-    """On all out-of-fold scores, if those of `tuned_on` hold no positive."""
+def _tuned(fitted: FittedEta, since: float, now: Moment) -> Rule:
+    """On all out-of-fold scores, if those from that time on hold no positive."""
     sample, scores = fitted.out_of_fold.sample, fitted.held_out_scores
-    rows = ~np.isnan(scores)
+    assert sample.times is not None
+    rows, tuned_on = ~np.isnan(scores), sample.times >= since
     rows = rows & tuned_on if sample.labels[rows & tuned_on].any() else rows
     cut = tuned_threshold(scores[rows], sample.labels[rows], sample.weights[rows], now.plan.beta)
     return Rule(

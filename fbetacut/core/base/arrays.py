@@ -53,6 +53,15 @@ def check_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
     return weights / weights.mean()
 
 
+def effective_rows(weights: Floats) -> float:
+    """How many rows of equal weight would be as much evidence."""
+    return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+
+
+def sums_by(codes: Indices, values: ArrayLike, length: int = 0) -> Floats:
+    return np.bincount(codes, np.asarray(values), length).astype(np.float64)
+
+
 def as_vector(values: ArrayLike, name: str) -> Floats:
     try:
         vector = np.asarray(values, dtype=np.float64)

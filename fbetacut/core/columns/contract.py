@@ -1,6 +1,6 @@
 """The feature contract: which columns a model needs and how each is read, fixed at training."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -70,6 +70,14 @@ class FeatureContract:
             for c in self.columns
         )
         return replace(self, columns=columns, is_midway=True)
+
+    def without(self, names: Collection[str]) -> Self:
+        columns = (Feature(c.name, "ignored") if c.name in names else c for c in self.columns)
+        return replace(self, columns=tuple(columns))
+
+    def positions_of(self, fewer: Self) -> list[int]:
+        """Where the features of a contract that lacks some columns are in this one's matrix."""
+        return [i for i, feature in enumerate(self.features) if feature.column in fewer.inputs]
 
     def usual(self, kind: str) -> bool | None:
         """The notation for a column that is no feature, such as the weight."""

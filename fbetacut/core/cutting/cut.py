@@ -1,14 +1,15 @@
 """Step two of the procedure: solve θ̂ on the unlabeled pool."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from fbetacut.core.base.arrays import Floats
-from fbetacut.core.cutting.forecast import Forecast, expected_performance, forecast
+from fbetacut.core.cutting.forecast import Forecast, expected_performance, forecast, spanning
 from fbetacut.core.cutting.limits import limit_pool
+from fbetacut.core.cutting.misses import NO_MISSES, Misses, walk_forward
 from fbetacut.core.cutting.summary import ScoreSummary
 from fbetacut.core.cutting.team import NO_LIMITS, Limit, Limits
 from fbetacut.core.cutting.threshold import ratio, stands_alone
@@ -42,12 +43,18 @@ class Cut:
     free_threshold: float
     free_fscore: float
     seed: int
+    other_odds: float = 0.0
+    misses: Misses = NO_MISSES
 
     @cached_property
     def forecast(self) -> Forecast:
-        return forecast(
+        found = forecast(
             self.calibrator, self.summary, self.threshold, self.beta, self.seed, self.solved_on
         )
+        if self.other_odds:
+            other = self.calibrator.shifted(self.other_odds)
+            found = spanning(found, other, self.summary, self.beta, self.seed)
+        return self.misses.widen(found)
 
     @property
     def expected_fscore(self) -> float:
@@ -71,7 +78,11 @@ def solve_cut(
     top_up: OutOfFold | None = None,
     limits: Limits = NO_LIMITS,
 ) -> Cut:
-    """A pool smaller than the labeled set is topped up with labeled rows, their labels erased."""
+    """A pool smaller than the labeled set is topped up with labeled rows, their labels erased.
+
+    Rows that are unlike the pool would pull θ̂ to their own mix, and top nothing up.
+    """
+    top_up = None if top_up and top_up.like_pool else top_up
     scores, filling = scores_of(pool, eta.scorer), ScoresInMemory.empty()
     shortfall = max(len(top_up.sample) - len(scores), 0) if top_up else 0
     if top_up and shortfall:
@@ -109,6 +120,13 @@ def solve_cut(
         free_fscore=free_fscore,
         seed=seed,
     )
+
+
+def allow_for_misses(cut: Cut, out_of_fold: OutOfFold) -> Cut:
+    """The same cut, with intervals for what the labeled rows show of drift or leave open."""
+    other_odds = out_of_fold.like_pool.other_odds if out_of_fold.like_pool else 0.0
+    misses = walk_forward(out_of_fold, cut.beta, cut.limits)
+    return replace(cut, other_odds=other_odds, misses=misses)
 
 
 def _expected_fscore(summary: ScoreSummary, beta: float) -> float:

@@ -1,6 +1,7 @@
 """What to expect of a cut on the pool before any label arrives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
@@ -30,6 +31,13 @@ class Forecast:
     precision_interval: Interval | None
     recall_interval: Interval | None
     threshold_interval: Interval
+
+    def interval_of(self, figure: str) -> Interval | None:
+        return getattr(self, f"{figure}_interval")
+
+    def with_interval(self, figure: str, bounds: Interval) -> "Forecast":
+        changed: dict[str, Any] = {f"{figure}_interval": bounds}
+        return replace(self, **changed)
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,18 @@ def forecast(
         recall_interval=_around(expected.recall, outcomes["recall"]),
         threshold_interval=_around(threshold, roots) or (0.0, 0.0),
     )
+
+
+def spanning(
+    found: Forecast, other: Sigmoid, summary: ScoreSummary, beta: float, seed: int
+) -> Forecast:
+    """With intervals that also hold what the same flags would give under another calibration."""
+    random = np.random.default_rng(seed)
+    calibrations = draw_calibrations(other, random.normal(size=(DRAWS, 2)))
+    for name, draws in _draw_outcomes(_coarsen(summary), calibrations, beta, random).items():
+        if (ours := found.interval_of(name)) and (theirs := interval(draws)):
+            found = found.with_interval(name, (min(*ours, *theirs), max(*ours, *theirs)))
+    return found
 
 
 def draw_calibrations(calibrator: Sigmoid, noise: Floats) -> Floats:

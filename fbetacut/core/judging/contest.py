@@ -1,7 +1,7 @@
 """Choose the rows on which a candidate meets the champion, each predicted without itself."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -20,20 +20,26 @@ from fbetacut.errors import InputError
 Ground = Literal["test", "new_rows", "out_of_fold"]
 Refit = Callable[[Sample], FittedEta]
 
+_FEW_ROWS, _NEARLY_ALL = 10, 0.85
+
 
 @dataclass(frozen=True)
 class Candidate:
-    """`refit` runs the candidate's recipe on a part of its rows."""
+    """`refit` runs the candidate's recipe on a part of its rows.
+
+    `leaks` holds the columns that give its label away, each with the evidence.
+    """
 
     fitted: FittedEta
     evaluation: Evaluation
     beta: float
     refit: Refit
     limits: Limits = NO_LIMITS
+    leaks: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def sample(self) -> Sample:
-        return self.fitted.out_of_fold.sample
+        return self.fitted.out_of_fold.as_pool
 
     def unlimited(self) -> "Candidate":
         rows = self.evaluation.held_out
@@ -43,15 +49,28 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Champion:
-    """`threshold` is its θ̂ for today's pool and β, where a test set and a pool call for one."""
+    """`threshold` is its θ̂ for today's pool and β, where a test set and a pool call for one.
+
+    `live_threshold` is the one that it flags by, and `flagged_share` what that took of its pool.
+    """
 
     eta: Eta
     experience: Experience
     roles: Mapping[str, str]
     threshold: float | None = None
+    live_threshold: float = 1.0
+    flagged_share: float = 1.0
+    leaks: Sequence[str] = ()
 
     def recall(self, sample: Sample) -> Recalled:
         return self.experience.recall(self.eta, sample, self.roles)
+
+    def has_chosen(self, recalled: Recalled) -> bool:
+        """Whether the rows that are new to it got their labels because it flagged them."""
+        flags = recalled.scores[~recalled.seen] > self.live_threshold
+        if len(flags) < _FEW_ROWS or flags.mean() < _NEARLY_ALL:
+            return False
+        return bool(flags.mean() > self.flagged_share + 0.25)
 
 
 @dataclass(frozen=True)
@@ -63,14 +82,22 @@ class Contest:
     overall: Comparison | None = None
 
 
-def hold_contest(candidate: Candidate, champion: Champion, recalled: Recalled) -> Contest:
-    """`recalled` is the champion's view of the candidate's training rows."""
+def hold_contest(candidate: Candidate, champion: Champion, recalled: Recalled) -> Contest | None:
+    """`recalled` is the champion's view of the candidate's training rows.
+
+    None where the champion's scores on them rest on copies, and prove nothing.
+    """
     sample, beta = candidate.sample, candidate.beta
     if candidate.evaluation.method == "test":
         return Contest("test", _on_test(candidate, champion, recalled))
 
     ours = candidate.fitted.held_out_scores
     scored = ~np.isnan(ours) & ~np.isnan(recalled.scores)
+    if (
+        recalled.flattered.any()
+        and np.sum(scored & ~recalled.related) < recalled.flattered.sum() / 4
+    ):
+        return None
     # The champion has an edge on the relatives of its rows; they count only if nothing else does.
     fair = scored & ~recalled.related
     fair = fair if fair.any() else scored
@@ -82,8 +109,12 @@ def hold_contest(candidate: Candidate, champion: Champion, recalled: Recalled) -
         return compare(flags, rival, sample, np.flatnonzero(rows), beta)
 
     new = fair & ~recalled.seen
-    if not new.any():
+    # On rows that it chose the champion misses nothing, so they count only among all the others.
+    like_pool, is_chosen = candidate.fitted.out_of_fold.like_pool, champion.has_chosen(recalled)
+    if not new.any() or (like_pool and (is_chosen or not sample.runs_forward)):
         return Contest("out_of_fold", on(fair))
+    if is_chosen and (old := fair & recalled.seen).any():
+        return Contest("out_of_fold", on(old, pool=old))
     if sample.times is not None and (later := new & (sample.times > _latest(champion))).any():
         # Earlier rows have no say, in the cuts or in an overall comparison: under drift they would
         # only show whose folds were cut more luckily.
@@ -120,7 +151,7 @@ def _from_the_past(candidate: Candidate, later: Flags, out_of_fold: Floats) -> F
     The folds stop learning a sixth of the history early. Under drift that would lose to any
     recent champion, and keep it live until it is as stale as they are.
     """
-    sample, ours = candidate.sample, candidate.fitted.out_of_fold
+    sample, ours = candidate.fitted.out_of_fold.sample, candidate.fitted.out_of_fold
     assert sample.times is not None
     past = sample.times < sample.times[later].min()
     if sample.groups is not None:

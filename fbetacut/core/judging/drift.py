@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fbetacut.core.base.findings import Finding, Severity
+from fbetacut.core.base.findings import Finding, Severity, has_errors
 from fbetacut.core.judging.profile import Column, Profile, share_up_to
 
 # Fewer values than this prove nothing about a column.
@@ -16,11 +16,11 @@ _CHANCE = 3.3
 
 @dataclass(frozen=True)
 class DriftLimits:
-    drift: float
-    flagged_ratio: float
-    unit_ratio: float
-    emptied: float
-    ignore: Sequence[str]
+    drift: float = 0.15
+    flagged_ratio: float = 1.5
+    unit_ratio: float = 8
+    emptied: float = 0.9
+    ignore: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,14 @@ class _Pair:
     now: Column
     rows_before: int
     rows_now: int
+
+
+def compare_with_training(
+    training: Sequence[Profile], now: Profile, threshold: float, limits: DriftLimits
+) -> list[Finding]:
+    """`training` holds each view of the training data that the model suits. The nearest counts."""
+    views = (compare_profiles(v, now, "the training data", threshold, limits) for v in training)
+    return min(views, key=lambda found: (has_errors(found), len(found)))
 
 
 def compare_profiles(

@@ -1,6 +1,6 @@
 """Measure the rule, and its baselines, on labeled rows that had no say in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -50,23 +50,29 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`intervals` are at 90%, for the measured fscore, precision and recall."""
+    """`intervals` are at 90%, for the measured fscore, precision and recall.
+
+    `is_like_pool` says that the rows were weighted to stand for the pool's.
+    With `unknown`, the figures are not to be believed, for that reason, and are never reported.
+    """
 
     method: Method
     held_out: HeldOut
     measured: Performance
     baselines: dict[str, Performance]
     intervals: dict[str, Interval | None]
+    is_like_pool: bool = False
+    unknown: str | None = None
 
 
 def evaluate(fitted: FittedEta, cut: Cut, test: Sample | None) -> Evaluation:
-    sample = fitted.out_of_fold.sample
+    sample, like_pool = fitted.out_of_fold.sample, fitted.out_of_fold.like_pool
     method: Method
     if test is not None:
         method, held_out = "test", _predict_test(fitted, cut, test)
     else:
         method = "out_of_fold" if sample.groups is None else "whole_groups"
-        method = method if sample.times is None else "forward_in_time"
+        method = "forward_in_time" if sample.runs_forward else method
         held_out = predict_out_of_fold(fitted.out_of_fold, cut.beta, cut.limits)
         if not has_both_classes(held_out.labels):
             raise InputError(
@@ -86,7 +92,10 @@ def evaluate(fitted: FittedEta, cut: Cut, test: Sample | None) -> Evaluation:
         [held_out.flags], held_out.labels, held_out.weights, held_out.groups, cut.beta
     )
     intervals = {name: interval(values) for name, values in draws.items()}
-    return Evaluation(method, held_out, performance(held_out.flags), baselines, intervals)
+    found = Evaluation(method, held_out, performance(held_out.flags), baselines, intervals)
+    if like_pool is None or test is not None:
+        return found
+    return replace(found, is_like_pool=True, unknown=like_pool.unknown)
 
 
 def predict_out_of_fold(out_of_fold: OutOfFold, beta: float, limits: Limits = NO_LIMITS) -> HeldOut:
@@ -94,11 +103,13 @@ def predict_out_of_fold(out_of_fold: OutOfFold, beta: float, limits: Limits = NO
 
     Forward in time those are earlier rows, so the first fold has none and is not reported.
     """
-    sample, log_odds = out_of_fold.sample, out_of_fold.log_odds
+    sample, log_odds = out_of_fold.as_pool, out_of_fold.log_odds
+    as_labeled = out_of_fold.sample.weights  # all that a cut tuned on labels has
     scores, cuts, tuned_cuts, free_cuts = np.full((4, len(sample)), np.nan)
     for fold in out_of_fold.folds:
         others = np.intersect1d(fold.train, out_of_fold.rows)
-        labels, weights = sample.labels[others], out_of_fold.weights(others)
+        labels = sample.labels[others]
+        weights = sample.weights[others] if out_of_fold.like_pool else out_of_fold.weights(others)
         if not has_both_classes(labels[weights > 0]):
             continue
         calibrator = out_of_fold.calibrate(others)
@@ -107,9 +118,9 @@ def predict_out_of_fold(out_of_fold: OutOfFold, beta: float, limits: Limits = NO
         free_cuts[fold.test] = theta = optimal_threshold(other_scores, beta, weights)
         cuts[fold.test] = limit_cut(theta, other_scores, weights, limits).threshold
         own_weights = sample.weights[fold.test]
-        if sample.times is not None and np.count_nonzero(own_weights) >= MIN_POOL:
+        if sample.runs_forward and np.count_nonzero(own_weights) >= MIN_POOL:
             free_cuts[fold.test] = optimal_threshold(scores[fold.test], beta, own_weights)
-        tuned_cuts[fold.test] = tuned_threshold(other_scores, labels, sample.weights[others], beta)
+        tuned_cuts[fold.test] = tuned_threshold(other_scores, labels, as_labeled[others], beta)
     rows = np.flatnonzero(~np.isnan(scores))
     flags = ((scores > each)[rows] for each in (cuts, tuned_cuts, free_cuts))
     return HeldOut(sample, rows, scores[rows], *flags)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fbetacut.core.base.arrays import Flags, Floats
+from fbetacut.core.base.arrays import Flags, Floats, Indices, sums_by
 from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.columns import values
 from fbetacut.core.model.eta import Eta, FittedEta
@@ -19,13 +19,15 @@ class Recalled:
     """A version's view of some labeled rows.
 
     `scores` were each made without that row, and are NaN where there is no such score. A row is
-    `related` if it is not `seen` itself, but its id or group was.
+    `related` if it is not `seen` itself, but its id or group was. A `seen` row is `flattered` if
+    the version's folds had a copy or a relative of it on their other side, and then has no score.
     """
 
     scores: Floats
     seen: Flags
     related: Flags
     relabeled: Flags
+    flattered: Flags
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Experience:
     labels: Flags
     scores: Floats
     latest_time: float = np.nan
+    is_grouped: bool = False
 
     @classmethod
     def of(cls, fitted: FittedEta, roles: Mapping[str, str]) -> Self:
@@ -50,23 +53,42 @@ class Experience:
             sample.labels,
             fitted.held_out_scores,
             np.nan if sample.times is None else float(sample.times.max()),
+            sample.groups is not None,
         )
 
     def recall(self, eta: Eta, sample: Sample, roles: Mapping[str, str]) -> Recalled:
         """Stored out-of-fold scores for the rows that `eta` learned from, fresh ones otherwise."""
         features = sample.features.under(eta.contract)
-        positions = pd.Index(self.keys).get_indexer(_keys(features, sample.labels))
+        positions, copies = self._find(features, sample)
         seen = positions >= 0
         owners = _owners(features.frame, roles)
         known = np.isin(owners, self.owners) if len(owners) else np.zeros_like(seen)
-        scores = self.scores[positions]
+        if sample.groups is not None:
+            copies = sums_by(sample.groups, copies)[sample.groups]
+            known |= copies > 0
+        flattered = seen & (copies > 1) & (not self.is_grouped and "group" not in roles)
+        scores = np.where(flattered, np.nan, self.scores[positions])
         scores[~seen] = eta.predict(features.take(np.flatnonzero(~seen)))
         return Recalled(
             scores,
             seen,
             related=known & ~seen,
             relabeled=seen & (self.labels[positions] != sample.labels),
+            flattered=flattered,
         )
+
+    def _find(self, features: Features, sample: Sample) -> tuple[Indices, Floats]:
+        """Where each row or a copy of it is among ours, or -1, and how many of them are."""
+        index = pd.Index(self.keys)
+        positions = index.get_indexer(_keys(features, sample.labels))
+        if (originals := sample.originals) is None:
+            return positions, (positions >= 0) * 1.0
+        keys = _keys(originals.features.under(features.contract), sample.labels[originals.kept])
+        found = index.get_indexer(keys)
+        through_copies = np.full(len(sample), -1)
+        through_copies[originals.kept[found >= 0]] = found[found >= 0]
+        copies = sums_by(originals.kept, found >= 0, len(sample))
+        return np.where(positions >= 0, positions, through_copies), copies
 
 
 def _keys(features: Features, labels: Flags) -> Hashes:

@@ -1,12 +1,14 @@
 """The gate: whether a newly trained model may go live, and why."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from scipy.special import betaincinv
 
-from fbetacut.core.base.findings import counted
+from fbetacut.core.base.arrays import effective_rows
+from fbetacut.core.base.findings import counted, quoted
 from fbetacut.core.cutting.metrics import measure
 from fbetacut.core.cutting.threshold import optimal_threshold
 from fbetacut.core.judging.comparison import Comparison, Standing, compare
@@ -15,7 +17,8 @@ from fbetacut.core.judging.experience import Recalled
 
 WhenUnsure = Literal["fresher", "keep", "promote"]
 Outcome = (
-    Standing | Literal["first", "no_skill", "under_floor", "older", "incomparable", "new_threshold"]
+    Standing
+    | Literal["first", "leak", "no_skill", "under_floor", "older", "incomparable", "new_threshold"]
 )
 
 # Corrections touch a few labels. More than this, and the label has come to mean something else.
@@ -63,6 +66,8 @@ def incomparable(cause: str) -> Verdict:
 
 
 def judge(candidate: Candidate, champion: Champion | None, policy: Policy) -> Verdict:
+    if candidate.leaks:
+        return _rests_on_leaks(candidate.leaks)
     skill = beats_flagging_everyone(candidate)
     if champion is None:
         return (misses_a_floor(candidate) or skill) if skill.passed else skill
@@ -79,11 +84,16 @@ def judge(candidate: Candidate, champion: Champion | None, policy: Policy) -> Ve
     if seen >= _MIN_SEEN_ROWS and relabeled > _MAX_RELABELED * seen:
         return incomparable(f"{relabeled:,} of the {seen:,} rows they share have another label.")
     beta = candidate.beta
-    verdict = decide(hold_contest(candidate, champion, recalled), freshness, policy, beta)
+    contest = None if champion.leaks else hold_contest(candidate, champion, recalled)
+    if contest is None:
+        cause = f"column {quoted(champion.leaks)}" if champion.leaks else "copies of rows"
+        reason = f"The champion's figures rest on {cause}, and prove nothing. {skill.reason}"
+        return replace(skill, outcome="first" if skill.passed else "no_skill", reason=reason)
+    verdict = decide(contest, freshness, policy, beta)
     if candidate.limits and verdict.passed and verdict.outcome != "better":
         # A tight limit leaves so few alerts among the labels that any loss could hide there.
         free = hold_contest(candidate.unlimited(), replace(champion, threshold=None), recalled)
-        if not (unlimited := decide(free, freshness, policy, beta)).passed:
+        if free and not (unlimited := decide(free, freshness, policy, beta)).passed:
             reason = f"Within the limits nothing is proven. Without them: {unlimited.reason}"
             return replace(unlimited, reason=reason)
     return verdict
@@ -109,8 +119,8 @@ def misses_a_floor(candidate: Candidate) -> Verdict | None:
     limits, evaluation = candidate.limits, candidate.evaluation
     held_out, has_budget = evaluation.held_out, limits.daily_share or limits.max_share
     floors = {
-        "precision": (limits.min_precision, int(held_out.flags.sum())),
-        "recall": (limits.min_recall, int(held_out.labels.sum())),
+        "precision": (limits.min_precision, effective_rows(held_out.weights[held_out.flags])),
+        "recall": (limits.min_recall, effective_rows(held_out.weights[held_out.labels])),
     }
     for name, (floor, rows) in floors.items():
         if floor is None or (has_budget and not rows):
@@ -132,9 +142,10 @@ def decide(contest: Contest, freshness: int, policy: Policy, beta: float) -> Ver
     found, noun = contest.main, _GROUNDS[contest.ground]
     standing = found.standing(policy.tolerance)
     widest = contest.overall or found
-    # A few new rows can miss a loss that all the rows show.
-    if standing == "unsure" and widest.standing(policy.tolerance) == "worse":
-        found, noun, standing = widest, "out-of-fold row", "worse"
+    # A few new rows can miss a loss that all the rows show, so then all of them decide.
+    if standing == "unsure" and widest is not found:
+        found, noun = widest, "out-of-fold row"
+        standing = "worse" if found.standing(policy.tolerance) == "worse" else "unsure"
     reason = f"{_STANDINGS[standing]}: {_figures(found, noun, beta)}"
 
     if standing in ("better", "worse"):
@@ -143,10 +154,18 @@ def decide(contest: Contest, freshness: int, policy: Policy, beta: float) -> Ver
         return Verdict("older", False, f"{reason} Its labels are older or fewer.", found)
     if standing == "as_good":
         return Verdict(standing, True, reason, found)
-    passed, why = _when_unsure(widest.gain, freshness > 0, policy)
-    if widest is not found:
-        reason += f" On all {widest.rows:,} rows the difference is {widest.gain:+z.3f}."
+    passed, why = _when_unsure(found.gain, freshness > 0, policy)
     return Verdict(standing, passed, f"{reason} {why}", found)
+
+
+def _rests_on_leaks(leaks: Mapping[str, str]) -> Verdict:
+    named = " ".join(f"Column {name!r} gives the label away: {why}." for name, why in leaks.items())
+    reason = (
+        f"{named} It seems to be filled in after the outcome, so leave it out with --drop. If it "
+        "is known when rows are scored, list it under learning.trusted_columns in the job file, or "
+        "overrule this with `fbetacut promote`."
+    )
+    return Verdict("leak", False, reason)
 
 
 def _is_no_riskier(
@@ -192,7 +211,8 @@ def _freshness(candidate: Candidate, champion: Champion, recalled: Recalled) -> 
         return -1
     if not recalled.seen.all() or recalled.relabeled.any():
         return 1
-    return -1 if len(sample) < _CLEANED * len(before.keys) else 0
+    rows = len(sample.originals.kept) if sample.originals else len(sample)
+    return -1 if rows < _CLEANED * len(before.keys) else 0
 
 
 def _figures(found: Comparison, noun: str, beta: float) -> str:

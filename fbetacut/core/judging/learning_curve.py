@@ -44,12 +44,13 @@ def trace_learning_curve(
     Trees, calibrator and cut see only the part. Every size is measured on the same held-out rows.
     """
     sample, folds = fitted.out_of_fold.sample, fitted.out_of_fold.folds
-    by_fold = [(fold, _halve(sample, fold, refit, beta, seed)) for fold in folds]
+    as_pool = fitted.out_of_fold.as_pool
+    by_fold = [(f, _halve(sample, f, as_pool.take(f.test), refit, beta, seed)) for f in folds]
     by_fold = [(fold, steps) for fold, steps in by_fold if len(steps) >= 2]
     if not by_fold:
         return None
     rows = np.concatenate([fold.test for fold, _ in by_fold])
-    labels, weights = sample.labels[rows], sample.weights[rows]
+    labels, weights = sample.labels[rows], as_pool.weights[rows]
     if not has_both_classes(labels[weights > 0]):
         return None
 
@@ -71,11 +72,15 @@ def trace_learning_curve(
 
 
 def _halve(
-    sample: Sample, fold: Fold, refit: Callable[[Sample], FittedEta], beta: float, seed: int
+    sample: Sample,
+    fold: Fold,
+    test: Sample,
+    refit: Callable[[Sample], FittedEta],
+    beta: float,
+    seed: int,
 ) -> list[tuple[int, Flags]]:
     """The number of labels and the flags on the fold's test rows, for ever smaller parts."""
     order = fold.train[_shuffled(sample, fold.train, seed)]
-    test = sample.take(fold.test)
     steps = []
     for share in _SHARES:
         rows = np.sort(order[: round(share * len(order))])

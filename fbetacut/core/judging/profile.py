@@ -1,13 +1,14 @@
 """What a table looks like, in a form small enough to keep with every version."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
-from fbetacut.core.base.arrays import Flags, Floats
+from fbetacut.core.base.arrays import Flags, Floats, Indices, effective_rows
 from fbetacut.core.columns.contract import FeatureContract
-from fbetacut.core.model.sample import Features
+from fbetacut.core.model.calibration import Sigmoid
+from fbetacut.core.model.sample import Features, row_hashes
 
 GLIMPSE_ROWS = 20_000
 # Finer at the top, where a rare class's threshold lies.
@@ -37,6 +38,25 @@ class Glimpse:
             feature = contract.features[position]
             unseen[:, position] = feature.unknown(columns[feature.name], matrix[:, position])
         return cls(keys[rows], matrix, unseen, scores[rows], weights[rows])
+
+    @classmethod
+    def unscored(cls, features: Features, weights: Floats, seed: int = 0) -> Self:
+        return cls.of(features, np.full(len(features), np.nan), weights, seed)
+
+    def take(self, rows: Indices | Flags) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def in_order(self) -> Self:
+        """An order in which neither the table's nor its partitions' has a say."""
+        return self.take(np.lexsort([self.weights, row_hashes(self.matrix)]))
+
+    def calibrated(self, calibrator: Sigmoid) -> Self:
+        """For one that holds log-odds."""
+        return replace(self, scores=calibrator(self.scores))
+
+    def under(self, contract: FeatureContract, fewer: FeatureContract) -> Self:
+        kept = contract.positions_of(fewer)
+        return replace(self, matrix=self.matrix[:, kept], unseen=self.unseen[:, kept])
 
     def __add__(self, other: Self) -> Self:
         kept = np.argsort(np.concatenate([self.keys, other.keys]))[:GLIMPSE_ROWS]
@@ -71,7 +91,9 @@ class Profile:
     mean_score: float
 
     @classmethod
-    def of(cls, glimpse: Glimpse, contract: FeatureContract) -> Self:
+    def of(cls, glimpse: Glimpse, contract: FeatureContract, *, weighted: bool = False) -> Self:
+        """Each row counts once unless asked otherwise, since a batch need not have weights."""
+        glimpse = glimpse if weighted else replace(glimpse, weights=np.ones(len(glimpse)))
         columns = {}
         for position, feature in enumerate(contract.features):
             column = _column(glimpse, position, feature.categories)
@@ -81,7 +103,9 @@ class Profile:
                 columns[feature.column] = Column(column.gaps, 0, 0, [], [], {})
         scores, weights = glimpse.scores, glimpse.weights
         mean = float(np.nansum(scores * weights) / (weights[~np.isnan(scores)].sum() or 1))
-        return cls(len(glimpse), columns, _quantiles(scores, weights, LEVELS), mean)
+        return cls(
+            round(effective_rows(weights)), columns, _quantiles(scores, weights, LEVELS), mean
+        )
 
     def flagged_share(self, threshold: float) -> float:
         return 1 - float(share_up_to(self.scores, np.array([threshold]))[0])

@@ -154,7 +154,7 @@ class BlendLearner:
         shares, log_odds = stack(np.column_stack([*held_out, linear_held_out]), sample, folds)
         bend = STRAIGHT
         # Folds that run forward in time are scored by smaller, older models, which bend otherwise.
-        if self.bends and len(sample) >= _FEW_LABELS and sample.times is None:
+        if self.bends and len(sample) >= _FEW_LABELS and not sample.runs_forward:
             bend, log_odds = fit_bend(log_odds, sample, folds)
         return Blend(scaling, trees, linear, tuple(shares.tolist()), bend), log_odds
 

@@ -12,7 +12,7 @@ from fbetacut.core.model.scores import Scores
 from fbetacut.errors import InputError
 
 _HALF_LIFE = 0.2
-_MIN_POOL_FOR_A_RATE = 100
+MIN_POOL_FOR_A_RATE = 100
 
 
 def recency(times: Floats) -> Floats:
@@ -32,10 +32,10 @@ def estimate_class_rate(scores: Scores, calibrator: Sigmoid, labeled_rate: float
     features are weak, so a root finder looks for it. One more row at the labeled rate keeps the
     root off 0 and 1.
     """
-    if len(scores) < _MIN_POOL_FOR_A_RATE:
+    if len(scores) < MIN_POOL_FOR_A_RATE:
         raise InputError(
             f"prior_correction estimates the class rate from the pool, which has {len(scores)} "
-            f"rows and needs at least {_MIN_POOL_FOR_A_RATE}. Pass a larger pool, or turn it off."
+            f"rows and needs at least {MIN_POOL_FOR_A_RATE}. Pass a larger pool, or turn it off."
         )
 
     def surplus(prior: float) -> float:

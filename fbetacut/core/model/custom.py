@@ -75,7 +75,7 @@ class CustomLearner:
         estimator.set_params(**dict.fromkeys(unseeded, seed))
 
         encoder = None
-        if not any(map(_reads_raw_columns, [estimator, *parameters.values()])):
+        if not reads_raw_columns(estimator):
             encoder = _encoder(sample.features, estimator)
             encoder.fit(_finite(sample.features.matrix[rows]))
         scorer = CustomScorer(estimator, encoder)
@@ -84,7 +84,13 @@ class CustomLearner:
         return scorer
 
 
-def _reads_raw_columns(step: object) -> bool:
+def reads_raw_columns(estimator: Any) -> bool:
+    """Whether it prepares the user's columns itself."""
+    parts = [] if estimator is None else [estimator, *estimator.get_params().values()]
+    return any(map(_prepares_columns, parts))
+
+
+def _prepares_columns(step: object) -> bool:
     return isinstance(step, ColumnTransformer | OneHotEncoder | OrdinalEncoder | TargetEncoder) or (
         isinstance(step, BaseEstimator) and type(step).__module__.startswith("skrub")
     )

@@ -30,6 +30,19 @@ class Eta:
 
 
 @dataclass(frozen=True)
+class LikePool:
+    """With `weights`, labeled rows that are unlike the pool stand for it.
+
+    `unknown` is why even they cannot tell its F-score. `other_odds` is the log of the factor by
+    which the pool's odds would differ, under another reading of the data that fits as well.
+    """
+
+    weights: Floats
+    unknown: str | None = None
+    other_odds: float = 0.0
+
+
+@dataclass(frozen=True)
 class OutOfFold:
     """Each labeled row's uncalibrated log-odds from a model that did not see it, or NaN.
 
@@ -43,6 +56,14 @@ class OutOfFold:
     calibrated: bool = True
     recent: bool = False
     prior_change: float = 0.0
+    like_pool: LikePool | None = None
+
+    @property
+    def as_pool(self) -> Sample:
+        """The sample with the weights to measure by."""
+        return (
+            replace(self.sample, weights=self.like_pool.weights) if self.like_pool else self.sample
+        )
 
     @property
     def rows(self) -> Indices:
@@ -103,7 +124,7 @@ def fit_eta(sample: Sample, learner: Learner, seed: int, calibrate: bool = True)
 
 def correct_shift(fitted: FittedEta, shift: Shift, pool: Pool | Scores) -> FittedEta:
     """Calibrate the same model again, for the way in which the pool differs from the labels."""
-    timed = fitted.out_of_fold.sample.times is not None
+    timed = fitted.out_of_fold.sample.runs_forward
     if shift.calibrate_on == "recent" and timed and fitted.out_of_fold.calibrated:
         fitted = _recalibrate(fitted.eta, replace(fitted.out_of_fold, recent=True), "recent_labels")
     eta, out_of_fold = fitted.eta, fitted.out_of_fold

@@ -20,7 +20,7 @@ class Fold(NamedTuple):
 
 
 def make_folds(sample: Sample, seed: int, count: int = FOLDS) -> list[Fold]:
-    """Stratified, keeping groups whole, and forward in time where the sample has times."""
+    """Stratified, keeping groups whole, and forward in time where the sample runs forward."""
     rarer = int(min(sample.labels.sum(), (~sample.labels).sum()))
     if rarer < 2:
         raise InputError(
@@ -29,7 +29,7 @@ def make_folds(sample: Sample, seed: int, count: int = FOLDS) -> list[Fold]:
     if sample.groups is not None and sample.groups.max() == 0:
         raise InputError("Every row is in the same group; holding groups out needs at least 2.")
 
-    if sample.times is not None:
+    if sample.times is not None and sample.runs_forward:
         folds = _forward_folds(sample.times, sample.groups, seed, count)
     elif sample.groups is not None:
         count = min(count, rarer, int(sample.groups.max()) + 1)

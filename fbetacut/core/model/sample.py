@@ -12,6 +12,14 @@ from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.columns.contract import FeatureContract
 
 
+def row_hashes(matrix: Floats) -> NDArray[np.uint64]:
+    """Equal for rows that the model cannot tell apart."""
+    # Single precision forgives a last digit lost in a text file. NaN has many bit patterns.
+    with np.errstate(over="ignore"):
+        cells = np.where(np.isnan(matrix), np.nan, matrix + 0.0).astype(np.float32)
+    return pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).to_numpy()
+
+
 @dataclass(frozen=True)
 class Features:
     """The user's columns, encoded at most once and only if somebody asks."""
@@ -43,28 +51,42 @@ class Features:
 
     @cached_property
     def hashes(self) -> NDArray[np.uint64]:
-        """Equal for rows that the model cannot tell apart."""
-        # Single precision forgives a last digit lost in a text file. NaN has many bit patterns.
-        with np.errstate(over="ignore"):
-            cells = np.where(np.isnan(self.matrix), np.nan, self.matrix + 0.0).astype(np.float32)
-        return pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).to_numpy()
+        return row_hashes(self.matrix)
 
     def __len__(self) -> int:
         return len(self.frame)
 
 
 @dataclass(frozen=True)
+class Originals:
+    """A table before its copies were merged. `kept` is the position of each row's stand-in."""
+
+    features: Features
+    kept: Indices
+
+
+@dataclass(frozen=True)
 class Sample:
-    """Labeled rows. Weights have a mean of 1, and groups are numbered from 0."""
+    """Labeled rows. Weights have a mean of 1, and groups are numbered from 0.
+
+    `is_selected` says that many of them got a label because they scored high.
+    """
 
     features: Features
     labels: Flags
     weights: Floats
     groups: Indices | None = None
     times: Floats | None = None
+    is_selected: bool = False
+    originals: Originals | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def runs_forward(self) -> bool:
+        """Selected rows do not: only the earliest are like the pool, and no fold tests those."""
+        return self.times is not None and not self.is_selected
 
     def groups_of(self, rows: Indices) -> Indices | None:
         return None if self.groups is None else self.groups[rows]
@@ -77,6 +99,7 @@ class Sample:
             weights / weights.mean() if weights.any() else np.ones(len(rows)),
             None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
             None if self.times is None else self.times[rows],
+            self.is_selected,
         )
 
 

@@ -17,6 +17,10 @@ class Shift:
     class_rate: float | None = None
     prior_correction: bool = False
 
+    @property
+    def has_class_rate(self) -> bool:
+        return self.class_rate is not None or self.prior_correction
+
     def __post_init__(self) -> None:
         if self.calibrate_on not in get_args(CalibrateOn):
             raise InputError(f"calibrate_on must be 'all' or 'recent', got {self.calibrate_on!r}.")

@@ -21,16 +21,19 @@ from fbetacut.stores.work.workspace import Workspace
 
 @dataclass(frozen=True)
 class PoolJob(Job):
-    """Without `eta` it only checks. Its glimpse holds log-odds in place of scores."""
+    """Without `eta` it only checks. With it, its glimpse holds log-odds in place of scores."""
 
     weight: str | None
     eta: Shipped | None = None
 
     def run(self, chunk: Chunk) -> tuple[Tally, FeatureContract]:
         checked, weights, tally = check_pool_rows(chunk.table, chunk.contract, self.weight)
-        if self.eta is None or has_errors(tally.findings):
+        if has_errors(tally.findings):
             return tally, checked.onward
         features = checked.features()
+        if self.eta is None:
+            glimpse = chunk.glimpse(features, np.full(len(features), np.nan), weights)
+            return tally + Tally(glimpse=glimpse), checked.onward
         kept = pd.DataFrame({"log_odds": (log_odds := self.eta.load().log_odds(features))})
         pieces = chunk.keep("scores", kept if self.weight is None else kept.assign(weight=weights))
         glimpse = chunk.glimpse(features, log_odds, weights)

@@ -1,0 +1,65 @@
+"""One training run in memory, with the steps of the train flow."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.accuracy.cells import Cell, Record, fscore
+from benchmarks.accuracy.ours import fit, on_pool
+from fbetacut.core.cutting.cut import Cut
+from fbetacut.core.judging.contest import Candidate, Champion
+from fbetacut.core.judging.drift import DriftLimits, compare_with_training
+from fbetacut.core.judging.evaluation import evaluate
+from fbetacut.core.judging.experience import Experience
+from fbetacut.core.model.blend import BlendLearner
+from fbetacut.core.model.eta import fit_eta
+from fbetacut.core.model.sample import Features
+from fbetacut.core.model.shift import Shift
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`warnings` counts what the pool check had to say."""
+
+    candidate: Candidate
+    cut: Cut
+    warnings: int
+
+    def scores(self, rows: pd.DataFrame) -> np.ndarray:
+        """η̂ of these rows."""
+        eta = self.candidate.fitted.eta
+        return eta.predict(Features(rows, eta.contract))
+
+    def real_fscore(self, rows: pd.DataFrame, truth: np.ndarray) -> float:
+        """On rows whose labels the run never saw."""
+        return fscore(truth, self.scores(rows) > self.cut.threshold)
+
+    def claims(self) -> Record:
+        """A figure that the run would not report is None."""
+        found = self.candidate.evaluation
+        return {
+            "forecast": self.cut.expected_fscore,
+            "forecast_interval": self.cut.forecast.fscore_interval,
+            "measured": None if found.unknown else found.measured.fscore,
+            "measured_interval": None if found.unknown else found.intervals["fscore"],
+            "warnings": self.warnings,
+        }
+
+    def as_champion(self) -> Champion:
+        """As the gate of a later run meets it."""
+        fitted, share = self.candidate.fitted, self.cut.pool_flagged / self.cut.pool_rows
+        return Champion(fitted.eta, Experience.of(fitted, {}), {}, None, self.cut.threshold, share)
+
+
+def train(cell: Cell, times: np.ndarray | None = None) -> Trained:
+    """Raises InputError where the run would be refused."""
+    fitted, screened = fit(cell, times)
+    run = on_pool(fitted, screened, cell, Shift())
+    cut, limits = run.solve(1.0, cell.split), DriftLimits()
+    findings = compare_with_training(*run.profiles(limits), cut.threshold, limits)
+    refit = partial(fit_eta, learner=BlendLearner(1), seed=cell.split)
+    evaluation = evaluate(run.fitted, cut, None)
+    candidate = Candidate(run.fitted, evaluation, 1.0, refit, leaks=screened.leaks)
+    return Trained(candidate, cut, len(findings))

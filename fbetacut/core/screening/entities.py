@@ -1,0 +1,95 @@
+"""Find a column that tells which labeled rows are of one customer, account or case."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fbetacut.core.base.arrays import Flags, Floats, Indices
+from fbetacut.core.columns import values
+from fbetacut.core.judging.profile import Glimpse
+from fbetacut.core.model.sample import Sample
+
+_MIN_ENTITIES = 20
+_MIN_SHARE = 0.1
+# A value that more rows than this have is a default, such as 0, and names nobody.
+_COMMON = 0.05
+# With no pool to ask, a column of fewer or larger groups is taken for an ordinary category.
+_MIN_ENTITIES_ALONE, _MOST_ROWS_ALONE = 50, 30
+
+
+@dataclass(frozen=True)
+class EntityColumn:
+    """`is_name` is for a column of names or running numbers, which teaches a model nothing.
+
+    `strength` is the share of the rows that repeat, times how much more they agree on the label.
+    """
+
+    name: str
+    groups: Indices
+    is_name: bool
+    strength: float
+
+
+def find_entity_columns(
+    sample: Sample, pool: Glimpse | None, skipped: Collection[str]
+) -> list[EntityColumn]:
+    """The strongest first. Its values repeat among the labeled rows, and the pool has others."""
+    found = []
+    for name, column, is_text, position in _columns(sample, skipped):
+        codes, distinct = pd.factorize(column, sort=True)
+        if len(distinct) < _MIN_ENTITIES or len(distinct) == np.sum(codes >= 0):
+            continue
+        sizes = np.bincount(codes[codes >= 0])
+        is_rare = sizes <= _COMMON * len(sample)
+        repeats = is_rare & (sizes > 1)
+        share = sizes[repeats].sum() / len(sample)
+        if repeats.sum() < _MIN_ENTITIES or share < _MIN_SHARE:
+            continue
+        within, around = _disagreements(codes, sample.labels, repeats)
+        is_clear = around - within > 3 * np.sqrt(around)
+        if pool is not None and position is not None:
+            is_met = pd.Index(pool.matrix[:, position]).isin(distinct[is_rare])
+            is_new = np.mean(pool.unseen[:, position]) > share / 2 if is_text else is_clear
+            is_entity = is_new and is_met.mean() < share / 3
+        else:
+            is_many = len(sizes) >= _MIN_ENTITIES_ALONE and sizes.mean() <= _MOST_ROWS_ALONE
+            is_entity = is_clear and (position is None or (is_many and within < around / 3))
+        if is_entity:
+            groups = np.where((codes >= 0) & is_rare[codes], codes, -2 - np.arange(len(codes)))
+            is_name = is_text or is_dense(distinct)
+            found.append(EntityColumn(name, groups, is_name, share * (1 - within / (around or 1))))
+    return sorted(found, key=lambda column: (-round(column.strength, 1), not column.is_name))
+
+
+def is_dense(distinct: Floats) -> bool:
+    """Whole numbers with few holes, as running numbers are."""
+    is_whole = np.isfinite(distinct).all() and not (distinct % 1).any()
+    return bool(is_whole and np.ptp(distinct) < 2 * len(distinct))
+
+
+def _columns(
+    sample: Sample, skipped: Collection[str]
+) -> Iterator[tuple[str, Floats, bool, int | None]]:
+    """Each feature with its position, and then the columns that the model does not read."""
+    features = sample.features
+    for position, feature in enumerate(features.contract.features):
+        if feature.column not in skipped and feature.derived_from is None:
+            yield feature.name, features.matrix[:, position], feature.kind == "category", position
+    for name in features.frame.columns.drop([*features.contract.inputs, *skipped], errors="ignore"):
+        codes = pd.factorize(values.as_text(features.frame[name]), sort=True)[0]
+        yield name, np.where(codes < 0, np.nan, codes), True, None
+
+
+def _disagreements(codes: Indices, labels: Flags, repeats: Flags) -> tuple[float, float]:
+    """How many repeated values have two labels in a pair of their rows, and how many would if the
+    pair's second row had the next value instead. A mere trend in the column makes both alike.
+    """
+    sizes, positives = (np.bincount(codes[codes >= 0], w) for w in (None, labels[codes >= 0]))
+    rate = positives / sizes
+    within = 2 * rate * (1 - rate) * sizes / (sizes - 1).clip(1)
+    beside = np.roll(rate, 1)
+    around = rate * (1 - beside) + beside * (1 - rate)
+    pairs = np.where(repeats, sizes - 1, 0).clip(max=3)
+    return float(pairs @ within), float(pairs @ around)

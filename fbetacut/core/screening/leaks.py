@@ -1,0 +1,100 @@
+"""Find columns that were filled in after the outcome, and so give the label away."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbetacut.core.base.arrays import Flags, Floats
+from fbetacut.core.model.sample import Sample
+
+_MIN_ROWS, _MIN_TELLING_ROWS = 50, 10
+_PURE = 0.9
+_NEARLY_ALL, _SOME = 0.9, 0.15
+# The pool lacks the telling values if it has less than this share of as many as the labeled rows.
+_LACKING = 0.03
+
+Region = Callable[[Floats], Flags]
+
+
+@dataclass(frozen=True)
+class Leak:
+    """Without `is_proven`, the column may just be very good."""
+
+    column: str
+    evidence: str
+    is_proven: bool
+
+    def warning(self) -> str:
+        return (
+            f"Column {self.column!r} all but gives the label away: {self.evidence}. Drop it, "
+            "unless it is known when rows are scored (trusted_columns)."
+        )
+
+
+def find_leaks(sample: Sample, pool: Floats | None, skipped: Collection[str]) -> list[Leak]:
+    """One for each column at most."""
+    if len(sample) < _MIN_ROWS or np.bincount(sample.labels).min() < _MIN_TELLING_ROWS:
+        return []
+    found: dict[str, Leak] = {}
+    for position, feature in enumerate(sample.features.contract.features):
+        if feature.column in skipped:
+            continue
+        column, theirs = sample.features.matrix[:, position], None
+        if pool is not None:
+            theirs = pool[:, position]
+        for evidence, is_proven in _signs(
+            column, sample.labels, feature.kind == "category", theirs
+        ):
+            if feature.column not in found or is_proven > found[feature.column].is_proven:
+                found[feature.column] = Leak(feature.column, evidence, is_proven)
+    return [*found.values()]
+
+
+def _signs(
+    column: Floats, labels: Flags, is_category: bool, pool: Floats | None
+) -> Iterator[tuple[str, bool]]:
+    for own, name in ((labels, "positives"), (~labels, "negatives")):
+        for region, is_marker in _regions(column, own, is_category):
+            inside = region(column)
+            hits, strays = int(np.sum(inside & own)), int(np.sum(inside & ~own))
+            if hits < _MIN_TELLING_ROWS or hits < _PURE * (hits + strays):
+                continue
+            is_whole = hits >= _NEARLY_ALL * own.sum() and strays <= 0.02 * np.sum(~own)
+            is_part = is_marker and own.mean() <= 0.75 and hits >= _SOME * own.sum()
+            evidence = f"it marks {hits:,} of the {own.sum():,} {name} and {strays:,} other rows"
+            if pool is not None and (is_whole or is_part):
+                expected, met = inside.mean() * len(pool), int(region(pool).sum())
+                if expected >= _MIN_TELLING_ROWS and met <= _LACKING * expected * (
+                    is_marker or not met
+                ):
+                    yield f"{evidence}, but {met:,} of {len(pool):,} rows of the pool", True
+            if is_whole and (is_marker or hits >= 0.98 * own.sum()):
+                yield evidence, is_marker
+
+
+def _regions(column: Floats, own: Flags, is_category: bool) -> Iterator[tuple[Region, bool]]:
+    """Values that one class may have to itself, and whether they mark it outright.
+
+    The far end of a measurement does not: that is what a good feature looks like.
+    """
+    if is_category:
+        levels, level, sizes = np.unique(
+            np.nan_to_num(column, nan=-1), return_inverse=True, return_counts=True
+        )
+        levels = levels[(np.bincount(level, own) >= _PURE * sizes) & (sizes >= 5)]
+        yield (lambda values: np.isin(np.nan_to_num(values, nan=-1), levels)), True
+    others = np.sort(column[~own])  # gaps come last
+    usual = others[len(others) // 2]
+
+    def is_unusual(values: Floats) -> Flags:
+        return ~np.isnan(values) if np.isnan(usual) else values != usual
+
+    if is_unusual(others).mean() <= 0.05:
+        yield is_unusual, True
+    elif not is_category:
+        yield np.isnan, True
+        if len(filled := others[~np.isnan(others)]):
+            low, high = filled[len(filled) // 200], filled[-1 - len(filled) // 200]
+            yield (lambda values: values < low), False
+            yield (lambda values: values > high), False

@@ -1,0 +1,155 @@
+"""The screening of a labeled table, which the flows, the backtest and the estimator share."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from fbetacut.core.base.findings import Finding, counted
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.cutting.threshold import MIN_POOL
+from fbetacut.core.judging.profile import Glimpse
+from fbetacut.core.model.sample import Sample
+from fbetacut.core.screening.copies import find_copies, other_rows
+from fbetacut.core.screening.entities import EntityColumn, find_entity_columns
+from fbetacut.core.screening.interpolation import interpolated_share
+from fbetacut.core.screening.leaks import find_leaks
+from fbetacut.core.screening.merging import merge_copies, with_groups
+from fbetacut.core.screening.near_copies import find_near_copies
+from fbetacut.core.screening.row_ids import find_row_ids
+from fbetacut.core.screening.selection import Mismatch, find_mismatch
+from fbetacut.errors import InputError
+
+
+@dataclass(frozen=True)
+class Known:
+    """What the user has settled: `trusted` columns, those with `roles`, and stated `numbers`.
+
+    With `has_class_rate`, the user has said how the pool differs from the labeled rows.
+    """
+
+    trusted: Collection[str] = ()
+    roles: Collection[str] = ()
+    has_class_rate: bool = False
+    numbers: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Screened:
+    """`group` is a column that was found to name groups of rows.
+
+    `leaks` holds the columns that are shown to give the label away, each with the evidence.
+    """
+
+    sample: Sample
+    findings: list[Finding] = field(default_factory=list)
+    group: str | None = None
+    leaks: dict[str, str] = field(default_factory=dict)
+    mismatch: Mismatch | None = None
+
+    def roles(self, stated: Mapping[str, str]) -> dict[str, str]:
+        return ({"group": self.group} if self.group else {}) | dict(stated)
+
+
+def screen(sample: Sample, pool: Glimpse, known: Known) -> Screened:
+    """`pool` is read by the sample's contract. The result's may have fewer features."""
+    contract, as_given = sample.features.contract, sample.labels
+    if not contract.features:
+        return Screened(sample)
+    pool = pool.in_order()
+
+    def pool_for(sample: Sample) -> Glimpse:
+        return other_rows(sample, pool.under(contract, sample.features.contract))
+
+    sample, findings = leave_out_row_ids(sample, known)
+    entities = _find_entities(sample, pool_for(sample), known)
+    names = [column for column in entities if column.is_name]
+    sample, on_names = _leave_out_names(sample, [column.name for column in names])
+    merged, on_copies = _merge(
+        with_groups(sample, names[0].groups) if names else sample, pool_for(sample)
+    )
+    if on_copies and not names:  # copies share every value, so no column stood out among them
+        entities = _find_entities(merged, pool_for(merged), known)
+    if entities and not names:
+        merged = with_groups(merged, entities[0].groups)
+    if sample.groups is None and merged.groups is not None and pd.Index(merged.groups).is_unique:
+        merged = replace(merged, groups=None)
+    findings += on_names + on_copies
+    if entities and merged.groups is not None:
+        message = (
+            f"Rows with the same {(names or entities)[0].name!r} belong together, and are held out "
+            "together, as with a group column (trusted_columns)."
+        )
+        findings.append(Finding("note", message))
+    sample, group = merged, names[0].name if names else None
+
+    others = pool_for(sample)
+    leaks = find_leaks(sample, others.matrix if len(others) else None, known.trusted)
+    findings += [Finding("warning", leak.warning()) for leak in leaks]
+    if proven := {leak.column: leak.evidence for leak in leaks if leak.is_proven}:
+        return Screened(sample, findings, group, proven)
+    # A few natural copies must not hide a round ratio of the classes.
+    labels = as_given if len(sample) > 0.9 * len(as_given) else sample.labels
+    negatives_each = np.sum(~labels) / labels.sum()
+    mismatch = None if known.has_class_rate else find_mismatch(sample, others, negatives_each)
+    if mismatch is not None:
+        sample = replace(sample, is_selected=mismatch.began_at_random)
+        how = "hold more high scores than" if mismatch.is_top_heavy else "score otherwise than"
+        message = (
+            f"The labeled rows {how} the pool, so each is weighted to stand for its like there."
+        )
+        findings.append(Finding("note", message))
+    return Screened(sample, findings, group, {}, mismatch)
+
+
+def leave_out_row_ids(sample: Sample, known: Known) -> tuple[Sample, list[Finding]]:
+    names = find_row_ids(sample.features, [*known.trusted, *known.numbers])
+    if not names or len(names) == len(sample.features.contract.features):
+        return sample, []
+    cause = "it looks like a row id, which teaches only the file's order (trusted_columns)"
+    findings = [Finding("warning", f"Column {name!r} is left out: {cause}.") for name in names]
+    return _under(sample, sample.features.contract.without(names)), findings
+
+
+def _find_entities(sample: Sample, pool: Glimpse, known: Known) -> list[EntityColumn]:
+    reference = pool if len(pool) >= MIN_POOL else None
+    return find_entity_columns(sample, reference, [*known.trusted, *known.roles])
+
+
+def _leave_out_names(sample: Sample, names: list[str]) -> tuple[Sample, list[Finding]]:
+    contract = sample.features.contract
+    names = [name for name in names if name in contract.inputs]
+    if not names or len(names) == len(contract.inputs):
+        return sample, []
+    cause = "it names rows that belong together, and teaches nothing about others (trusted_columns)"
+    findings = [Finding("warning", f"Column {name!r} is left out: {cause}.") for name in names]
+    return _under(sample, contract.without(names)), findings
+
+
+def _merge(sample: Sample, pool: Glimpse) -> tuple[Sample, list[Finding]]:
+    rows, reference = len(sample), pool.matrix if len(pool) >= MIN_POOL else None
+    if copies := find_copies(sample, reference):
+        sample = merge_copies(sample, copies)
+    if found := interpolated_share(sample):
+        label, share = found
+        raise InputError(
+            f"About {share:.0%} of the {'positives' if label else 'negatives'} lie exactly between "
+            "two others, so they seem to be made up by resampling, as with SMOTE. They would "
+            "flatter every figure, and a rare class needs no balancing here. Export the real rows."
+        )
+    if copies := find_near_copies(sample, reference):
+        sample = merge_copies(sample, copies)
+    if len(sample) == rows:
+        return sample, []
+    message = (
+        f"Copies and near-copies count once: the {rows:,} labeled rows are "
+        f"{counted(len(sample), 'different row')}, {sample.labels.sum():,} of them positive."
+    )
+    return sample, [Finding("warning", message)]
+
+
+def _under(sample: Sample, contract: FeatureContract) -> Sample:
+    features = sample.features
+    matrix = features.matrix[:, features.contract.positions_of(contract)]
+    return replace(sample, features=features.encoded(features.frame, contract, matrix))

@@ -1,0 +1,38 @@
+"""The views of the training data that a pool or a batch is compared with."""
+
+import numpy as np
+
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.base.findings import has_errors
+from fbetacut.core.judging.drift import DriftLimits, compare_with_training
+from fbetacut.core.judging.profile import Glimpse, Profile
+from fbetacut.core.model.eta import FittedEta
+from fbetacut.core.screening.selection import Mismatch
+
+_MIN_ROWS = 40
+
+
+def training_views(
+    fitted: FittedEta, mismatch: Mismatch | None, pool: Profile, limits: DriftLimits
+) -> list[Profile]:
+    """By rows, and by weight. Labels on flagged rows differ from any honest pool, so then the
+    run's own pool is a view too, unless it looks broken.
+    """
+    sample, contract = fitted.out_of_fold.sample, fitted.eta.contract
+
+    def view(weights: Floats, *, weighted: bool) -> Profile:
+        glimpse = Glimpse.of(sample.features, fitted.held_out_scores, weights)
+        return Profile.of(glimpse, contract, weighted=weighted)
+
+    views = [view(sample.weights, weighted=False)]
+    if np.ptp(sample.weights) > 0:
+        views += [v for v in [view(sample.weights, weighted=True)] if v.rows >= _MIN_ROWS]
+    if mismatch is None or not mismatch.is_top_heavy:
+        return views
+    # Weights can explain a broken column away, unless the pool's rows are like labeled ones.
+    as_pool = view(fitted.out_of_fold.as_pool.weights, weighted=True)
+    if mismatch.is_covered and as_pool.rows >= _MIN_ROWS:
+        views.append(as_pool)
+    is_sound = not has_errors(compare_with_training(views, pool, 0, limits))
+    is_explained = mismatch.is_covered or mismatch.began_at_random
+    return [*views, pool] if is_sound and is_explained else views
