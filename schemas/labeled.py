@@ -14,7 +14,8 @@ from fbetacut.core.columns.inference import Stated, infer_contract
 from fbetacut.core.columns.labels import Classes
 from fbetacut.core.columns.table import Table
 from fbetacut.core.model.sample import Features, Sample
-from fbetacut.core.screening.screen import Known, leave_out_row_ids
+from fbetacut.core.screening.known import Known
+from fbetacut.core.screening.row_ids import leave_out_row_ids
 from fbetacut.schemas import checks
 from fbetacut.schemas.features import check_features, read_features, weight_column
 from fbetacut.schemas.labels import CheckedLabels, check_labels

@@ -19,7 +19,8 @@ from fbetacut.core.model.eta import FittedEta, fit_eta
 from fbetacut.core.model.sample import Features, Sample
 from fbetacut.core.model.shift import Shift
 from fbetacut.core.procedure import FittedToPool, fit_to_pool
-from fbetacut.core.screening.screen import Known, Screened, screen
+from fbetacut.core.screening.known import Known
+from fbetacut.core.screening.screen import Screened, screen
 
 
 def fit(cell: Cell, times: np.ndarray | None = None) -> tuple[FittedEta, Screened]:

@@ -19,7 +19,8 @@ from fbetacut.core.model.frozen import check_rows_are_new, is_frozen
 from fbetacut.core.model.sample import Features, Sample
 from fbetacut.core.model.shift import Shift
 from fbetacut.core.procedure import FittedToPool
-from fbetacut.core.screening.screen import Known, Screened, screen
+from fbetacut.core.screening.known import Known
+from fbetacut.core.screening.screen import Screened, screen
 from fbetacut.errors import InputError
 
 

@@ -20,7 +20,8 @@ from fbetacut.core.model.eta import Eta, FittedEta, OutOfFold, correct_shift, fo
 from fbetacut.core.model.sample import Features
 from fbetacut.core.model.scores import ScoresInMemory
 from fbetacut.core.model.shift import Shift
-from fbetacut.core.screening.screen import Known, Screened
+from fbetacut.core.screening.known import Known
+from fbetacut.core.screening.screen import Screened
 from fbetacut.errors import InputError
 
 

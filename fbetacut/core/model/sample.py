@@ -1,6 +1,7 @@
 """Rows as the learners see them."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -90,6 +91,11 @@ class Sample:
 
     def groups_of(self, rows: Indices) -> Indices | None:
         return None if self.groups is None else self.groups[rows]
+
+    def without(self, columns: Collection[str]) -> "Sample":
+        features, contract = self.features, self.features.contract.without(columns)
+        matrix = features.matrix[:, features.contract.positions_of(contract)]
+        return replace(self, features=Features.encoded(features.frame, contract, matrix))
 
     def take(self, rows: Indices) -> "Sample":
         weights = self.weights[rows]

@@ -1,13 +1,14 @@
 """Find columns of running numbers, which teach a model only the order of the file."""
 
 import re
-from collections.abc import Collection
 
 import numpy as np
 
 from fbetacut.core.base.arrays import Floats
-from fbetacut.core.model.sample import Features
+from fbetacut.core.base.findings import Finding
+from fbetacut.core.model.sample import Sample
 from fbetacut.core.screening.entities import is_dense
+from fbetacut.core.screening.known import Known
 
 _MIN_ROWS = 50
 _PLAIN_ID_NAME = re.compile(r"(?i:(^|[^a-z])id)$|[a-z]I[dD]$")
@@ -16,16 +17,21 @@ _ID_NAME = re.compile(
 )
 
 
-def find_row_ids(features: Features, skipped: Collection[str]) -> list[str]:
-    if len(features) < _MIN_ROWS:
-        return []
-    return [
+def leave_out_row_ids(sample: Sample, known: Known) -> tuple[Sample, list[Finding]]:
+    """Unless nothing else is left to learn from."""
+    features, meant = sample.features.contract.features, {*known.trusted, *known.numbers}
+    names = [
         feature.name
-        for feature, column in zip(features.contract.features, features.matrix.T, strict=True)
+        for feature, column in zip(features, sample.features.matrix.T, strict=True)
         if feature.kind == "number"
-        and feature.name not in skipped
+        and feature.name not in meant
         and _is_row_id(feature.name, column)
     ]
+    if len(sample) < _MIN_ROWS or len(names) in (0, len(features)):
+        return sample, []
+    cause = "it looks like a row id, which teaches only the file's order (trusted_columns)"
+    findings = [Finding("warning", f"Column {name!r} is left out: {cause}.") for name in names]
+    return sample.without(names), findings
 
 
 def _is_row_id(name: str, column: Floats) -> bool:

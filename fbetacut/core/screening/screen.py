@@ -1,38 +1,25 @@
 """The screening of a labeled table, which the flows, the backtest and the estimator share."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from fbetacut.core.base.findings import Finding, counted
-from fbetacut.core.columns.contract import FeatureContract
 from fbetacut.core.cutting.threshold import MIN_POOL
 from fbetacut.core.judging.profile import Glimpse
 from fbetacut.core.model.sample import Sample
 from fbetacut.core.screening.copies import find_copies, other_rows
 from fbetacut.core.screening.entities import EntityColumn, find_entity_columns
 from fbetacut.core.screening.interpolation import interpolated_share
+from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.leaks import find_leaks
 from fbetacut.core.screening.merging import merge_copies, with_groups
 from fbetacut.core.screening.near_copies import find_near_copies
-from fbetacut.core.screening.row_ids import find_row_ids
+from fbetacut.core.screening.row_ids import leave_out_row_ids
 from fbetacut.core.screening.selection import Mismatch, find_mismatch
 from fbetacut.errors import InputError
-
-
-@dataclass(frozen=True)
-class Known:
-    """What the user has settled: `trusted` columns, those with `roles`, and stated `numbers`.
-
-    With `has_class_rate`, the user has said how the pool differs from the labeled rows.
-    """
-
-    trusted: Collection[str] = ()
-    roles: Collection[str] = ()
-    has_class_rate: bool = False
-    numbers: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -103,15 +90,6 @@ def screen(sample: Sample, pool: Glimpse, known: Known) -> Screened:
     return Screened(sample, findings, group, {}, mismatch)
 
 
-def leave_out_row_ids(sample: Sample, known: Known) -> tuple[Sample, list[Finding]]:
-    names = find_row_ids(sample.features, [*known.trusted, *known.numbers])
-    if not names or len(names) == len(sample.features.contract.features):
-        return sample, []
-    cause = "it looks like a row id, which teaches only the file's order (trusted_columns)"
-    findings = [Finding("warning", f"Column {name!r} is left out: {cause}.") for name in names]
-    return _under(sample, sample.features.contract.without(names)), findings
-
-
 def _find_entities(sample: Sample, pool: Glimpse, known: Known) -> list[EntityColumn]:
     reference = pool if len(pool) >= MIN_POOL else None
     return find_entity_columns(sample, reference, [*known.trusted, *known.roles])
@@ -124,7 +102,7 @@ def _leave_out_names(sample: Sample, names: list[str]) -> tuple[Sample, list[Fin
         return sample, []
     cause = "it names rows that belong together, and teaches nothing about others (trusted_columns)"
     findings = [Finding("warning", f"Column {name!r} is left out: {cause}.") for name in names]
-    return _under(sample, contract.without(names)), findings
+    return sample.without(names), findings
 
 
 def _merge(sample: Sample, pool: Glimpse) -> tuple[Sample, list[Finding]]:
@@ -147,9 +125,3 @@ def _merge(sample: Sample, pool: Glimpse) -> tuple[Sample, list[Finding]]:
         f"{counted(len(sample), 'different row')}, {sample.labels.sum():,} of them positive."
     )
     return sample, [Finding("warning", message)]
-
-
-def _under(sample: Sample, contract: FeatureContract) -> Sample:
-    features = sample.features
-    matrix = features.matrix[:, features.contract.positions_of(contract)]
-    return replace(sample, features=features.encoded(features.frame, contract, matrix))
