@@ -11,6 +11,7 @@ import typer
 from fbetacut import __version__
 from fbetacut.cli import champion, init, outcomes, score, study, train, up, validate
 from fbetacut.cli.output import fail
+from fbetacut.cli.repeats import StrictCommand
 from fbetacut.stores.faults import in_words
 
 # Set before any library is imported, and inherited by every server that we start.
@@ -38,7 +39,7 @@ app = typer.Typer(
 
 def _add(panel: str, *commands: Callable[..., None]) -> None:
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(cls=StrictCommand, rich_help_panel=panel)(command)
 
 
 _add("Train and score", train.demo, validate.validate, train.train, train.rethreshold, score.score)
