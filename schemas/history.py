@@ -60,6 +60,12 @@ class History:
                 line = [change.champion, *(n for n in line if n != change.champion)]
         return [number for number in line if number != self.champion]
 
+    @property
+    def last_rollback(self) -> Change | None:
+        """The rollback that chose the champion, if one did."""
+        moves = [c for c in self.changes if c.action in ("promote", "rollback", "find")]
+        return moves[-1] if moves and moves[-1].action == "rollback" else None
+
     def ends_in_rollback_of(self, version: int) -> bool:
         """Whether no other champion has been live since."""
         last = self.last_word(version)

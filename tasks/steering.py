@@ -1,9 +1,14 @@
-"""Changes of champion that a person asks for. Never retried: two rollbacks go back twice."""
+"""Changes of champion that a person asks for."""
+
+from uuid import UUID
 
 from prefect.artifacts import create_markdown_artifact
+from prefect.client.orchestration import get_client
+from prefect.runtime import flow_run
 
 from fbetacut.reports import markdown
 from fbetacut.reports.status import champion_sentence
+from fbetacut.schemas.request import Request
 from fbetacut.schemas.results import ChampionResult
 from fbetacut.schemas.settings import PromoteSettings, RollbackSettings
 from fbetacut.stores import promotion
@@ -13,13 +18,24 @@ from fbetacut.tasks.step import say, step
 
 @step
 def promote_version(settings: PromoteSettings) -> ChampionResult:
-    return _announce(promotion.promote(Registry(settings.model), settings.version, settings.reason))
+    registry = Registry(settings.model)
+    return _announce(promotion.promote(registry, settings.version, settings.reason, _request()))
 
 
 @step
 def roll_back(settings: RollbackSettings) -> ChampionResult:
     registry = Registry(settings.model)
-    return _announce(promotion.rollback(registry, settings.reason, settings.from_version))
+    result = promotion.rollback(registry, settings.reason, settings.from_version, _request())
+    return _announce(result)
+
+
+def _request() -> Request | None:
+    """A deployed run is made when Submit is clicked, and may be set to start later."""
+    with get_client(sync_client=True) as client:
+        run = client.read_flow_run(UUID(flow_run.id))
+    if not (run.deployment_id and run.created and run.expected_start_time):
+        return None
+    return Request(min(run.created, run.expected_start_time), run.expected_start_time)
 
 
 def _announce(result: ChampionResult) -> ChampionResult:

@@ -8,6 +8,7 @@ import typer
 from fbetacut.cli import options
 from fbetacut.cli.output import emit, note, working
 from fbetacut.reports.status import show_champion, show_status
+from fbetacut.schemas.request import Request
 from fbetacut.schemas.settings import (
     ChangeSettings,
     ModelSettings,
@@ -56,9 +57,12 @@ def rollback(
 ) -> None:
     """Go back to the previous champion, and pin it until somebody unpins or promotes."""
     settings = read_job(config).settings(RollbackSettings, **locals())
+    # Dated before the slow imports. Whoever names the version has said which champion they saw.
+    request = None if from_version else Request.now()
     from fbetacut.stores import promotion
 
-    emit(promotion.rollback(_registry(settings), reason, from_version), show_champion, as_json)
+    result = promotion.rollback(_registry(settings), reason, from_version, request)
+    emit(result, show_champion, as_json)
 
 
 def unpin(

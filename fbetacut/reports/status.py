@@ -14,11 +14,15 @@ def champion_sentence(result: ChampionResult) -> str:
     if result.champion is None:
         return f"Model {result.model} has no champion."
     replaced = result.previous not in (None, result.champion)
+    further = (
+        f" To go back further: fbetacut rollback --from-version {result.champion} "
+        f"--model {result.model}"
+    )
     return (
         f"Version {result.champion} of {result.model} is live"
         + (f" in place of version {result.previous}" if replaced else "")
         + f", with the threshold {decimal(result.threshold)}."
-        + (_PINNED if result.pinned else "")
+        + (_PINNED + further if result.pinned else "")
     )
 
 

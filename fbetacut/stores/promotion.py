@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from fbetacut.core.judging.gate import Verdict
 from fbetacut.errors import InputError
-from fbetacut.schemas.history import Action
+from fbetacut.schemas.history import Action, Change, History
 from fbetacut.schemas.origin import Origin
+from fbetacut.schemas.request import Request, minute
 from fbetacut.schemas.results import ChampionResult, StatusResult, VersionStatus
 from fbetacut.stores.ledger import Ledger, open_ledger, read_ledger
 from fbetacut.stores.registry import Registry, Version
@@ -61,35 +62,55 @@ def submit(registry: Registry, run: Run, origin: Origin, judge: Judge) -> Decisi
                 return _settle(ledger, registry.register(run, tags), verdict)
 
 
-def promote(registry: Registry, number: int, reason: str | None = None) -> ChampionResult:
+def promote(
+    registry: Registry, number: int, reason: str | None = None, request: Request | None = None
+) -> ChampionResult:
     registry.version(number).load()  # what cannot be loaded must not go live
     with open_ledger(registry) as ledger:
         previous = ledger.champion
-        ledger.move("promote", number, reason or "Promoted by hand.", number, pinned=False)
+        if previous != number or ledger.history.pinned:
+            if request:
+                request.check_current("promotion", registry.model, ledger.history)
+            ledger.move("promote", number, reason or "Promoted by hand.", number, pinned=False)
         return _result(ledger, previous)
 
 
 def rollback(
-    registry: Registry, reason: str | None = None, from_version: int | None = None
+    registry: Registry,
+    reason: str | None = None,
+    from_version: int | None = None,
+    request: Request | None = None,
 ) -> ChampionResult:
-    """Back to the champion before this one, which stays until `unpin` or `promote`."""
-    current = registry.resolve(from_version).number
+    """Back to the champion before this one, which stays until `unpin` or `promote`.
+
+    Nothing tells a repeat from a wish for a second step, so that step must name its version.
+    """
+    asked, current = request or Request.now(), registry.resolve(from_version).number
     with open_ledger(registry) as ledger:
-        if not from_version and ledger.recovered and ledger.recovered.action == "rollback":
-            # The last one was cut off before it could say so, and this is its retry.
-            return _result(ledger, ledger.recovered.version)
-        if from_version and ledger.history.ends_in_rollback_of(current):
+        history, last = ledger.history, ledger.history.last_rollback
+        if from_version and history.ends_in_rollback_of(current):
             return _result(ledger, current)
+        if not from_version and last and _is_repeat(asked, last, ledger):
+            return _result(ledger, last.version)
+        if request:
+            request.check_current("rollback", registry.model, history)
         if ledger.champion != current:
             raise InputError(
                 f"Version {current} is not the champion now. Look at "
                 f"`fbetacut status --model {registry.model}`, and roll back again if need be."
             )
-        earlier = [n for n in ledger.history.predecessors() if n in ledger.versions]
+        earlier = [n for n in history.predecessors() if n in ledger.versions]
         if not earlier:
             raise InputError(
                 f"Version {current} of {registry.model!r} has no earlier champion to go back to. "
                 f"Choose any version with `fbetacut promote VERSION --model {registry.model}`."
+            )
+        if not from_version and last and history.pinned:
+            raise InputError(
+                f"{registry.model!r} was rolled back already, from version {last.version} to "
+                f"{current} at {minute(last.time)}, so nothing was changed. To go back further, to "
+                f"version {earlier[0]}, run `fbetacut rollback --from-version {current} --model "
+                f"{registry.model}`, or set from_version to {current} in the run form."
             )
         ledger.versions[earlier[0]].load()
         ledger.move("rollback", current, reason or "Rolled back by hand.", earlier[0], pinned=True)
@@ -129,6 +150,14 @@ def status(registry: Registry) -> StatusResult:
         history=list(history.changes),
         other_models=[] if versions else registry.other_models(),
     )
+
+
+def _is_repeat(request: Request, last: Change, ledger: Ledger) -> bool:
+    """Whether the last rollback did what was asked, before the person could know of it."""
+    if ledger.recovered and ledger.recovered.sequence == last.sequence:
+        return True  # it was cut off before it could say so
+    seen = History(tuple(c for c in ledger.history.changes if c.time <= request.made))
+    return last.time > request.made and seen.champion == last.version
 
 
 def _settle(ledger: Ledger, version: Version, verdict: Verdict) -> Decision:

@@ -123,10 +123,11 @@ class Site:
         self.check_outputs_whole()
         if before.champion:
             self.check_champion_scores()
-        # Once a rollback is on record, only its version tells a repeat from a new request.
         if name == "rollback" and self._last_change_is_complete(before):
-            extra = "--from-version", before.champion
-        again = self.run(*COMMANDS[name], *extra)
+            again = self.start("rollback").finish(2)
+            assert "rolled back already" in again.json["error"]
+        else:
+            again = self.run(*COMMANDS[name], *extra)
         self.check_done_once(name, before, again.json)
         self.check_champion_scores()
         self.check_outputs_whole()

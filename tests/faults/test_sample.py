@@ -7,7 +7,9 @@ from tests.faults import test_kills as kills
 from tests.faults.test_kills import moment_at  # noqa: F401 (a fixture)
 
 
-@pytest.mark.parametrize(("name", "share"), [("score", 0.8), ("rollback", 0.7)])
+@pytest.mark.parametrize(
+    ("name", "share"), [("score", 0.8), ("rollback", 0.7), ("rollback", 0.999)]
+)
 def test_a_killed_command(site, moment_at, name, share):  # noqa: F811
     kills.test_a_killed_command(site, moment_at, name, share, delay=0)
 

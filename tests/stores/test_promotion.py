@@ -2,6 +2,7 @@ import datetime as dt
 import pickle
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 from pathlib import Path
 from uuid import uuid4
@@ -12,6 +13,7 @@ from fbetacut.core.judging.gate import Verdict
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.schemas.history import History
 from fbetacut.schemas.origin import Origin
+from fbetacut.schemas.request import Request
 from fbetacut.schemas.settings import ModelSettings
 from fbetacut.stores import promotion, registry_lock
 from fbetacut.stores import registry as registry_module
@@ -78,6 +80,63 @@ def test_a_rollback_that_names_its_version_can_be_repeated(registry):
     promotion.promote(registry, 1)
     with pytest.raises(InputError, match="Version 3 is not the champion"):
         promotion.rollback(registry, from_version=3)
+
+
+def click(hours_ago=0):
+    time = dt.datetime.now(dt.UTC) - dt.timedelta(hours=hours_ago)
+    return Request(time, time)
+
+
+def test_a_rollback_goes_back_once_unless_the_next_names_its_version(registry):
+    submit(registry), submit(registry), submit(registry)
+    for request in [click(), click(), Request.now()]:
+        result = promotion.rollback(registry, request=request)
+        assert (result.champion, result.previous) == (2, 3)
+    for later in (click(), Request.now(), None):
+        with pytest.raises(InputError, match=r"rolled back already.*--from-version 2 "):
+            promotion.rollback(registry, request=later)
+    assert states(registry) == ["retired", "champion", "rolled back"]
+    assert promotion.rollback(registry, from_version=2, request=click()).champion == 1
+
+
+def test_a_rollback_after_an_unpin_is_a_new_one_but_a_queued_one_is_not(registry):
+    submit(registry), submit(registry), submit(registry)
+    queued = click()
+    promotion.rollback(registry), promotion.unpin(registry)
+    assert promotion.rollback(registry, request=queued).champion == 2
+    assert promotion.rollback(registry, request=click()).champion == 1
+
+
+@pytest.mark.parametrize("act", [promotion.rollback, partial(promotion.promote, number=1)])
+@pytest.mark.parametrize("meanwhile", [submit, lambda registry: registry.set_champion(3)])
+def test_a_queued_change_leaves_a_champion_that_its_person_never_saw(registry, act, meanwhile):
+    submit(registry), submit(registry), submit(registry, passed=False)
+    queued = click()
+    meanwhile(registry)
+    champion = registry.champion_number()
+    with pytest.raises(InputError, match=f"has changed since, to version {champion}"):
+        act(registry, request=queued)
+    assert (registry.champion_number(), promotion.status(registry).pinned) == (champion, False)
+
+
+@pytest.mark.parametrize("act", [promotion.rollback, partial(promotion.promote, number=1)])
+def test_a_change_that_waited_for_days_is_refused(registry, act):
+    submit(registry), submit(registry)
+    with pytest.raises(InputError, match="waited over an hour"):
+        act(registry, request=Request(dt.datetime.now(dt.UTC), click(hours_ago=48).due))
+    queued = click()
+    submit(registry, passed=False)  # which changes no champion
+    assert act(registry, request=queued).champion == 1
+
+
+def test_two_clicks_promote_once_and_the_second_undoes_no_rollback(registry):
+    submit(registry), submit(registry, passed=False)
+    first, second, third = click(), click(), click()
+    assert [promotion.promote(registry, 2, None, r).champion for r in (first, second)] == [2, 2]
+    assert [c.action for c in promotion.status(registry).history].count("promote") == 2
+    promotion.rollback(registry)
+    with pytest.raises(InputError, match="has changed since"):
+        promotion.promote(registry, 2, request=third)
 
 
 def test_runs_are_read_past_a_page(model, monkeypatch):
