@@ -9,13 +9,16 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
+from fbetacut.errors import InputError
 from fbetacut.stores.atomic import replacing, unwritable
 from fbetacut.stores.owner import has_died, is_elsewhere, this_process
+from fbetacut.stores.private import OWNER_ONLY, make_private, restrict
 
 PREFECT_PORT = 4200
 MLFLOW_PORT = 5000
 # A worker starts each run in a temporary folder, where a home would go with the run.
 DEPLOYED_FROM = "FBETACUT_DEPLOYED_FROM"
+STORES = ("mlflow.db*", "artifacts", "prefect", "records", "work", "logs", "servers.json", "*.lock")
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,14 @@ class Home:
 
     def create(self) -> Self:
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            # The user may have named a folder of their own, whose files git should go on seeing.
+            self.path.mkdir(OWNER_ONLY, parents=True, exist_ok=True)
+            # The user may have named a folder of their own, whose files git and other people
+            # should go on seeing. Then only what we keep in it is private.
             if not any(self.path.iterdir()):
+                restrict(self.path, OWNER_ONLY)
                 (self.path / ".gitignore").write_text("*\n")
-            for folder in (self.prefect, self.logs):
-                folder.mkdir(exist_ok=True)
+            for folder in (self.prefect, self.logs, self.artifacts, self.records):
+                make_private(folder)
             TemporaryFile(dir=self.path).close()
         except OSError as error:
             remedy = "set FBETACUT_HOME to another place"
@@ -59,6 +64,10 @@ class Home:
     @property
     def prefect(self) -> Path:
         return self.path / "prefect"
+
+    @property
+    def records(self) -> Path:
+        return self.path / "records"
 
     @property
     def logs(self) -> Path:
@@ -93,8 +102,14 @@ class Home:
         return self._announced().get(name, f"http://127.0.0.1:{port}")
 
     def tracking_uri(self) -> str:
-        chosen = os.environ.get("MLFLOW_TRACKING_URI")
-        return chosen or self.running_server("mlflow") or self.mlflow_database
+        if chosen := os.environ.get("MLFLOW_TRACKING_URI"):
+            return chosen
+        if os.path.isdir(self.path) and not os.access(self.path, os.X_OK):  # noqa: PTH112
+            raise InputError(
+                f"The home {self.path} is private to another user. Run this as its owner, or set "
+                "FBETACUT_HOME to a place of your own."
+            )
+        return self.running_server("mlflow") or self.mlflow_database
 
     def _announced(self) -> dict[str, str]:
         try:

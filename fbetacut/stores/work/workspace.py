@@ -20,6 +20,7 @@ from fbetacut.schemas.sources import Storage
 from fbetacut.stores.atomic import replacing
 from fbetacut.stores.home import Home
 from fbetacut.stores.object_store import ObjectStore
+from fbetacut.stores.private import make_private
 
 _KEPT_DAYS = 7
 _NAME_DIGITS = 16
@@ -113,7 +114,7 @@ def open_workspace(root: str | None, storage: Storage, job: str, run: str) -> It
 def _claim(root: Path, job: str) -> Iterator[Path]:
     """A twin of a running job takes a folder of its own, so that neither clears the other's."""
     while True:
-        (folder := root / f"fbetacut-{short_hash(job)}").mkdir(parents=True, exist_ok=True)
+        folder = make_private(make_private(root) / f"fbetacut-{short_hash(job)}")
         try:
             lock = FileLock(folder / "lock").acquire(blocking=False)
         except Timeout:

@@ -1,0 +1,47 @@
+import os
+import stat
+from pathlib import Path
+
+import pytest
+
+from fbetacut.schemas.sources import Storage
+from fbetacut.stores.home import Home
+from fbetacut.stores.work.workspace import open_workspace
+
+
+@pytest.fixture(autouse=True, params=[0o000, 0o022])
+def umask(request):
+    before = os.umask(request.param)
+    yield
+    os.umask(before)
+
+
+def mode(path):
+    return stat.S_IMODE(Path(path).stat().st_mode)
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_new_home_is_its_owners_alone(tmp_path, exists):
+    if exists:
+        (tmp_path / "home").mkdir()
+    assert mode(Home(tmp_path / "home").create().path) == 0o700
+
+
+def test_in_a_users_own_folder_only_our_stores_are_private(tmp_path):
+    tmp_path.chmod(0o755)
+    (tmp_path / "notes.txt").touch()
+    home = Home(tmp_path).create()
+    assert mode(tmp_path) == 0o755
+    assert {mode(each) for each in (home.records, home.artifacts, home.prefect, home.logs)} == {
+        0o700
+    }
+
+
+@pytest.mark.parametrize(("parent", "own"), [(None, 0o700), (0o1777, 0o700), (0o2770, 0o2770)])
+def test_a_runs_work_is_private_unless_its_folder_is_a_groups(tmp_path, parent, own):
+    work = tmp_path / "work"
+    if parent:
+        work.mkdir()
+        work.chmod(parent)
+    with open_workspace(str(work), Storage(), "job", "run") as workspace:
+        assert (mode(work), mode(workspace.folder)) == (parent or 0o700, own)
