@@ -15,6 +15,8 @@ time: snapshot_date # measure forward in time
 group: customer # and never on a customer that the model has seen
 drop: [cancellation_reason] # known only after the fact
 
+confine: [data, flags] # where a run form may read and write; by default, this file's folder
+
 timezone: Europe/Berlin
 schedule: "0 3 * * 1"
 

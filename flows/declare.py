@@ -17,6 +17,7 @@ from fbetacut.schemas.settings import ModelSettings
 from fbetacut.stores.faults import in_words
 from fbetacut.stores.prefect_watch import watch_prefect
 from fbetacut.tasks.confining import hold_to_job
+from fbetacut.tasks.durability import check_worker
 from fbetacut.tasks.notifying import give_up, report_bad_ending
 from fbetacut.tasks.tracking import take_charge
 
@@ -59,10 +60,11 @@ def _begin(name: str, kind: type[S], given: dict[str, Any]) -> S:
     assert context is not None
     assert context.flow_run is not None
     take_charge(run := context.flow_run)
-    hold_to_job(name, run, settings := parse_settings(kind, given))
+    settings = hold_to_job(name, run, parse_settings(kind, given))
     if run.deployment_id and isinstance(settings, ModelSettings):
         # For as long as its process lives, since Prefect stores the run's end after our return.
         watch_prefect(partial(give_up, name, settings))
+        check_worker(settings)
     return settings
 
 

@@ -30,7 +30,6 @@ def deployments(job: Job) -> list[RunnerDeployment]:
             name=job.model,
             parameters=job.form(name),
             schedules=_schedules(job, name),
-            paused=False,  # as `up` leaves them when it stops
             concurrency_limit=1,
             version=__version__,
             # A file path would be relative to wherever this process was started.
@@ -45,8 +44,7 @@ def _schedules(job: Job, flow: str) -> list[Any]:
         return []
     timezone = job.timezone(flow)
     try:
-        # Left unsaid, a schedule that was switched off in the UI would stay off.
-        return [{"schedule": CronSchedule(cron=cron, timezone=timezone), "active": True}]
+        return [CronSchedule(cron=cron, timezone=timezone)]
     except ValueError:
         raise InputError(
             f"{job.source}: the schedule of {flow}, {cron!r}, is no cron expression. Write minute, "

@@ -6,17 +6,15 @@ way, its runner's environment, and the parameters are held to them.
 
 import datetime as dt
 import json
-import re
-from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatch
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from fbetacut.errors import InputError
 from fbetacut.schemas.job import DEPLOYED, Job
 from fbetacut.schemas.locations import SQL, fill_date, is_remote
+from fbetacut.schemas.places import Places
 from fbetacut.schemas.section import Section
 from fbetacut.schemas.settings import PATH_SETTINGS, DataSettings
 
@@ -26,102 +24,113 @@ CONFINEMENT_ENV = "FBETACUT_CONFINEMENT"
 # where credentials go.
 _CONNECTIONS = ("scheduler", "database", "storage")
 # With the last two, a run could delete the decision record or stay out of it.
-_FIXED_IF_CONFINED = ("model", "webhook_env", "record", "record_folder")
+_FIXED = (*_CONNECTIONS, "model", "webhook_env", "record", "record_folder")
 _OUTPUTS = ("out", "rejects")
+_STORES = ("record_folder", "work_folder")
+_INPUTS = tuple(name for name in PATH_SETTINGS if name not in _OUTPUTS + _STORES)
 # Other protocols of fsspec can chain file systems or render templates.
 _PLAIN_STORES = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss", "http", "https")
 
-# Every local path that a location can lead to, with its links followed. Its own comes first.
-RealPaths = Callable[[str], Iterator[Path]]
-
 
 class Confinement(BaseModel):
-    """`forms` holds the job's settings by flow. `places` is None where paths are free."""
+    """`forms` holds the job's settings by flow, and `places` where else a run may read and write.
+
+    A stored deployment may lack `places` and `file`. Its runs then have their own paths alone.
+    """
 
     forms: dict[str, dict[str, Any]]
     places: list[str] | None
+    file: str | None = None
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        kept = {*_FIXED_IF_CONFINED, *_CONNECTIONS, *PATH_SETTINGS}
+        kept = {*_FIXED, *PATH_SETTINGS}
         forms = {flow: {k: v for k, v in job.form(flow).items() if k in kept} for flow in DEPLOYED}
-        return cls(forms=forms, places=job.values.get("confine"))
+        places = job.values.get("confine", [str(job.file.parent)])
+        return cls(forms=forms, places=places, file=str(job.file))
 
     def fixed(self, flow: str) -> dict[str, Any]:
         """The settings that no run may change."""
-        names = _CONNECTIONS if self.places is None else _CONNECTIONS + _FIXED_IF_CONFINED
-        return {name: self.forms[flow].get(name) for name in names}
+        return {name: self.forms[flow].get(name) for name in _FIXED}
+
+    def paths(self, names: Sequence[str] = PATH_SETTINGS) -> list[str]:
+        return [*{form[name] for form in self.forms.values() for name in names if form.get(name)}]
 
     def check(
-        self, flow: str, settings: Section, real_paths: RealPaths, due: dt.datetime | None = None
+        self,
+        flow: str,
+        settings: Section,
+        places: Places,
+        neighbours: Sequence["Confinement"] = (),
+        due: dt.datetime | None = None,
     ) -> None:
-        given = settings.model_dump(mode="json", exclude_none=True)
+        """`neighbours` are the jobs that are served with this one, and may share its folder."""
+        given, fields = settings.model_dump(mode="json"), type(settings).model_fields
         for name, value in self.fixed(flow).items():
-            if given.get(name) != value:
+            # Validated, since a stored deployment lacks the settings that were added after it.
+            own = value and TypeAdapter(fields[name].annotation).validate_python(value)
+            if (getattr(settings, name, None) or None) != own:
                 raise InputError(f"A run cannot change {name}. Set it in the job file.")
         if not isinstance(settings, DataSettings):
             return
         date = settings.run_time(due).date()
         for name in PATH_SETTINGS:
-            if name in given and given[name] != self.forms[flow].get(name):
+            if given.get(name) and given[name] != self.forms[flow].get(name):
                 # A date's format can spell anything, and a folder's name is used as it stands.
                 for location in dict.fromkeys([fill_date(given[name], date), given[name]]):
-                    self._check_location(name, location, real_paths)
+                    self._check_kind(name, location)
+                    if not location.startswith(SQL):
+                        self._check_place(name, location, places)
+                        _check_not_taken(name, location, places, [self, *neighbours])
 
-    def _check_location(self, name: str, location: str, real_paths: RealPaths) -> None:
-        named = [form[key] for form in self.forms.values() for key in PATH_SETTINGS if key in form]
-        if location.startswith(SQL):
-            if location not in named:
-                raise InputError(
-                    f"A run cannot bring its own query or table for {name}. Name it in the job "
-                    "file, or put the query into a .sql file."
-                )
-            return
-        protocols = {*_PLAIN_STORES, *(each.partition("://")[0] for each in named)}
+    def _check_kind(self, name: str, location: str) -> None:
+        own = self.paths(_INPUTS if name in _INPUTS else _OUTPUTS)
+        if location.startswith(SQL) and location not in own:
+            raise InputError(
+                f"A run cannot bring its own query or table for {name}. Name it in the job "
+                "file, or put the query into a .sql file."
+            )
+        protocols = {*_PLAIN_STORES, *(each.partition("://")[0] for each in self.paths())}
         if is_remote(location) and (
             location.partition("://")[0] not in protocols or "::" in location
         ):
             raise InputError(f"A run cannot bring this kind of store for {name}. Use the job file.")
-        if self.places is not None and not _is_within(location, self.places, real_paths):
+
+    def _check_place(self, name: str, location: str, places: Places) -> None:
+        own = self.paths(_INPUTS if name in _INPUTS else _OUTPUTS if name in _OUTPUTS else [name])
+        if location in own or places.is_among(location, own):
+            return
+        if not places.is_within(location, self.places or []):
             raise InputError(
                 f"{name} is {location}, but the job confines its runs to its own paths"
-                + "".join(f" and {place}" for place in self.places)
-                + ". Give a full path there, or add the folder to confine in the job file."
+                + "".join(f" and {place}" for place in self.places or [])
+                + ". Give a path there that is not hidden, or list its folder under confine in "
+                "the job file and run `fbetacut up` or `fbetacut deploy` again."
             )
-        if self.places is not None and name in _OUTPUTS and self._is_input(location, real_paths):
-            raise InputError(f"{name} is {location}, which the job reads. Choose another name.")
-
-    def _is_input(self, location: str, real_paths: RealPaths) -> bool:
-        """Also a file that a pattern or a folder of the job's would take in, on any day."""
-
-        def real(place: str) -> str:
-            return place if is_remote(place) else str(next(real_paths(place)))
-
-        patterns = (
-            real(re.sub(r"\{date.*?\}", "*", form[key]).partition("#")[0]).rstrip("/")
-            for form in self.forms.values()
-            for key in form.keys() & {*PATH_SETTINGS} - {*_OUTPUTS}
-        )
-        target = real(location)
-        return any(
-            target == each or fnmatch(target, each) or fnmatch(target, f"{each}/*")
-            for each in patterns
-        )
+        if places.is_in_home(location, self.places or []):
+            raise InputError(
+                f"{name} is {location}, which belongs to fbetacut's home. Choose another place."
+            )
 
 
 def environment_of(jobs: Sequence[Job]) -> dict[str, str]:
     return {CONFINEMENT_ENV: json.dumps({j.model: Confinement.of(j).model_dump() for j in jobs})}
 
 
-def _is_within(location: str, places: list[str], real_paths: RealPaths) -> bool:
-    if re.search(r"(?i)(^|[/\\#])(\.|%2e){2}($|[/\\#])", location):
-        return False
-    if is_remote(location):
-        return any(location.startswith(f"{place.rstrip('/')}/") for place in places)
-    folders = [next(real_paths(place)) for place in places if not is_remote(place)]
-    # With and without a sheet's name, since either may be a link that leads out.
-    spellings = {location, location.rpartition("#")[0] or location}
-    reached = (path for spelling in spellings for path in real_paths(spelling))
-    return Path(location).is_absolute() and all(
-        any(map(path.is_relative_to, folders)) for path in reached
-    )
+def _check_not_taken(name: str, location: str, places: Places, jobs: list[Confinement]) -> None:
+    def refuse(cause: str) -> InputError:
+        return InputError(f"{name} is {location}, {cause}. Choose another name.")
+
+    for job in jobs:
+        # By the folders that we make there, since either setting may name the job's own folder.
+        stores = [f"{each.rstrip('/')}/fbetacut-*" for each in job.paths(["work_folder"])]
+        model = job.forms["score"]["model"]
+        stores += [f"{each.rstrip('/')}/{model}" for each in job.paths(["record_folder"])]
+        if places.touches(location, stores):
+            raise refuse("where a job keeps its decision record or its work")
+        if name not in _INPUTS:
+            if job.file and places.touches(location, [job.file]):
+                raise refuse("which is a job file")
+            if places.touches(location, job.paths(_INPUTS)):
+                whose = "the job" if job is jobs[0] else f"the job {model!r}"
+                raise refuse(f"which {whose} reads")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -87,6 +88,10 @@ class Job:
         """Flags win over the file. Those that are None, or no setting, are passed over."""
         given = {key: flags[key] for key in kind.model_fields if flags.get(key) is not None}
         return parse_settings(kind, self.given(kind) | given, self.source)
+
+    @property
+    def file(self) -> Path:
+        return Path(self.source).absolute()
 
     @property
     def _scoring(self) -> Mapping[str, Any]:

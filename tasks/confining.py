@@ -1,28 +1,59 @@
 """Hold a run that was started from Prefect to what its job allows."""
 
+import datetime as dt
 import json
 import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
 
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.objects import FlowRun
 
 from fbetacut.errors import InputError
 from fbetacut.schemas.confinement import CONFINEMENT_ENV, Confinement
+from fbetacut.schemas.places import Places
 from fbetacut.schemas.section import Section
-from fbetacut.stores.paths import real_paths
+from fbetacut.schemas.settings import PATH_SETTINGS
+from fbetacut.stores.home import STORES, Home
+from fbetacut.stores.paths import anchor, real_paths
+
+S = TypeVar("S", bound=Section)
 
 
-def hold_to_job(flow: str, run: FlowRun, settings: Section) -> None:
-    if confinement := confinement_of(run):
-        confinement.check(flow, settings, real_paths, run.expected_start_time)
+def hold_to_job(flow: str, run: FlowRun, settings: S) -> S:
+    if (job := confinement_of(run)) is None:
+        return settings
+    return confine(job, flow, settings, [*_jobs().values()], run.expected_start_time)
+
+
+def confine(
+    job: Confinement,
+    flow: str,
+    settings: S,
+    neighbours: Sequence[Confinement] = (),
+    due: dt.datetime | None = None,
+) -> S:
+    """The settings to run with. A form's paths are relative to the job file, as its own are."""
+    if job.file:
+        folder = Path(job.file).parent
+        paths = {name: path for name in PATH_SETTINGS if (path := getattr(settings, name, None))}
+        settings = settings.model_copy(update={n: anchor(p, folder) for n, p in paths.items()})
+    job.check(flow, settings, Places(real_paths, Home.find().path, STORES), neighbours, due)
+    return settings
 
 
 def confinement_of(run: FlowRun) -> Confinement | None:
     """None for a command, whose user can read and write for themselves whatever it can."""
-    if not (run.deployment_id and (confined := os.environ.get(CONFINEMENT_ENV))):
+    if not (run.deployment_id and (jobs := _jobs())):
         return None
     with get_client(sync_client=True) as client:
         name = client.read_deployment(run.deployment_id).name
-    if name not in (jobs := json.loads(confined)):
+    if name not in jobs:
         raise InputError(f"No job here is called {name!r}. Deploy it again.")
-    return Confinement.model_validate(jobs[name])
+    return jobs[name]
+
+
+def _jobs() -> dict[str, Confinement]:
+    stored = json.loads(os.environ.get(CONFINEMENT_ENV) or "{}")
+    return {name: Confinement.model_validate(job) for name, job in stored.items()}

@@ -4,19 +4,23 @@ import os
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from fbetacut.cli import options
+from fbetacut.cli.gaps import report_gaps
 from fbetacut.cli.output import note, show_run_log, working
 from fbetacut.cli.session import ignore_users_servers, import_quickly
 from fbetacut.conf import DEMO_JOB
 from fbetacut.errors import InputError
 from fbetacut.reports.serving import show_deployments, show_servers
 from fbetacut.schemas.confinement import environment_of
+from fbetacut.schemas.durability import is_server, record_would_be_lost, records_in_home
 from fbetacut.schemas.job import DEPLOYED, Job
+from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.stores import prefect_server
 from fbetacut.stores.home import DEPLOYED_FROM, MLFLOW_PORT, PREFECT_PORT, Home
 from fbetacut.stores.job_file import read_job
@@ -62,11 +66,11 @@ def up(
             from fbetacut.stores.flow_runs import close_served
             from fbetacut.stores.runs import table_url
 
-            if "prefect" in ports:
-                close_served()
+            close_served(is_own_server="prefect" in ports)
             tables = {job.model: table_url(job.model) for job in jobs}
         address = redact(prefect_server.ui_address())
-        serve(deployments, servers.children, lambda: show_servers(address, tables, jobs))
+        show = partial(show_servers, address, tables, jobs)
+        serve(deployments, servers.children, show, partial(report_gaps, jobs, home))
     note("Stopped.")
 
 
@@ -76,6 +80,9 @@ def deploy(
 ) -> None:
     """Hand the jobs to a Prefect work pool, whose workers have fbetacut installed."""
     jobs, home = _read_jobs(configs or []), Home.find()
+    unplaced = [job for job in jobs if _records_in_home(job)]
+    if unplaced and is_server(os.environ.get("MLFLOW_TRACKING_URI")):
+        raise record_would_be_lost(unplaced[0].source)
     if not prefect_server.users_api_url():
         if (address := home.running_server("prefect")) is None:
             raise InputError("A work pool needs a running Prefect server. Set PREFECT_API_URL.")
@@ -86,10 +93,18 @@ def deploy(
         from fbetacut.flows import serving
 
         env = environment_of(jobs) | {DEPLOYED_FROM: str(home.path)}
-        serving.deploy(deployments, work_pool, env)
-    show_deployments(jobs)
-    note(f"Workers with no FBETACUT_HOME of their own keep decisions in {home.path}.")
+        paused = serving.deploy(deployments, work_pool, env)
+    if not os.environ.get("MLFLOW_TRACKING_URI"):
+        home.create()  # by which a worker tells that it is on this machine
+    show_deployments(jobs, paused)
+    if unplaced:
+        note(f"Workers with no FBETACUT_HOME of their own keep decisions in {home.path}.")
     note("Next: start a worker of that pool, with MLFLOW_TRACKING_URI set.")
+
+
+def _records_in_home(job: Job) -> bool:
+    settings = job.settings(ScoreSettings, file="any", out="any")
+    return bool(settings.id) and records_in_home(settings)
 
 
 def _deployments(jobs: list[Job]) -> list[Any]:
@@ -113,4 +128,5 @@ def _read_jobs(paths: list[Path]) -> list[Job]:
 def _demo_job(home: Home) -> Job:
     job = read_job(DEMO_JOB)
     score = {"file": job.values["pool"], "out": str(home.path / "demo-scores.csv")}
-    return replace(job, values={**job.values, "score": score})
+    # The job's own folder is part of the installed package.
+    return replace(job, values={**job.values, "score": score, "confine": [str(home.path)]})

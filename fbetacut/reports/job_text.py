@@ -34,6 +34,9 @@ _SCHEDULES = """\
 # schedule: "0 3 * * 1"
 # timezone: Europe/Berlin
 
+# Where a run form in Prefect may read and write, beside the paths named here. Default: this folder.
+# confine: [., /mnt/exports]
+
 # The other flows take the settings above, and their own here.
 # rethreshold:
 #   schedule: "0 5 * * *"

@@ -6,13 +6,18 @@ from fbetacut.reports.terminal import console, table
 from fbetacut.schemas.job import DEPLOYED, Job
 
 
-def show_deployments(jobs: Sequence[Job]) -> None:
+def show_deployments(jobs: Sequence[Job], paused: Sequence[str]) -> None:
     rows = [[f"{flow}/{job.model}", _when(job, flow)] for job in jobs for flow in DEPLOYED]
+    rows = [
+        [name, f"paused in Prefect; else {when}" if name in paused else when] for name, when in rows
+    ]
     console().print(table([["Deployment", "Runs"], *rows]), soft_wrap=False)
 
 
-def show_servers(prefect: str, tables: Mapping[str, str], jobs: Sequence[Job]) -> None:
-    show_deployments(jobs)
+def show_servers(
+    prefect: str, tables: Mapping[str, str], jobs: Sequence[Job], paused: Sequence[str]
+) -> None:
+    show_deployments(jobs, paused)
     out = console()
     out.print(f"Prefect: {prefect}")
     for model, address in tables.items():

@@ -54,12 +54,15 @@ def has_ended(run_id: str) -> bool:
         return bool(client.read_flow_runs(flow_run_filter=wanted))
 
 
-def close_served() -> None:
-    """For a server that has just started: no run that an earlier `up` had begun is alive.
+def close_served(is_own_server: bool) -> None:
+    """For an `up` that starts. On its own server, no run that an earlier one had begun is alive.
 
     Each would else hold its deployment's only slot for ever, since leases end with their server.
     """
     with get_client(sync_client=True) as client:
+        if not is_own_server:
+            close_dead(client)
+            return
         for run in [*_open_runs(client, deployment_id={"is_null_": False})]:
             if run.work_pool_name is None:
                 _crash(client, run.id)

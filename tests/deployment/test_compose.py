@@ -61,7 +61,7 @@ def stack(postgres, tmp_path_factory):
 
     with ExitStack() as running:
         for wave in (["prefect", "mlflow"], ["runner"]):
-            checks = []
+            checks, started = [], running.enter_context(ExitStack())
             for name in wave:
                 service = services[name]
                 (folder / name).mkdir()
@@ -72,7 +72,7 @@ def stack(postgres, tmp_path_factory):
                 in_its_volume = ["sh", "-c", 'cd "$0" && exec "$@"', str(folder / name), *command]
                 child = Child(name, in_its_volume, env, folder / f"{name}.log", grace=30)
                 test = [native(word, name) for word in service["healthcheck"]["test"][1:]]
-                checks.append((running.enter_context(child), test))
+                checks.append((started.enter_context(child), test))
             for child, test in checks:
                 child.wait_until_healthy(re.search(r"http://[^']+", test[-1])[0])
                 subprocess.run(test, check=True)
@@ -82,6 +82,7 @@ def stack(postgres, tmp_path_factory):
             mlflow=env["MLFLOW_TRACKING_URI"],
             allowed_hosts=services["mlflow"]["environment"]["MLFLOW_SERVER_ALLOWED_HOSTS"],
             runner=services["runner"]["environment"],
+            runner_process=started,
             secrets=secrets,
             folder=folder,
             env=env,
@@ -99,16 +100,23 @@ def test_the_runner_trains_and_a_work_pool_scores(stack):
     assert prefect.ending(prefect.start("train/churn"))["type"] == "COMPLETED"
 
     env = {key: value for key, value in stack.env.items() if "RUNNER" not in key}
-    (folder / "pooled.yaml").write_text("model: pooled\nlabeled: labeled.csv\ntarget: churn")
+    outside = prefect.start("train/churn", labeled=str(folder.parent / "other.csv"))
+    assert "confines its runs" in prefect.ending(outside)["message"]
     prefect.call("POST", "work_pools/", {"name": "ml", "type": "process"} | _process_template())
-    run_command("deploy", "--config", "pooled.yaml", "--work-pool", "ml", folder=folder, env=env)
-    paths = {"file": str(folder / "labeled.csv"), "out": str(folder / "scored.csv")}
-    run = prefect.start("score/pooled", model="churn", **paths)
+    deploy = "deploy", "--config", "job.yaml", "--work-pool", "ml"
+    assert "set record_folder" in run_command(*deploy, folder=folder, env=env, status=2).stderr
+    assert prefect.deployment("score/churn")["work_pool_name"] is None
+    with (folder / "job.yaml").open("a") as job:
+        job.write("\nrecord_folder: record")
+    stack.runner_process.close()  # or it would take the pool's run
+    run_command(*deploy, folder=folder, env=env)
+    run = prefect.start("score/churn", file="labeled.csv", out="scored.csv")
     worker = ["prefect", "worker", "start", "--pool", "ml"]
     with Child("The worker", worker, env, folder / "worker.log"):
         assert prefect.ending(run)["type"] == "COMPLETED"
     assert prefect.run(run)["work_pool_name"] == "ml"
     assert len((folder / "scored.csv").read_text().splitlines()) == 401
+    assert len([*folder.glob("record/churn/*/_batch.json")]) == 1
 
     logs = "".join(log.read_text() for log in folder.glob("*.log"))
     logs += str(eventually(lambda: prefect.call("POST", "logs/filter")))

@@ -99,7 +99,7 @@ def test_a_work_pool_whose_worker_knows_no_home(shell, trained, model):
     deployment = prefect.deployment(f"score/{model}")["id"]
     prefect.call("POST", f"deployments/{deployment}/pause_deployment")
     shell.run(deploy)
-    assert not prefect.deployment(f"score/{model}")["paused"]
+    assert prefect.deployment(f"score/{model}")["paused"]
 
     shell.start(f"env -u FBETACUT_HOME {work}")
     paths = {"file": str(shell.folder / "pool.csv"), "out": str(shell.folder / "out.csv")}

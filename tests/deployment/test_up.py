@@ -1,8 +1,12 @@
 """`fbetacut up` with real servers, a real schedule and a real browser. The tests share one."""
 
+import datetime as dt
 import os
+import re
 import signal
 import socket
+import sqlite3
+from contextlib import closing
 from functools import partial
 
 import httpx
@@ -16,6 +20,7 @@ from tests.tables import customers, save
 pytestmark = pytest.mark.servers
 
 JOB = "labeled: labeled/*.csv\npool: pool.csv\ntarget: churn\nid: id\n"
+SCORING = "score: {file: 'new/{date}.csv', out: 'flags/{date}.csv', schedule: '0 0 * * *'}"
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +33,7 @@ def up(tmp_path_factory):
     (folder / "churn.yaml").write_text(
         JOB + 'model: churn\nschedule: "* * * * *"\ntimezone: Asia/Tokyo'
     )
-    (folder / "other.yaml").write_text(JOB + "model: other\nconfine: labeled")
+    (folder / "other.yaml").write_text(JOB + "model: other\n" + SCORING)
     with chat() as webhook:
         env = new_user(folder) | {"FBETACUT_WEBHOOK_URL": webhook.url}
         command = partial(run_command, folder=folder, env=env)
@@ -37,6 +42,8 @@ def up(tmp_path_factory):
         jobs = "--config", "churn.yaml", "--config", "other.yaml"
         with serving(*jobs, folder=folder, env=env) as process:
             process.command, process.first, process.webhook = command, first, webhook
+            process.again = partial(serving, *jobs, folder=folder, env=env)
+            process.home = folder / "my home"
             process.mlflow = process.tables[0].partition("/#")[0]
             yield process
 
@@ -139,6 +146,18 @@ def test_a_person_starts_a_run_in_prefect_and_compares_it_in_mlflow(up, page):
     )
 
 
+def test_two_clicks_on_rollback_go_back_once(up):
+    def champion():
+        return up.command("status", "--model", "churn", "--json").json["champion"]
+
+    before = champion()
+    clicks = [up.prefect.start("rollback/churn") for _ in range(2)]
+    assert [up.prefect.ending(run)["type"] for run in clicks] == ["COMPLETED"] * 2
+    later = up.prefect.ending(up.prefect.start("rollback/churn"))
+    assert (later["type"], champion()) == ("FAILED", before - 1)
+    up.command("unpin", "--model", "churn")
+
+
 def test_a_second_up_and_a_taken_port_are_refused(up, fbetacut, environment):
     assert "already" in up.command("up", status=2).stderr
     with socket.create_server(("127.0.0.1", 0)) as taken:
@@ -149,6 +168,13 @@ def test_a_second_up_and_a_taken_port_are_refused(up, fbetacut, environment):
 
 
 def test_it_listens_on_loopback_only_and_ctrl_c_stops_everything(up):
+    audit = up.prefect.deployment("audit/other")["id"]
+    up.prefect.call("POST", f"deployments/{audit}/pause_deployment")
+    soon = dt.datetime.now(dt.UTC) + dt.timedelta(seconds=20)
+    waiting = {"state": {"type": "SCHEDULED", "state_details": {"scheduled_time": str(soon)}}}
+    rollback = up.prefect.deployment("rollback/churn")["id"]
+    up.rollback = up.prefect.call("POST", f"deployments/{rollback}/create_flow_run", waiting)["id"]
+
     family = psutil.Process(up.pid).children(recursive=True)
     sockets = [each for process in family for each in process.net_connections()]
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
@@ -160,3 +186,20 @@ def test_it_listens_on_loopback_only_and_ctrl_c_stops_everything(up):
     after = up.command("rethreshold", "pool.csv", "--model", "churn", "--json").json
     assert after["tracking_uri"].startswith("sqlite:")
     assert after["promoted"]
+
+
+def test_after_days_down_the_pauses_hold_the_days_are_named_and_no_old_rollback_acts(up):
+    today = dt.datetime.now(dt.UTC).date()
+    with closing(sqlite3.connect(up.home / "prefect/prefect.db")) as database, database:
+        down_since = f"{today - dt.timedelta(4)} 12:00:00.000000"
+        database.execute("UPDATE deployment SET last_polled = ?", [down_since])
+    with up.again() as again:
+        deployments = again.prefect.call("POST", "deployments/filter")
+        paused = [each["id"] for each in deployments if each["paused"]]
+        assert paused == [again.prefect.deployment("audit/other")["id"]]
+        assert not again.prefect.deployment("train/churn")["schedules"][0]["active"]
+        assert "the champion has changed since" in again.prefect.ending(up.rollback)["message"]
+    [text] = [text for text in up.webhook.texts if "did not run" in text]
+    for said in (text, again.log.read_text()):
+        named = re.findall(r"fbetacut score --config \S+/other.yaml --date (\S+)", said)
+        assert named[:4] == [str(today - dt.timedelta(back)) for back in (3, 2, 1, 0)]

@@ -127,9 +127,10 @@ def test_a_backup_restores_by_the_commands_of_the_manual(site, place):
     site.run(*COMMANDS["score"])
     before, scored = site.status(), pd.read_csv(site.folder / "scored.csv")
     page = (Path(__file__).parents[2] / "docs/reliability.md").read_text()
-    back_up, restore = re.findall(r"(?m)^tar .*$", page)
+    back_up, restore = re.findall(r"(?m)^(?:\(umask .*)?tar .*$", page)
     site.home.rename(site.folder / ".fbetacut")
     subprocess.run(back_up, shell=True, cwd=site.folder, check=True)
+    assert (site.folder / "backup.tgz").stat().st_mode & 0o077 == 0
     shutil.rmtree(site.folder / ".fbetacut")
 
     site = replace(site, folder=site.folder.rename(site.folder.with_name(place)))

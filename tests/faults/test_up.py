@@ -2,8 +2,6 @@
 
 import os
 import signal
-import sqlite3
-from contextlib import closing
 
 import psutil
 import pytest
@@ -56,22 +54,23 @@ def test_a_killed_up_leaves_no_process_and_holds_no_slot(site):
         joined(site, up).recovers("score", before)
 
 
-def test_a_restart_undoes_what_was_deleted_or_switched_off_in_the_ui(site):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["stop", "crash"])
+def test_a_restart_keeps_each_pause_and_makes_a_deleted_deployment_again(site, number):
+    def read(up):
+        return [up.prefect.deployment(f"{f}/{site.model}") for f in ("train", "score", "backtest")]
+
     with (site.folder / "job.yaml").open("a") as job:
         job.write('schedule: "0 3 1 1 *"\n')
     with start_up(site) as up:
-        train, backtest = (
-            up.prefect.deployment(f"{f}/{site.model}") for f in ("train", "backtest")
-        )
+        train, score, backtest = read(up)
         schedule = f"deployments/{train['id']}/schedules/{train['schedules'][0]['id']}"
         up.prefect.call("PATCH", schedule, {"active": False})
+        up.prefect.call("POST", f"deployments/{score['id']}/pause_deployment")
         up.prefect.call("DELETE", f"deployments/{backtest['id']}")
-    assert up.returncode == 0, up.log.read_text()
-    with closing(sqlite3.connect(site.home / "prefect/prefect.db")) as database:
-        assert database.execute("SELECT paused FROM deployment").fetchall() == [(1,)] * 6
+        up.send_signal(number)
+        assert up.wait(120) in (0, -signal.SIGKILL), up.log.read_text()
+    site.check_no_orphan()
     with start_up(site) as up:
-        train, backtest = (
-            up.prefect.deployment(f"{f}/{site.model}") for f in ("train", "backtest")
-        )
-    assert [train["paused"], backtest["paused"]] == [False, False]
-    assert [schedule["active"] for schedule in train["schedules"]] == [True]
+        train, score, backtest = read(up)
+    assert [train["paused"], score["paused"], backtest["paused"]] == [False, True, False]
+    assert [schedule["active"] for schedule in train["schedules"]] == [False]

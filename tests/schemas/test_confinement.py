@@ -4,7 +4,7 @@ from fbetacut.errors import InputError
 from fbetacut.schemas.confinement import Confinement
 from fbetacut.schemas.job import DEPLOYED, parse_settings
 from fbetacut.stores.job_file import read_job
-from fbetacut.stores.paths import real_paths
+from fbetacut.tasks import confining
 
 JOB = """
 model: churn
@@ -16,11 +16,12 @@ score: {file: new.csv, out: "flags/{date}.csv"}
 
 
 @pytest.fixture
-def start(tmp_path):
+def start(tmp_path, monkeypatch):
+    monkeypatch.setenv("FBETACUT_HOME", str(tmp_path / "home"))
     (tmp_path / "data").mkdir()
     (tmp_path / "data/link").symlink_to(tmp_path)
 
-    def run(confine="", flow="score", **changes):
+    def run(confine="", flow="score", stored=dict, **changes):
         (tmp_path / "job.yaml").write_text(JOB + confine)
         job = read_job(tmp_path / "job.yaml")
         changes = {
@@ -28,8 +29,10 @@ def start(tmp_path):
             for k, v in changes.items()
         }
         settings = parse_settings(DEPLOYED[flow], job.form(flow) | changes)
-        Confinement.of(job).check(flow, settings, real_paths)
-        return settings
+        (tmp_path / "b.yaml").write_text("model: b\npool: of-b/*.csv\nrecord_folder: kept")
+        neighbour = Confinement.of(read_job(tmp_path / "b.yaml"))
+        own = Confinement.model_validate(stored(Confinement.of(job).model_dump()))
+        return confining.confine(own, flow, settings, [neighbour])
 
     return run
 
@@ -42,7 +45,7 @@ def start(tmp_path):
         {"storage": {"options": {"endpoint_url": "http://127.0.0.1:1"}}},
         {"file": "sql:select * from salaries"},
         {"out": "sql:labeled"},
-        {"out": "{date:sql:}labeled"},
+        {"out": "sql:select * from labeled"},
         {"file": "reference://rows.csv"},
     ],
 )
@@ -51,8 +54,70 @@ def test_no_run_brings_a_connection_or_a_query_of_its_own(start, change):
         start(**change)
 
 
-def test_without_confine_paths_and_the_jobs_own_query_are_free(start):
-    assert start(file="sql:select * from labeled", out="HERE/any.csv", model="b").model == "b"
+def test_by_default_a_run_has_the_jobs_folder(start, tmp_path):
+    assert start(file="sql:select * from labeled", out="HERE/any.csv").out.endswith("any.csv")
+    assert start(out="flags/a.csv", rejects="").out == str(tmp_path / "flags/a.csv")
+    assert start(file="of-b/a.csv", work_folder="scratch").file.endswith("of-b/a.csv")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"file": "HERE-beside/a.csv"}, "confines its runs"),
+        ({"out": "../a.csv"}, "confines its runs"),
+        ({"rejects": "~/a.csv"}, "confines its runs"),
+        ({"out": "away/a.csv"}, "confines its runs"),
+        ({"work_folder": "HERE-beside"}, "confines its runs"),
+        ({"out": "s3://bucket/a.csv"}, "confines its runs"),
+        ({"file": ".env"}, "confines its runs"),
+        ({"out": "other/.fbetacut/records/a.parquet"}, "confines its runs"),
+        ({"out": "home/records/churn/batch/part.parquet"}, "home"),
+        ({"file": "h*/records/churn/*/*.parquet"}, "home"),
+        ({"out": "data/link/home/a.csv"}, "home"),
+        ({"work_folder": "home/artifacts"}, "home"),
+        ({"out": "job.yaml"}, "a job file"),
+        ({"rejects": "b.yaml"}, "a job file"),
+        ({"out": "of-b/a.csv"}, "the job 'b' reads"),
+        ({"out": "kept/b/batch/part.parquet"}, "decision record"),
+        ({"model": "b"}, "cannot change"),
+        ({"record": {"enabled": False}}, "cannot change"),
+    ],
+)
+def test_by_default_a_run_has_nothing_else(start, tmp_path, change, cause):
+    (tmp_path / "away").symlink_to(tmp_path.parent)
+    (batch := tmp_path / "home/records/churn/batch").mkdir(parents=True)
+    (batch / "part.parquet").touch()
+    with pytest.raises(InputError, match=cause):
+        start(**change)
+
+
+def test_a_jobs_own_paths_may_lie_elsewhere_and_open_nothing_beside_them(start, tmp_path):
+    job = "pool: ../exports/{date}.csv"
+    beside = tmp_path.parent / "exports"
+    assert start(job, file=f"{beside}/2026-01-31.csv").file.endswith("2026-01-31.csv")
+    for change in ({"file": f"{beside}/salaries.csv"}, {"out": f"{beside}/2026-01-31.csv"}):
+        with pytest.raises(InputError, match="confines its runs"):
+            start(job, **change)
+
+
+def test_confine_widens_but_not_to_the_homes_stores(start):
+    wide = "confine: [/, 's3://']"
+    assert start(wide, file="s3://bucket/a.csv", out="HERE-beside/a.csv").out.endswith("a.csv")
+    assert start("confine: [home]", out="home/a.csv").out.endswith("home/a.csv")
+    for job in (wide, "confine: [home]"):
+        with pytest.raises(InputError, match="belongs to fbetacut's home"):
+            start(job, out="home/records/a.parquet")
+
+
+def test_a_stored_deployment_that_names_no_place_has_its_own_paths_alone(start):
+    def stored(job):
+        del job["forms"]["score"]["record"]["inputs"]  # as if that setting were newer
+        return {"forms": job["forms"], "places": None}
+
+    assert start(stored=stored, out="HERE/flags/2026-01-31.csv").out.endswith("31.csv")
+    for out in ("HERE/any.csv", "any.csv", "{date:sql:}labeled"):
+        with pytest.raises(InputError, match=r"fbetacut deploy|its own query"):
+            start(stored=stored, out=out)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +133,7 @@ def test_without_confine_paths_and_the_jobs_own_query_are_free(start):
         {"file": "HERE/data"},
         {"out": "HERE/{date:data}/a.csv"},
         {"work_folder": "HERE/{date:data}"},
-        {"rejects": "data/a.csv"},
+        {"rejects": "a.csv"},
         {"record_folder": "s3://bucket/input"},
         {"model": "other"},
         {"record": {"keep_days": 1}},
