@@ -68,7 +68,7 @@ class Confinement(BaseModel):
         given, fields = settings.model_dump(mode="json"), type(settings).model_fields
         for name, value in self.fixed(flow).items():
             # Validated, since a stored deployment lacks the settings that were added after it.
-            own = value and TypeAdapter(fields[name].annotation).validate_python(value)
+            own = value and TypeAdapter(fields[name].rebuild_annotation()).validate_python(value)
             if (getattr(settings, name, None) or None) != own:
                 raise InputError(f"A run cannot change {name}. Set it in the job file.")
         if not isinstance(settings, DataSettings):

@@ -47,12 +47,8 @@ class Places:
 
     def touches(self, location: str, paths: Sequence[str]) -> bool:
         """Whether it names any file that these paths, patterns or folders could take in."""
-        patterns = [self._real(_DATE.sub("*", each).partition("#")[0]) for each in _files(paths)]
-        return any(
-            f"{path}/".startswith(f"{each}/") or fnmatch(path, each) or fnmatch(path, f"{each}/*")
-            for path in self._reached(location)
-            for each in patterns
-        )
+        patterns = [self._real(_DATE.sub(_any_name, p).partition("#")[0]) for p in _files(paths)]
+        return any(_takes_in(each, path) for path in self._reached(location) for each in patterns)
 
     def is_in_home(self, location: str, folders: Sequence[str]) -> bool:
         """Only its stores count where the job's own folder is the home, or lies in it."""
@@ -94,6 +90,20 @@ def _shows(root: Path, path: Path) -> bool:
 def _any_day(placeholder: re.Match[str]) -> str:
     """Digits only, or data/{date}.csv would stand for every table beside the job's own."""
     return re.sub(r"\d", "[0-9]", fill_date(placeholder[0], dt.date(2000, 11, 11)))
+
+
+def _any_name(placeholder: re.Match[str]) -> str:
+    return "*" + "/*" * placeholder[0].count("/")
+
+
+def _takes_in(pattern: str, path: str) -> bool:
+    """As a match, or as a file under one."""
+    if f"{path}/".startswith(f"{pattern}/"):
+        return True
+    if "**" in pattern:
+        return fnmatch(path, pattern.replace("**/", "*"))
+    parts, wanted = path.split("/"), pattern.split("/")
+    return len(parts) >= len(wanted) and all(map(fnmatch, parts, wanted))
 
 
 def _matches(path: Path, pattern: Path) -> bool:

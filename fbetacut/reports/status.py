@@ -22,7 +22,8 @@ def champion_sentence(result: ChampionResult) -> str:
         f"Version {result.champion} of {result.model} is live"
         + (f" in place of version {result.previous}" if replaced else "")
         + f", with the threshold {decimal(result.threshold)}."
-        + (_PINNED + further if result.pinned else "")
+        + (_PINNED if result.pinned else "")
+        + (further if result.pinned and result.champion > 1 else "")
     )
 
 

@@ -51,7 +51,7 @@ def mark_stopped(deployments: Iterable[UUID]) -> None:
     with get_client(sync_client=True) as client:
         for deployment in deployments:
             with suppress(ObjectNotFound):
-                client.read_deployment(deployment)  # an update names no error for a deleted one
+                client.read_deployment(deployment)  # an update would raise a bare HTTP error
                 client.update_deployment(deployment, DeploymentUpdate(tags=[STOPPED]))
 
 

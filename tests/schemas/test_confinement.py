@@ -1,8 +1,10 @@
 import pytest
 
+from fbetacut.cli.up import _demo_job
 from fbetacut.errors import InputError
 from fbetacut.schemas.confinement import Confinement
 from fbetacut.schemas.job import DEPLOYED, parse_settings
+from fbetacut.stores.home import Home
 from fbetacut.stores.job_file import read_job
 from fbetacut.tasks import confining
 
@@ -57,6 +59,7 @@ def test_no_run_brings_a_connection_or_a_query_of_its_own(start, change):
 def test_by_default_a_run_has_the_jobs_folder(start, tmp_path):
     assert start(file="sql:select * from labeled", out="HERE/any.csv").out.endswith("any.csv")
     assert start(out="flags/a.csv", rejects="").out == str(tmp_path / "flags/a.csv")
+    assert start("pool: '*.csv'", out="flags/a.csv").out.endswith("flags/a.csv")
     assert start(file="of-b/a.csv", work_folder="scratch").file.endswith("of-b/a.csv")
 
 
@@ -109,6 +112,20 @@ def test_confine_widens_but_not_to_the_homes_stores(start):
             start(job, out="home/records/a.parquet")
 
 
+def test_the_demo_writes_neither_into_the_package_nor_into_the_stores(tmp_path, monkeypatch):
+    monkeypatch.setenv("FBETACUT_HOME", str(tmp_path))
+    job = _demo_job(Home.find())
+
+    def start(**changes):
+        settings = parse_settings(DEPLOYED["score"], job.form("score") | changes)
+        return confining.confine(Confinement.of(job), "score", settings)
+
+    assert start(file=job.values["test"], out=f"{tmp_path}/a.csv").file == job.values["test"]
+    for out in ("a.csv", f"{tmp_path}-beside/a.csv", f"{tmp_path}/records/a.csv"):
+        with pytest.raises(InputError, match=r"confines its runs|home"):
+            start(out=out)
+
+
 def test_a_stored_deployment_that_names_no_place_has_its_own_paths_alone(start):
     def stored(job):
         del job["forms"]["score"]["record"]["inputs"]  # as if that setting were newer
@@ -154,7 +171,15 @@ def test_a_confined_run_cannot_move_the_record(start, folder):
 
 
 @pytest.mark.parametrize(
-    "pool", ["data/in/a.csv", "data/in", "data/in/*.csv", "data/in/{date}.csv"]
+    "pool",
+    [
+        "data/in/a.csv",
+        "data/in",
+        "data/in/*.csv",
+        "data/in/{date}.csv",
+        "data/in/**/*.csv",
+        "data/{date:%Y/%m}.csv",
+    ],
 )
 def test_a_confined_run_cannot_write_into_the_jobs_inputs(start, pool):
     job = f"confine: [data]\npool: '{pool}'"
