@@ -199,7 +199,7 @@ def test_after_days_down_the_pauses_hold_the_days_are_named_and_no_old_rollback_
         assert paused == [again.prefect.deployment("audit/other")["id"]]
         assert not again.prefect.deployment("train/churn")["schedules"][0]["active"]
         assert "the champion has changed since" in again.prefect.ending(up.rollback)["message"]
-    [text] = [text for text in up.webhook.texts if "did not run" in text]
+    [text] = [text for text in up.webhook.texts if "score/other was due" in text]
     for said in (text, again.log.read_text()):
         named = re.findall(r"fbetacut score --config \S+/other.yaml --date (\S+)", said)
         assert named[:4] == [str(today - dt.timedelta(back)) for back in (3, 2, 1, 0)]
