@@ -22,7 +22,8 @@ def test_light_commands_load_no_heavy_library_and_write_nothing(arguments, tmp_p
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert (done.returncode, "typer" in loaded) == (0, True)
-    assert not loaded & {"prefect", "mlflow", "lightgbm"}
+    assert not loaded & {"prefect", "mlflow"}
+    assert ("lightgbm" in loaded) == ("validate" in arguments)  # which compares labels and pool
     assert [path.name for path in tmp_path.iterdir()] == ["l.csv"]
 
 

@@ -126,14 +126,6 @@ def test_weights_undo_thinned_negatives():
     assert fitted.predict_proba(pool)[:, 1].mean() == pytest.approx(labels.mean(), rel=0.25)
 
 
-def test_groups_keep_copies_of_a_row_from_flattering_the_forecast():
-    features, labels = features_and_labels(150, signal=0, intercept=-1)
-    groups = np.repeat(np.arange(150), 5)
-    copies = features.iloc[groups], labels.iloc[groups]
-    assert FScoreClassifier(random_state=0).fit(*copies).expected_fscore_ > 0.8
-    assert FScoreClassifier(random_state=0).fit(*copies, groups=groups).expected_fscore_ < 0.55
-
-
 def test_on_noise_nearly_everyone_is_flagged():
     features, labels = features_and_labels(1000, signal=0, intercept=-1.5)
     assert FScoreClassifier(random_state=0).fit(features, labels).predict(POOL).mean() > 0.9

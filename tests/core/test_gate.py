@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from fbetacut.core.cutting.cut import solve_cut
 from fbetacut.core.judging.comparison import Comparison
-from fbetacut.core.judging.contest import Candidate, Champion, Contest
+from fbetacut.core.judging.contest import Candidate, Champion, Contest, hold_contest
 from fbetacut.core.judging.evaluation import evaluate
 from fbetacut.core.judging.experience import Experience
 from fbetacut.core.judging.gate import Policy, decide, judge
@@ -100,7 +100,9 @@ def test_new_rows_of_a_group_that_the_champion_saw_do_not_count():
     frame["shop"] = np.concatenate([np.arange(1200) % 50, 50 + np.arange(300) % 30])
     groups = frame["shop"].to_numpy()
     champion = crowned(candidate(frame[:1000], labels[:1000], groups=groups[:1000]), group="shop")
-    assert judge(candidate(frame, labels, groups=groups), champion, DEFAULT).comparison.rows == 300
+    rival = candidate(frame, labels, groups=groups)
+    contest = hold_contest(rival, champion, champion.recall(rival.sample))
+    assert (contest.main.rows, contest.overall.rows) == (300, 1300)
 
 
 def test_both_are_judged_at_the_current_beta():

@@ -65,7 +65,7 @@ def test_an_estimated_rate_follows_the_next_pool_and_a_stated_one_stays():
     assert follow_class_rate(stated, later) is stated
 
 
-def test_the_forecast_is_of_a_small_pools_own_rows_and_not_of_its_top_up():
+def test_a_small_pool_of_safer_rows_is_not_topped_up_with_the_labeled_ones():
     rows, labels = logistic(4000, 0)
     hits = []
     for seed in range(20):
@@ -73,7 +73,7 @@ def test_the_forecast_is_of_a_small_pools_own_rows_and_not_of_its_top_up():
         safe = (pool["x"] < 0.5).to_numpy()
         model = classifier().fit(rows, labels, pool[safe])
         low, high = model.expected_fscore_interval_
-        assert model.n_top_up_ > 3000
+        assert model.n_top_up_ == 0
         assert low <= model.expected_fscore_ <= high
         hits.append(low <= model.score(pool[safe], truth[safe]) <= high)
         assert model.forecast_.threshold_interval[0] > 0.25

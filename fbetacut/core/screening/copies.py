@@ -54,9 +54,11 @@ def find_copies(sample: Sample, pool: Floats | None) -> Copies | None:
     sets, counts, matches, _ = _equal_rows(sample, reference)
     labels, positives = sample.labels, np.bincount(sets, sample.labels)
     is_rare, rate = ~_is_natural(counts, matches), positives / counts
-    in_pool = pool is not None and pd.Index(row_hashes(pool)).duplicated(keep=False).mean() > max(
-        np.mean(counts[sets] > 1) / 2, np.sum(matches) / len(pool) * 1.5
-    )
+    in_pool = False
+    if pool is not None:
+        by_nature = np.sum(matches) / len(pool)
+        theirs = pd.Index(row_hashes(pool)).duplicated(keep=False).mean()
+        in_pool = repeats_alike(np.mean(counts[sets] > 1) - by_nature, theirs - by_nature)
     parts = np.concatenate([positives, counts - positives]).astype(np.intp)
     if np.count_nonzero(parts) >= 2 * _MIN_TWINS and np.gcd.reduce(parts) > 1:
         return Copies(sets, matches, in_pool)  # no chance makes every count a multiple
@@ -80,6 +82,11 @@ def find_copies(sample: Sample, pool: Floats | None) -> Copies | None:
         if agree(float(own_share @ within), float(own_share @ around), twins / own.sum()):
             return Copies(sets, matches, in_pool)
     return None
+
+
+def repeats_alike(ours: float, theirs: float) -> bool:
+    """Given the shares of the labeled rows and of the pool's that have a twin beyond nature."""
+    return bool(ours / 2 < theirs < 1.5 * ours)
 
 
 def is_excess(twins: float, natural: float, rows: float) -> bool:

@@ -49,13 +49,12 @@ def find_entity_columns(
             continue
         within, around = _disagreements(codes, sample.labels, repeats)
         is_clear = around - within > 3 * np.sqrt(around)
+        is_many = len(sizes) >= _MIN_ENTITIES_ALONE and sizes.mean() <= _MOST_ROWS_ALONE
+        is_entity = is_clear and (position is None or (is_many and within < around / 3))
         if pool is not None and position is not None:
-            is_met = pd.Index(pool.matrix[:, position]).isin(distinct[is_rare])
+            met = pd.Index(pool.matrix[:, position]).isin(distinct[is_rare]).mean() / share
             is_new = np.mean(pool.unseen[:, position]) > share / 2 if is_text else is_clear
-            is_entity = is_new and is_met.mean() < share / 3
-        else:
-            is_many = len(sizes) >= _MIN_ENTITIES_ALONE and sizes.mean() <= _MOST_ROWS_ALONE
-            is_entity = is_clear and (position is None or (is_many and within < around / 3))
+            is_entity = (is_new and met < 1 / 3) or (is_entity and met < 3 / 4)
         if is_entity:
             groups = np.where((codes >= 0) & is_rare[codes], codes, -2 - np.arange(len(codes)))
             is_name = is_text or is_dense(distinct)

@@ -69,7 +69,7 @@ def _signs(
                     is_marker or not met
                 ):
                     yield f"{evidence}, but {met:,} of {len(pool):,} rows of the pool", True
-            if is_whole and (is_marker or hits >= 0.98 * own.sum()):
+            if is_whole:
                 yield evidence, is_marker
 
 
@@ -94,7 +94,7 @@ def _regions(column: Floats, own: Flags, is_category: bool) -> Iterator[tuple[Re
         yield is_unusual, True
     elif not is_category:
         yield np.isnan, True
-        if len(filled := others[~np.isnan(others)]):
-            low, high = filled[len(filled) // 200], filled[-1 - len(filled) // 200]
-            yield (lambda values: values < low), False
-            yield (lambda values: values > high), False
+        if len(filled := column[own & ~np.isnan(column)]):
+            low, high = np.quantile(filled, [0.02, 0.98], method="nearest")
+            yield (lambda values: values >= low), False
+            yield (lambda values: values <= high), False

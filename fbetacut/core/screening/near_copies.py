@@ -12,7 +12,14 @@ from scipy.sparse.csgraph import connected_components
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices, sums_by
 from fbetacut.core.model.sample import Sample, row_hashes
-from fbetacut.core.screening.copies import BEYOND_NATURE, MIN_ROWS, Copies, agree, is_excess
+from fbetacut.core.screening.copies import (
+    BEYOND_NATURE,
+    MIN_ROWS,
+    Copies,
+    agree,
+    is_excess,
+    repeats_alike,
+)
 from fbetacut.core.screening.neighbours import Points, Space, nearest, nearest_others, some_of
 
 _NEIGHBOURS = 32
@@ -61,8 +68,8 @@ def find_near_copies(sample: Sample, pool: Floats | None) -> Copies | None:
     matches = sums_by(sets[joined], theirs <= twins.radius, sets.max() + 1)
     own, queries = space.points(others) * scales, some_of(len(others), _QUERIES)
     twinned = len(np.unique(_links(own, queries, twins.radius)[0])) / len(queries)
-    in_pool = twinned > np.mean(theirs <= twins.radius) + twins.excess / 2
-    return Copies(sets[cells], matches, bool(in_pool))
+    in_pool = repeats_alike(twins.excess, twinned - float(np.mean(theirs <= twins.radius)))
+    return Copies(sets[cells], matches, in_pool)
 
 
 def count_copies(rows: Floats, sample: Sample, pool: Floats | None) -> int:
@@ -103,6 +110,8 @@ def _find_twins(points: Points, labels: Flags, pool: Points | None) -> _Twins | 
         if theirs is not None and (near := theirs[labels[joined] == label]).size >= 10:
             # A pool that has drifted away is near no labeled row, and proves nothing alone.
             natural = np.maximum(_shares(near) + 0.5 / len(near), just_beyond / BEYOND_NATURE)
+            # Nor does one that holds some of the same customers, where the sets stand well apart.
+            natural = np.minimum(natural, just_beyond + (_RADII > 0.2))
         best = np.argmax(twins - BEYOND_NATURE * natural)
         if not is_excess(twins[best] * len(rows), natural[best] * len(rows), len(rows)):
             continue

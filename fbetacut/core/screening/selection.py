@@ -55,11 +55,14 @@ def find_mismatch(sample: Sample, pool: Glimpse, negatives_each: float) -> Misma
     ranks = rank_in_pool(matrix, labels, weights, groups, theirs, pool.weights[others], categorical)
 
     is_appended = _turns_to_the_top(ranks, labels)
-    is_top_heavy, is_higher = is_appended or _is_top_heavy(ranks), ranks.excess(_TOP) > _CLEAR
+    has_extra_top = max(map(ranks.excess, (0.03, 0.1, _TOP))) > _CLEAR
+    is_flagged = is_appended or (has_extra_top and _is_even_below(ranks))
+    is_top_heavy = is_flagged or (has_extra_top and ranks.between(0.85, 1) > 0.45)
+    is_higher = ranks.excess(_TOP) > _CLEAR
     differs = is_top_heavy or (is_higher if is_timed else _differs(ranks))
     fits = differs and not is_appended
     fits = fits and fits_by_class_rate(ranks, matrix, labels, theirs, categorical)
-    is_round = negatives_each == 1 or (negatives_each in (2, 3, 4, 5) and fits and not is_top_heavy)
+    is_round = negatives_each == 1 or (negatives_each in (2, 3, 4, 5) and fits and not is_flagged)
     is_suspect = is_round and (fits or not differs) and len(pool) >= MIN_POOL
     if is_suspect and _may_be_thinned(ranks, labels):
         raise InputError(
@@ -83,9 +86,7 @@ def find_mismatch(sample: Sample, pool: Glimpse, negatives_each: float) -> Misma
     # Over time every pool differs. The folds and the forecast's interval allow for that.
     if is_timed and not (is_appended or (is_top_heavy and is_part)):
         return None
-    return Mismatch(
-        is_top_heavy, is_appended and is_timed, fits and not is_top_heavy, covered >= 0.5
-    )
+    return Mismatch(is_top_heavy, is_appended and is_timed, fits and not is_flagged, covered >= 0.5)
 
 
 def _may_be_thinned(ranks: Ranks, labels: Flags) -> bool:
@@ -105,13 +106,11 @@ def _differs(ranks: Ranks) -> bool:
     )
 
 
-def _is_top_heavy(ranks: Ranks) -> bool:
+def _is_even_below(ranks: Ranks) -> bool:
     """Drift and a change of class rate tilt the whole range. Flagged rows only add to its top."""
     low, middle = ranks.between(0, 0.5) / 0.5, ranks.between(0.55, 0.85) / 0.3
     top = ranks.between(0.93, 1) / 0.07
-    is_even_below = middle <= max(low, 0.01) ** 0.8 * top**0.2 + ranks.noise**0.5 / 2
-    has_excess = max(map(ranks.excess, (0.03, 0.1, _TOP))) > _CLEAR
-    return has_excess and (is_even_below or ranks.between(0.85, 1) > 0.45)
+    return middle <= max(low, 0.01) ** 0.8 * top**0.2 + ranks.noise**0.5 / 2
 
 
 def _turns_to_the_top(ranks: Ranks, labels: Flags) -> bool:
