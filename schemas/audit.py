@@ -8,12 +8,17 @@ from fbetacut.core.audit.review import Miss, Review
 
 
 class AuditResult(BaseModel):
-    """Each entry of the lists has the fields of `Outcome`, and its period, version or segment."""
+    """Each entry of the lists has the fields of `Outcome`, and its period, version or segment.
+
+    `not_judged` gives the reason for each figure that the latest labeled period cannot tell.
+    """
 
     model: str
     beta: float
     alarm: bool
     verdict: str
+    not_judged: dict[str, str]
+    weighted: bool
     misses: list[Miss]
     retraining: str | None
     overall: dict[str, Any]
@@ -33,4 +38,5 @@ class AuditResult(BaseModel):
             ]
             for kind in ("period", "version", "segment")
         }
-        return cls(overall=vars(review.overall), **tables, **others)
+        unknown = review.periods[review.latest].unknown
+        return cls(overall=vars(review.overall), not_judged=unknown, **tables, **others)

@@ -80,7 +80,7 @@ def _read_rows(
         ),
         target: checks.column(
             checks.flagged(~is_class, f"must hold {classes}", "Spell the classes as in training."),
-            purpose="the label; for a list of positives, pass --positives-only",
+            purpose="the label; for a list of all positives, pass --positives-only",
             required=not settings.positives_only,
         ),
     }
@@ -153,7 +153,10 @@ def _one_class(rows: pd.DataFrame, table: Table, settings: AuditSettings) -> lis
         return [Finding("warning", message, table.name)]
     if settings.positives_only or len(rows) < _TOO_MANY_FOR_ONE_CLASS or not rows["label"].all():
         return []
-    message = "Every label is positive. If the feed lists only positives, pass --positives-only."
+    message = (
+        "Every label is positive. If the feed lists every positive, pass --positives-only. If it "
+        "lists only those that were noticed, add the verdicts on the flagged rows."
+    )
     return [Finding("error", message, table.name)]
 
 

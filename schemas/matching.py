@@ -9,9 +9,6 @@ from fbetacut.core.audit.review import Review
 from fbetacut.core.base.findings import Finding, counted, quoted
 from fbetacut.schemas.settings import AuditSettings
 
-# Below this ratio of the two coverages, being flagged plainly decides who gets a label.
-_EVEN_COVERAGE = 0.8
-
 
 def check_match(
     joined: pd.DataFrame,
@@ -34,7 +31,7 @@ def check_match(
             f"{where}, such as {quoted(unknown[:2])}; ids there look like {quoted(recorded_ids)}. "
         ) + ("Check --model, --id and how the ids are written." if is_all else "They are left out.")
         findings.append(Finding("error" if is_all else "warning", message))
-    if settings.segment and "segment" not in joined:
+    if settings.segment and not {"segment", "label_segment"} & {*joined}:
         message = (
             f"The record has no column {settings.segment!r}, nor a feed of both classes. Check it;"
             " to keep a column that is no feature, list it under record.columns before scoring."
@@ -48,17 +45,26 @@ def check_match(
 
 
 def coverage_findings(review: Review) -> list[Finding]:
-    overall = review.overall
-    flagged, unflagged = overall.flagged_coverage, overall.unflagged_coverage
-    if (
-        flagged is None
-        or unflagged is None
-        or min(flagged, unflagged) >= _EVEN_COVERAGE * max(flagged, unflagged)
-    ):
+    findings = []
+    if (days := review.awaited_days) and review.overall.labeled:
+        message = f"Not judged, for want of any label: {counted(days, 'day')} of decisions."
+        findings.append(Finding("warning", message))
+    if review.overall.unknown and review.overall.labeled:
+        message = (
+            "For F and recall, label every row, or a random sample of the unflagged rows too. If "
+            "the labels are such a sample, with no complaint among them, say so with "
+            "--random-labels (audit.random_labels). If rows are still being labeled, set "
+            "--label-wait."
+        )
+        findings.append(Finding("warning", message))
+    return findings
+
+
+def weight_findings(column: str | None, is_weighted: bool) -> list[Finding]:
+    if column is None or is_weighted:
         return []
-    message = f"Labels cover {flagged:.1%} of the flagged rows and {unflagged:.1%} of the others. "
-    if overall.positive_rate is None:
-        message += "Recall and F are unknown until a random sample of both is labeled."
-    else:
-        message += "Recall and F hold only if the labeled rows of each kind are a random sample."
+    message = (
+        f"Training weighted the rows by column {column!r}, but some scored table lacked it. So "
+        "every row counts once here, and these figures are not comparable with training's."
+    )
     return [Finding("warning", message)]

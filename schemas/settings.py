@@ -119,7 +119,7 @@ class ExplainSettings(RecordSettings):
     reasons: int = Field(5, ge=1, description="How many columns to show.")
 
 
-class VersionSettings(CutSettings):
+class VersionSettings(CutSettings, RecordSettings):
     """What every flow that registers a version has."""
 
     force: bool = Field(False, description="Run even if data and settings have not changed.")
@@ -219,7 +219,11 @@ class ScoreSettings(CutSettings, RecordSettings):
     out: str = Field(
         min_length=1, description="Where to write the scores: .csv, .parquet or sql:TABLE."
     )
-    version: int | None = Field(None, ge=1, description="The version to use. Empty: the champion.")
+    version: int | None = Field(
+        None,
+        ge=1,
+        description="The version to use, as a trial unless it is live. Empty: the champion.",
+    )
     id: str | None = Field(
         None, description="The column to copy into the output. Empty: the id of training."
     )
@@ -235,6 +239,7 @@ class ScoreSettings(CutSettings, RecordSettings):
     reasons: int = Field(
         0, ge=0, le=10, description="Name this many columns that raised each flagged row's score."
     )
+    overwrite: bool = Field(False, description="Replace a file that fbetacut did not write.")
     record: Recording = Recording()
 
     @property
@@ -250,7 +255,10 @@ class AuditSettings(RecordSettings):
         None, description="A column that dates each label. An id's latest label counts."
     )
     positives_only: bool = Field(
-        False, description="The feed lists only positives, so any other mature row is negative."
+        False, description="The feed lists every positive, so any other mature row is negative."
+    )
+    random_labels: Literal["none", "flagged", "unflagged", "all"] = Field(
+        "none", description="Of which rows the labels are a random sample, where some lack one."
     )
     label_wait: LabelWait = 0
     period: Literal["day", "week", "month"] = Field("day", description="What to count by.")

@@ -16,9 +16,10 @@ from fbetacut.errors import InputError
 from fbetacut.reports import audit_page, audit_tables
 from fbetacut.schemas.audit import AuditResult
 from fbetacut.schemas.late_labels import Expected, check_late_labels
-from fbetacut.schemas.matching import check_match, coverage_findings
+from fbetacut.schemas.matching import check_match, coverage_findings, weight_findings
 from fbetacut.schemas.settings import AuditSettings
 from fbetacut.stores.audit_trail import Trail, alarmed_periods, read_trail, was_decided_earlier
+from fbetacut.stores.audited_misses import keep_misses
 from fbetacut.stores.registry import Registry
 from fbetacut.stores.runs import Run
 from fbetacut.stores.tables.label_feed import read_label_feed
@@ -46,7 +47,8 @@ def load_labels(
         model = registry.resolve().load()
     expected = Expected(latest.id_column, model.roles, model.classes)
     tag_inputs(run, {"labels": (table := read_label_feed(expected, settings, today))})
-    return check_late_labels(table, expected, settings, today)
+    labels, findings = check_late_labels(table, expected, settings, today)
+    return labels, findings + weight_findings(model.roles.get("weight"), trail.is_weighted)
 
 
 @step
@@ -79,7 +81,7 @@ def raise_alarm(
     if (period := misses[0].last_period) in alarmed_periods(settings):
         return None, [Finding("note", f"The alarm for {period} was raised by an earlier audit.")]
     started, findings = _start_training(settings) if settings.retrain else (None, [])
-    text = audit_tables.alarm_sentence(misses, trail.forecaster.beta)
+    text = audit_tables.alarm_sentence(misses, trail.forecaster.beta, trail.is_weighted)
     if faults := tell(run, settings, text + " Retraining has started." * bool(started)):
         say("The next audit will try to notify again", logging.WARNING)
     else:
@@ -103,7 +105,8 @@ def report_audit(
         model=settings.model,
         beta=(beta := trail.forecaster.beta),
         alarm=bool(misses),
-        verdict=audit_tables.verdict(found, misses, beta),
+        verdict=audit_tables.verdict(found, misses, beta, trail.is_weighted),
+        weighted=trail.is_weighted,
         misses=misses,
         retraining=retraining,
         warnings=[str(finding) for finding in findings],
@@ -111,9 +114,11 @@ def report_audit(
         run_url=run.url,
         report=run.locate("report.html"),
     )
-    run.rename(f"audit to {max(found.periods)}" + " alarm" * result.alarm)
+    ending = " alarm" if result.alarm else " incomplete" if result.not_judged else ""
+    run.rename(f"audit to {max(found.periods)}{ending}")
     run.log_metrics(_numbers(result.overall) | {"alarm": result.alarm})
     run.log_series([{f"period.{k}": v for k, v in _numbers(row).items()} for row in result.periods])
+    keep_misses(run, found.periods, beta, settings.period)
     run.log_files(audit_page.audit_files(result, found))
     create_markdown_artifact(audit_page.audit_summary(result), key="summary")
     return result

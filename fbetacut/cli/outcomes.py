@@ -41,6 +41,9 @@ def audit(
     target: Annotated[str | None, _audit_flag("target", "COL")] = None,
     label_time: Annotated[str | None, _audit_flag("label_time", "COL")] = None,
     positives_only: Annotated[bool | None, _audit_flag("positives_only")] = None,
+    random_labels: Annotated[
+        str | None, _audit_flag("random_labels", "flagged|unflagged|all")
+    ] = None,
     label_wait: options.LabelWait = None,
     period: Annotated[str | None, _audit_flag("period", "day|week|month")] = None,
     periods: Annotated[int | None, _audit_flag("periods", "K")] = None,

@@ -13,20 +13,26 @@ from fbetacut.schemas.audit import AuditResult
 
 def audit_files(result: AuditResult, review: Review) -> dict[str, str | bytes]:
     names = {"fscore": f_name(result.beta), "precision": "Precision", "recall": "Recall"}
-    plots = [_by_period(review, figure, name) for figure, name in names.items()]
+    suffix = ", weighted," * result.weighted
+    plots = [
+        _by_period(review, figure, name, suffix)
+        for figure, name in names.items()
+        if not all(figure in outcome.unknown for outcome in review.periods.values())
+    ]
     if len(review.reliability.x):
-        plots.append(reliability_plot(review.reliability, "Labeled decisions"))
+        rows = "flags" if review.overall.positive_rate is None else "decisions"
+        plots.append(reliability_plot(review.reliability, f"Labeled {rows}"))
     title = f"Was the forecast for {result.model} right?"
     page = render("audit.html", title=title, result=result, tables=audit_tables, plots=plots)
     return report_files(page, plots)
 
 
 def audit_summary(result: AuditResult) -> str:
-    rows = audit_tables.outcomes(result.periods, "period", result.beta)
+    rows = audit_tables.outcomes(result.periods, "period", result)
     return markdown.report_summary(result.verdict, rows, result.warnings, result.run_url)
 
 
-def _by_period(review: Review, figure: str, name: str) -> Plot:
+def _by_period(review: Review, figure: str, name: str, suffix: str) -> Plot:
     axes, outcomes = new_axes("", name), review.periods.values()
     expected, realised = (
         np.array([getattr(outcome, column) for outcome in outcomes], float)
@@ -40,4 +46,4 @@ def _by_period(review: Review, figure: str, name: str) -> Plot:
     axes.set(ylim=(0, 1.02), xlim=(-0.7, len(at) - 0.3))
     name_ticks(axes, [*review.periods])
     caption = "Chance puts one period in ten outside its interval; an alarm needs far more."
-    return Plot(f"{figure}_by_period", f"{name} by period", caption, to_png(axes))
+    return Plot(f"{figure}_by_period", f"{name}{suffix} by period", caption, to_png(axes))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fbetacut.core.audit.outcome import TOP
 from fbetacut.core.audit.review import Miss, Review
 from fbetacut.reports.terminal import console, table
 from fbetacut.reports.wording import decimal, f_name, percent
@@ -11,29 +12,50 @@ from fbetacut.schemas.audit import AuditResult
 _SHOWN_PERIODS = 12
 
 
-def alarm_sentence(misses: Sequence[Miss], beta: float) -> str:
+def alarm_sentence(misses: Sequence[Miss], beta: float, weighted: bool) -> str:
+    def told(miss: Miss) -> str:
+        bound = ("at most " if miss.realised < miss.low else "at least ") * miss.is_bound
+        return (
+            f"{figure_name(miss.figure, beta, weighted)} was {bound}{decimal(miss.realised)}, not "
+            f"{decimal(miss.expected)} (chance explains {miss.low:.3f} to {miss.high:.3f})"
+        )
+
     first, last = misses[0].first_period, misses[0].last_period
-    figures = (
-        f"{f_name(beta) if miss.figure == 'fscore' else miss.figure} was {decimal(miss.realised)}, "
-        f"not {decimal(miss.expected)} (chance explains {miss.low:.3f} to {miss.high:.3f})"
-        for miss in misses
-    )
     when = f"in {last}" if first == last else f"from {first} to {last}"
-    return f"Alarm: the forecast failed {when}: {'; '.join(figures)}."
+    return f"Alarm: the forecast failed {when}: {'; '.join(map(told, misses))}."
 
 
-def verdict(review: Review, misses: Sequence[Miss], beta: float) -> str:
+def verdict(review: Review, misses: Sequence[Miss], beta: float, weighted: bool) -> str:
+    latest, sentences = review.periods[review.latest], []
+    is_any_unknown = bool(latest.labeled and latest.unknown)
     if misses:
-        return alarm_sentence(misses, beta)
-    if not any(outcome.intervals for outcome in review.periods.values()):
-        return "No alarm, and nothing to judge yet: no alert or positive has a mature label."
-    return "No alarm: the latest outcomes are within what chance explains."
+        sentences.append(alarm_sentence(misses, beta, weighted))
+    elif is_any_unknown:
+        fitting = [name for name in latest.intervals if name not in latest.unknown]
+        sentences += [
+            f"{_listed([name], beta)} is within what chance explains." for name in fitting
+        ]
+    elif any(outcome.intervals for outcome in review.periods.values()):
+        sentences.append("No alarm: the latest outcomes are within what chance explains.")
+    else:
+        sentences.append("Nothing to judge yet: no alert or positive has a mature label.")
+    if is_any_unknown:
+        reason = max(latest.unknown.values(), key=len)  # F's reason includes precision's
+        names = _listed([*latest.unknown], beta)
+        sentences.append(f"{names} could not be judged in {review.latest}: {reason}.")
+    return " ".join(sentences + ["All figures are weighted."] * weighted)
 
 
-def outcomes(rows: Sequence[Mapping[str, Any]], kind: str, beta: float) -> list[list[str]]:
+def figure_name(figure: str, beta: float, weighted: bool = False) -> str:
+    names = {"fscore": f_name(beta), TOP: "precision of the highest flags"}
+    return "weighted " * weighted + names.get(figure, figure)
+
+
+def outcomes(rows: Sequence[Mapping[str, Any]], kind: str, result: AuditResult) -> list[list[str]]:
     """A header, then the F-score and the counts behind it."""
-    f = f_name(beta)
-    header = [kind.capitalize(), "Rows", "Flagged", "Labeled", f"Expected {f}", "90% interval", f]
+    f = figure_name("fscore", result.beta, result.weighted)
+    header = [kind.capitalize(), "Rows", "Flagged", "Labeled", f"Expected {f}", "90% interval"]
+    header.append(_capital(f))
     return [header] + [
         [
             str(row[kind]),
@@ -67,18 +89,29 @@ def details(rows: Sequence[Mapping[str, Any]], kind: str) -> list[list[str]]:
     ]
 
 
+def top_sentence(row: Mapping[str, Any]) -> str:
+    if row[TOP] is None:
+        return ""
+    return (
+        f"The {row['top_flags']:,} flags with labels are each day's highest. Their precision is "
+        f"{decimal(row[TOP])} (expected {decimal(row['expected_top_precision'])})."
+    )
+
+
 def show_audit(result: AuditResult) -> None:
     out, overall = console(), result.overall
     tables = {"period": result.periods[-_SHOWN_PERIODS:], "segment": result.segments}
     for kind, rows in tables.items():
         if rows:
-            out.print(table(outcomes(rows, kind, result.beta), numbers_from=1), soft_wrap=False)
+            out.print(table(outcomes(rows, kind, result), numbers_from=1), soft_wrap=False)
     out.print(
         f"In all: precision {_realised(overall, 'precision')} (expected "
         f"{decimal(overall['expected_precision'])}), recall {_realised(overall, 'recall')} "
         f"(expected {decimal(overall['expected_recall'])})."
     )
-    out.print(result.verdict, style="yellow" if result.alarm else "green")
+    if top := top_sentence(overall):
+        out.print(top)
+    out.print(result.verdict, style="yellow" if result.alarm or result.not_judged else "green")
     out.print(f"\nReport: {result.report}")
     if result.retraining:
         out.print(f"Retraining has started, as flow run {result.retraining}.")
@@ -91,4 +124,15 @@ def _realised(row: Mapping[str, Any], name: str) -> str:
         return decimal(row[name])
     if row["waiting"] == row["rows"]:
         return "waiting"
-    return "unknown" if row["positive_rate"] is None else "undefined"
+    if name in row["bounds"]:
+        return " to ".join(map(decimal, row["bounds"][name]))
+    return "unknown" if name in row["unknown"] else "undefined"
+
+
+def _listed(figures: Sequence[str], beta: float) -> str:
+    *others, last = (figure_name(figure, beta) for figure in figures)
+    return _capital(f"{', '.join(others)} and {last}" if others else last)
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]

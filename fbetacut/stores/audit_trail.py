@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fbetacut.core.audit.evidence import SIDES, Sides
 from fbetacut.core.audit.joining import day_number, period_of
 from fbetacut.core.audit.outcome import Forecaster
 from fbetacut.core.base.hashing import hash_text
@@ -19,17 +20,23 @@ from fbetacut.stores.runs import Run
 
 @dataclass(frozen=True)
 class Trail:
-    """`older` are the batches before the periods that are audited."""
+    """`older` are the batches before the periods that are audited.
+
+    Weights count only if every batch has them, since a row without one has no scale beside them.
+    """
 
     batches: list[Batch]
     decisions: pd.DataFrame
     some_ids: list[str]
     older: list[Batch]
+    is_weighted: bool
+    random: Sides
 
     @property
     def forecaster(self) -> Forecaster:
         """Every version is judged at the β of the latest."""
-        return Forecaster({b.version: b.calibrator for b in self.batches}, self.batches[-1].beta)
+        calibrators = {batch.version: batch.calibrator for batch in self.batches}
+        return Forecaster(calibrators, self.batches[-1].beta, self.random)
 
 
 def read_trail(settings: AuditSettings, today: dt.date) -> Trail:
@@ -51,19 +58,21 @@ def read_trail(settings: AuditSettings, today: dt.date) -> Trail:
             period=pd.Series(period_of(batch.date, settings.period), rows.index, periods),
             version=np.int32(batch.version),
             flag=rows["flag"].astype(np.int8),
-            weight=rows.get("weight", 1.0),
+            weight=rows.get("weight", np.nan),
         )
         return frame.assign(segment=values.as_text(rows[segment])) if segment in rows else frame
 
     decisions = pd.concat(map(read, recent), ignore_index=True)
-    return Trail(recent, decisions, record.some_ids(recent[-1]), batches[: -len(recent)])
+    if not (is_weighted := bool(decisions["weight"].notna().all())):
+        decisions["weight"] = 1.0
+    ids, older = record.some_ids(recent[-1]), batches[: -len(recent)]
+    return Trail(recent, decisions, ids, older, is_weighted, SIDES[settings.random_labels])
 
 
 def was_decided_earlier(keys: pd.Series, trail: Trail, settings: AuditSettings) -> bool:
     """Whether one of the older batches has one of these ids."""
     record = Record.of(settings)
-    ids = (record.read(batch, ["id"])["id"].dropna() for batch in reversed(trail.older))
-    return any(keys.isin(hash_text(each)).any() for each in ids)
+    return any(keys.isin(record.id_hashes(batch)).any() for batch in reversed(trail.older))
 
 
 def alarmed_periods(settings: AuditSettings) -> frozenset[str]:

@@ -19,11 +19,13 @@ from pathlib import Path
 from typing import IO, Any, Self
 from uuid import uuid4
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from fbetacut.core.base.hashing import Hashes, hash_text
 from fbetacut.errors import InputError
 from fbetacut.schemas.locations import is_remote
 from fbetacut.schemas.record import RECORD_FORMAT, Batch
@@ -60,10 +62,29 @@ class Record:
         named = zip(batch.parts, parts, strict=True)
         return add(batch, named, batch.model_dump_json(indent=1).encode())
 
-    def batches(self) -> list[Batch]:
+    def name_for(self, name: str) -> str:
+        """Decisions that a later batch has overruled are news again, and get a name of their own.
+
+        Otherwise versions 1, 2 and 1 on one day would leave version 2 with the last word.
+        """
+        if not self._has(name):
+            return name
+        day = self.batches(name[:10])
+        same = [at for at, batch in enumerate(day) if f"{batch.name}-".startswith(f"{name}-")]
+        if not same:  # deleted meanwhile
+            return name
+        last, *later = day[same[-1] :]
+        if not later:
+            return last.name
+        ids = self.id_hashes(last)
+        is_overruled = any(np.isin(self.id_hashes(batch), ids).any() for batch in later)
+        return f"{name}-{len(same) + 1}" if is_overruled else last.name
+
+    def batches(self, date: str = "") -> list[Batch]:
         """The oldest first."""
+        names = [name for name in self._names(_MANIFEST) if name.startswith(date)]
         with ThreadPoolExecutor(_READERS) as pool:
-            found = [*filter(None, pool.map(self._read_unless_gone, self._names(_MANIFEST)))]
+            found = [*filter(None, pool.map(self._read_unless_gone, names))]
         return sorted(
             found, key=lambda batch: (batch.date, batch.written or batch.time, batch.name)
         )
@@ -79,6 +100,11 @@ class Record:
     def some_ids(self, batch: Batch) -> list[str]:
         first = batch.model_copy(update={"parts": batch.parts[:1]})
         return self.read(first, ["id"])["id"].dropna()[:2].tolist()
+
+    def id_hashes(self, batch: Batch) -> Hashes:
+        """A part at a time, since the ids themselves may not fit into memory."""
+        parts = (batch.model_copy(update={"parts": [part]}) for part in batch.parts)
+        return np.concatenate([hash_text(self.read(part, ["id"])["id"].dropna()) for part in parts])
 
     def read(self, batch: Batch, columns: Sequence[str]) -> pd.DataFrame:
         """Those of the columns that the batch has."""

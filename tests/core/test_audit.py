@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
 from sklearn.metrics import fbeta_score
 
+from fbetacut.core.audit.evidence import SIDES
 from fbetacut.core.audit.joining import LateLabels, join_labels
 from fbetacut.core.audit.outcome import Forecaster
 from fbetacut.core.audit.review import find_misses, review
@@ -68,7 +71,8 @@ def test_with_labels_only_for_flagged_rows_recall_is_unknown():
 def test_a_sample_of_the_unflagged_rows_stands_for_them_all():
     rows = judged(rows=40_000)
     sampled = rows["label"].where((rows["flag"] == 1) | (rows["key"] % 10 == 0))
-    whole, part = (FORECASTER.assess(each)[0] for each in (rows, rows.assign(label=sampled)))
+    told = replace(FORECASTER, random=SIDES["unflagged"])
+    whole, part = (told.assess(each)[0] for each in (rows, rows.assign(label=sampled)))
     assert part.recall == pytest.approx(whole.recall, abs=0.03)
     assert np.ptp(part.intervals["recall"]) > 2 * np.ptp(whole.intervals["recall"])
 

@@ -83,7 +83,7 @@ def test_a_segment_that_only_later_files_have_may_be_spelled_two_ways(tmp_path):
     )
     labels, _ = checked(AuditSettings(labels=str(tmp_path), segment="region"))
     decisions = pd.DataFrame({"key": hash_text(pd.Series(["b", "c"])), "day": 1})
-    assert join_labels(decisions, labels, 5)["segment"].tolist() == ["north", "south"]
+    assert join_labels(decisions, labels, 5)["label_segment"].tolist() == ["north", "south"]
 
 
 def test_a_list_of_positives_needs_no_label_column(tmp_path):
@@ -127,7 +127,7 @@ def test_a_correction_needs_only_the_id_and_the_label_and_keeps_the_segment(tmp_
     assert feed(tmp_path, *files)[0] == {"a": 1, "b": 0, "c": 0}
     labels, _ = checked(AuditSettings(labels=str(tmp_path), segment="region"))
     decisions = pd.DataFrame({"key": hash_text(pd.Series(["a", "b"])), "day": 1})
-    assert join_labels(decisions, labels, 5)["segment"].tolist() == ["north", "south"]
+    assert join_labels(decisions, labels, 5)["label_segment"].tolist() == ["north", "south"]
 
 
 @pytest.mark.parametrize("lacking", ["id", "left", "at"])

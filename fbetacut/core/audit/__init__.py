@@ -2,5 +2,6 @@
 
 Decisions travel as one frame, the oldest first, with the columns `key` (the id's hash), `day`
 (since 1970), `period`, `version`, `score`, `flag`, `weight` and perhaps `segment`. Joining adds
-`mature`, and `label`, which is NaN where it is unknown.
+`mature`, `label`, which is NaN where it is unknown, and `label_segment` where only the labels
+have a segment.
 """

@@ -44,7 +44,7 @@ def join_labels(decisions: pd.DataFrame, labels: LateLabels, last_mature_day: in
     mature = decisions["day"] <= last_mature_day
     joined = decisions.assign(mature=mature, label=label.where(mature, np.nan))
     if "segment" in found and "segment" not in decisions:
-        joined["segment"] = found["segment"]
+        joined["label_segment"] = found["segment"]
     return joined
 
 

@@ -7,27 +7,38 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from fbetacut.core.audit.evidence import (
+    NEITHER,
+    RESTS_ON,
+    Evidence,
+    Sides,
+    figures_of,
+    latest_decisions,
+)
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.cutting.forecast import draw_calibrations
 from fbetacut.core.cutting.intervals import Interval, interval, ratios
-from fbetacut.core.cutting.metrics import measure
 from fbetacut.core.model.calibration import Sigmoid
 
-FIGURES = ("fscore", "precision", "recall")
+TOP = "top_precision"
 # Enough to place the far tails that an alarm asks about.
 _DRAWS = 4000
 _BINS_PER_UNIT = 3
-# Fewer labels than this cannot stand for the rest of the flagged, or unflagged, rows.
-_MIN_SAMPLE = 30
+# A figure is given only if the missing labels cannot move it further than this.
+_MOST_DOUBT = 0.02
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Each id counts once, by its latest mature decision. None is undefined, or unknown.
+    """Each id counts once, by its latest mature decision. None is undefined, or in `unknown`.
 
     `waiting` rows are too young to judge. The coverages are the shares of mature rows that have a
-    label. The intervals are at 90%, for what the labels at hand should show. `mean_score` against
-    `positive_rate` is the calibration.
+    label. The intervals are at 90%, for what the labels at hand should show, and `fscore_sd` is
+    the spread behind F's. `mean_score` against `positive_rate` is the calibration.
+
+    `unknown` gives the reason for each figure that the labels cannot tell, and `bounds` its range
+    where few are missing. `top_precision` is that of the `top_flags` highest flags, where only
+    those have labels.
     """
 
     rows: int
@@ -46,61 +57,77 @@ class Outcome:
     mean_score: float
     positive_rate: float | None
     intervals: dict[str, Interval]
+    fscore_sd: float | None
+    unknown: dict[str, str]
+    bounds: dict[str, Interval]
+    top_flags: int
+    expected_top_precision: float | None
+    top_precision: float | None
 
 
 @dataclass(frozen=True)
 class Forecaster:
-    """`calibrators` are by version."""
+    """`calibrators` are by version. `random` are the sides whose labels are a random sample."""
 
     calibrators: Mapping[int, Sigmoid]
     beta: float
+    random: Sides = NEITHER
     noise: Floats = field(default_factory=lambda: np.random.default_rng(0).normal(size=(_DRAWS, 2)))
 
-    def assess(self, decisions: pd.DataFrame) -> tuple[Outcome, dict[str, Floats]]:
-        """The outcome, and for each figure that it has, the values that chance allows."""
-        rows = decisions.sort_values("mature", kind="stable").drop_duplicates("key", keep="last")
-        mature = rows[rows["mature"]]
-        sides = [mature[mature["flag"] == flag] for flag in (1, 0)]
-        flagged, unflagged = map(_standing_for, sides)
-        is_whole = flagged is not None and unflagged is not None and mature["weight"].any()
+    def evidence(self, decisions: pd.DataFrame) -> Evidence:
+        rows = latest_decisions(decisions)
+        return Evidence.of(rows[rows["due"]], self.random)
 
-        expected, realised = self._figures(rows, "score"), dict.fromkeys(FIGURES)
-        known = pd.concat([flagged, unflagged]) if is_whole else sides[0].dropna(subset="label")
-        draws = self._simulate(known) if known["weight"].any() else {}
-        if not is_whole:  # labels of flagged rows tell the precision, and nothing else
-            draws = {name: values for name, values in draws.items() if name == "precision"}
-        # The labeled rows alone, on both sides, since they need not be like the others.
-        for name in draws:
-            expected[name] = self._figures(known, "score")[name]
-            realised[name] = self._figures(known, "label")[name]
-        if is_whole and not known["label"].any() and not known["flag"].any():
-            realised = dict.fromkeys(FIGURES)
-        draws = {name: values for name, values in draws.items() if realised[name] is not None}
+    def assess(
+        self, decisions: pd.DataFrame, cut_off: Sides = NEITHER
+    ) -> tuple[Outcome, dict[str, Floats]]:
+        """The outcome, and for each figure that it has or bounds, the values that chance allows."""
+        rows = latest_decisions(decisions)
+        mature, due = rows[rows["mature"]], rows[rows["due"]]
+        evidence = Evidence.of(due if len(due) else mature, self.random, cut_off)
+        judged, bounds = evidence.rows, evidence.bounds(self.beta)
+        known = [name for name, (low, high) in bounds.items() if high - low <= _MOST_DOUBT]
+        reasons = {name: evidence.reason(name) for name in RESTS_ON if name not in known}
+        unknown = {name: reason for name, reason in reasons.items() if reason}
+        is_whole = "recall" in evidence.figures and not unknown
 
-        judged = known if is_whole else rows
+        labeled = judged.dropna(subset="label")
+        realised = self._figures(labeled, "label")
+        # A sample is held to its own scores, since it need not be like the other rows.
+        expected = self._figures(rows, "score")
+        expected |= {k: v for k, v in self._figures(judged, "score").items() if k in bounds}
+        expected |= {name: None for name, sides in RESTS_ON.items() if sides & cut_off}
+        draws = {k: v for k, v in self._simulate(judged).items() if k in bounds} if bounds else {}
+
+        has_top = "precision" in unknown and 1 not in cut_off
+        top = evidence.top_flags() if has_top else judged[:0]
+        if top["weight"].any():
+            draws[TOP] = self._simulate(top)["precision"]
+
         outcome = Outcome(
             rows=len(rows),
             flagged=int(rows["flag"].sum()),
             waiting=len(rows) - len(mature),
             labeled=int(rows["label"].notna().sum()),
             positives=int(rows["label"].sum()),
-            flagged_coverage=_coverage(sides[0]),
-            unflagged_coverage=_coverage(sides[1]),
+            flagged_coverage=None if 1 in cut_off else _coverage(mature[mature["flag"] == 1]),
+            unflagged_coverage=None if 0 in cut_off else _coverage(mature[mature["flag"] == 0]),
             **{f"expected_{name}": value for name, value in expected.items()},
-            **realised,
-            mean_score=_mean(judged, "score"),
-            positive_rate=_mean(known, "label") if is_whole else None,
-            intervals={n: bounds for n, values in draws.items() if (bounds := interval(values))},
+            **{name: value if name in known else None for name, value in realised.items()},
+            mean_score=_mean(labeled if is_whole else rows, "score"),
+            positive_rate=_mean(labeled, "label") if is_whole else None,
+            intervals={n: ends for n, values in draws.items() if (ends := interval(values))},
+            fscore_sd=_spread(draws["fscore"]) if "fscore" in known else None,
+            unknown=unknown,
+            bounds={name: ends for name, ends in bounds.items() if name not in known},
+            top_flags=len(top),
+            expected_top_precision=self._figures(top, "score")["precision"],
+            top_precision=self._figures(top, "label")["precision"],
         )
         return outcome, draws
 
     def _figures(self, rows: pd.DataFrame, truth: str) -> dict[str, float | None]:
-        if not (weights := rows["weight"].to_numpy(float)).any():
-            return dict.fromkeys(FIGURES)
-        found = measure(
-            rows["flag"].to_numpy() == 1, rows[truth].to_numpy(float), weights, self.beta
-        )
-        return {name: getattr(found, name) for name in FIGURES}
+        return figures_of(rows, rows[truth], self.beta)
 
     def _simulate(self, rows: pd.DataFrame) -> dict[str, Floats]:
         """As the forecast does. Versions share their labels, so their errors are drawn together."""
@@ -122,13 +149,9 @@ class Forecaster:
         return ratios(totals[0], flagged, totals[1], self.beta)
 
 
-def _standing_for(side: pd.DataFrame) -> pd.DataFrame | None:
-    """The labeled rows, weighted up to all the rows; None if they are too few for that."""
-    labeled = side.dropna(subset="label")
-    if len(labeled) < min(_MIN_SAMPLE, len(side) / 2):
-        return None
-    scale = side["weight"].sum() / (labeled["weight"].sum() or 1)
-    return labeled.assign(weight=labeled["weight"] * scale)
+def _spread(draws: Floats) -> float | None:
+    defined = draws[~np.isnan(draws)]
+    return float(defined.std()) if len(defined) else None
 
 
 def _coverage(side: pd.DataFrame) -> float | None:

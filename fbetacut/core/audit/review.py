@@ -1,11 +1,13 @@
 """An audit's tables, and whether the latest outcomes call for an alarm."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from fbetacut.core.audit.outcome import Forecaster, Outcome
+from fbetacut.core.audit.evidence import NEITHER, Sides, mark_due
+from fbetacut.core.audit.outcome import TOP, Forecaster, Outcome
 from fbetacut.core.cutting.curves import Curve, reliability
 
 # Short windows catch a break soon, and long ones a slow or small shift.
@@ -17,7 +19,10 @@ _MOST_SEGMENTS = 30
 
 @dataclass(frozen=True)
 class Miss:
-    """A figure that lies outside `low` to `high`, which is all that chance explains."""
+    """A figure that lies outside `low` to `high`, which is all that chance explains.
+
+    With `is_bound`, labels are missing, and `realised` is the nearest that they could bring it.
+    """
 
     figure: str
     realised: float
@@ -26,33 +31,53 @@ class Miss:
     high: float
     first_period: str
     last_period: str
+    is_bound: bool = False
 
 
 @dataclass(frozen=True)
 class Review:
+    """`reliability` is of the flagged rows alone unless `overall` has a positive rate.
+
+    `awaited_days` are mature but have no label yet, and are left out of every realised figure.
+    """
+
     overall: Outcome
     periods: dict[str, Outcome]
     versions: dict[int, Outcome]
     segments: dict[str, Outcome]
     reliability: Curve
+    awaited_days: int
+
+    @property
+    def latest(self) -> str:
+        """The last period that has a label, or else the first of all."""
+        labeled = (period for period, outcome in self.periods.items() if outcome.labeled)
+        return max(labeled, default=min(self.periods))
 
 
 def review(decisions: pd.DataFrame, forecaster: Forecaster) -> Review:
-    def by(column: pd.Series) -> dict:
-        return {name: forecaster.assess(rows)[0] for name, rows in decisions.groupby(column)}
+    def by(rows: pd.DataFrame, column: pd.Series, cut_off: Sides = NEITHER) -> dict:
+        return {name: forecaster.assess(own, cut_off)[0] for name, own in rows.groupby(column)}
 
+    decisions = mark_due(decisions)
+    overall, evidence = forecaster.assess(decisions)[0], forecaster.evidence(decisions)
+    labeled = evidence.rows.dropna(subset="label")
     segments = {}
     if "segment" in decisions:
-        names = decisions["segment"].fillna("(blank)")
-        is_common = names.isin(names.value_counts().index[:_MOST_SEGMENTS])
-        segments = by(names.where(is_common, "(all others)"))
-    labeled = decisions.dropna(subset="label").drop_duplicates("key", keep="last")
+        segments = by(decisions, _common(decisions["segment"]))
+    elif "label_segment" in decisions:  # each would seem to be labeled in full
+        segments = by(labeled, _common(labeled["label_segment"]), frozenset(evidence.gaps))
+
+    if overall.positive_rate is None:
+        is_precise = overall.precision is not None
+        labeled = labeled[labeled["flag"] == 1] if is_precise else evidence.top_flags()
     return Review(
-        forecaster.assess(decisions)[0],
-        by(decisions["period"].astype("str")),
-        by(decisions["version"]),
+        overall,
+        by(decisions, decisions["period"].astype("str")),
+        by(decisions, decisions["version"]),
         segments,
         reliability(*labeled[["score", "label", "weight"]].to_numpy(float).T),
+        decisions["day"][decisions["mature"] & ~decisions["due"]].nunique(),
     )
 
 
@@ -60,22 +85,48 @@ def find_misses(
     decisions: pd.DataFrame, forecaster: Forecaster, tolerance: float, alarmed: frozenset[str]
 ) -> list[Miss]:
     """Those of the shortest window that has any. Periods up to an earlier alarm are dealt with."""
-    periods = [*decisions.dropna(subset="label")["period"].unique()]
-    if not periods:
+    decisions = mark_due(decisions)
+    labeled = [*decisions.dropna(subset="label")["period"].unique()]
+    if not labeled:
         return []
-    since = max((period for period in alarmed if period < periods[-1]), default="")
-    periods = [period for period in periods if period > since]
-    for length in sorted({min(length, len(periods)) for length in _WINDOWS}):
-        window = periods[-length:]
-        outcome, draws = forecaster.assess(decisions[decisions["period"].isin(window)])
-        misses = []
-        for name, values in draws.items():
-            realised, expected = getattr(outcome, name), getattr(outcome, f"expected_{name}")
-            if expected is None or np.isnan(values).all():
-                continue
-            low, high = np.nanquantile(values, [_TAIL, 1 - _TAIL]).tolist()
-            if not low - tolerance <= realised <= high + tolerance:
-                misses.append(Miss(name, realised, expected, low, high, window[0], window[-1]))
-        if misses:
-            return misses
+    since = max((period for period in alarmed if period < labeled[-1]), default="")
+    # Each figure has its own periods, or one that is still being labeled would hide the others.
+    periods: dict[str, list[str]] = {}
+    for period in (period for period in labeled if period > since):
+        evidence = forecaster.evidence(decisions[decisions["period"] == period])
+        has_top = "precision" not in evidence.figures and len(evidence.top_flags())
+        for name in (TOP,) if has_top else evidence.figures:
+            periods.setdefault(name, []).append(period)
+
+    for length in _WINDOWS:
+        windows = {name: tuple(own[-length:]) for name, own in periods.items()}
+        for window in sorted(set(windows.values()), key=lambda w: (w[-1], w), reverse=True):
+            names = [name for name in windows if windows[name] == window]
+            if misses := [*_misses(decisions, window, names, forecaster, tolerance)]:
+                return misses
+        periods = {name: own for name, own in periods.items() if len(own) > length}
     return []
+
+
+def _misses(
+    decisions: pd.DataFrame,
+    window: Sequence[str],
+    names: list[str],
+    forecaster: Forecaster,
+    tolerance: float,
+) -> Iterator[Miss]:
+    outcome, draws = forecaster.assess(decisions[decisions["period"].isin(window)])
+    for name, values in draws.items():
+        realised, expected = getattr(outcome, name), getattr(outcome, f"expected_{name}")
+        if name not in names or expected is None or np.isnan(values).all():
+            continue
+        low, high = np.nanquantile(values, [_TAIL, 1 - _TAIL]).tolist()
+        least, most = outcome.bounds.get(name, (realised, realised))
+        if most < low - tolerance or least > high + tolerance:
+            nearest = most if most < low else least
+            yield Miss(name, nearest, expected, low, high, window[0], window[-1], least < most)
+
+
+def _common(segments: pd.Series) -> pd.Series:
+    names = segments.fillna("(blank)")
+    return names.where(names.isin(names.value_counts().index[:_MOST_SEGMENTS]), "(all others)")
