@@ -1,6 +1,7 @@
 from fbetacut.flows.declare import settings_flow
 from fbetacut.schemas.results import RunResult
 from fbetacut.schemas.settings import RethresholdSettings
+from fbetacut.tasks.day_size import settle_limits
 from fbetacut.tasks.gating import find_unchanged, identify, replace_threshold
 from fbetacut.tasks.loading import split_table
 from fbetacut.tasks.outcomes import Rethresholded
@@ -19,15 +20,16 @@ def rethreshold(settings: RethresholdSettings) -> RunResult:
     with tracked_run(settings) as run, open_workers(settings) as workers:
         champion, model = load_model(settings.model)
         eta, beta = model.rule.eta, settings.beta or model.rule.beta
-        limits = settings.limits.over(model.limits)
+        stated = settings.limits.over(model.limits)
         source = split_table(settings.pool, eta.contract.layout, settings, workers)
         origin = identify(run, {"pool": source}, settings, parent=champion)
         if unchanged := find_unchanged(origin):
             return report_unchanged(run, unchanged)
 
+        limits = settle_limits(stated, source, model.roles.get("time"), settings, workers)
         scores = score_pool(eta, StoredPool(source, model.roles.get("weight"), workers), settings)
         eta = follow_class_rate(eta, scores)
-        cut = solve_again(eta, scores, beta, limits.on(source.rows))
+        cut = solve_again(eta, scores, beta, limits)
         pool_check = check_new_pool(champion, eta, scores, cut, settings)
 
         rethresholded = Rethresholded(settings, model, eta, cut, pool_check)

@@ -14,7 +14,7 @@ class TeamLimits(Section):
         None, ge=1, description="Flag at most this many rows a day, over all batches."
     )
     rows_per_day: float | None = Field(
-        None, gt=0, description="How many rows a day brings. Empty: as many as the pool has."
+        None, gt=0, description="How many rows a day brings. Empty: by dates or the record."
     )
     max_share: float | None = Field(
         None, gt=0, le=1, description="Flag at most this share of the pool."
@@ -34,13 +34,15 @@ class TeamLimits(Section):
         """A limit that is not stated here stays as it was for the model."""
         return TeamLimits.model_validate(earlier | self.stated)
 
-    def on(self, pool_rows: float) -> Limits:
+    def on(self, day_rows: float | None) -> Limits:
+        """`day_rows` is how many rows a day was found to bring, if that could be found."""
         daily_share = None
         if self.alerts_per_day is not None:
-            if not (rows := self.rows_per_day or pool_rows):
+            if not (rows := self.rows_per_day or day_rows):
                 raise InputError(
-                    "limits.alerts_per_day needs to know how many rows a day brings. Pass a day's "
-                    "rows as the pool, or set limits.rows_per_day."
+                    "limits.alerts_per_day needs to know how many rows a day brings, and neither "
+                    "the pool nor the decision record tells. Set limits.rows_per_day in the job "
+                    "file, or give the pool dates in the time column."
                 )
             daily_share = min(self.alerts_per_day / rows, 1.0)
         return Limits(daily_share, self.max_share, self.min_precision, self.min_recall)

@@ -54,8 +54,10 @@ def check_history(table: Table, settings: BacktestSettings) -> tuple[Timeline, l
     )
     limits = settings.limits
     if limits.alerts_per_day and not (timeline.has_dates or limits.rows_per_day):
-        message = "With no dates, each period counts as one day. Set limits.rows_per_day."
-        findings = [*findings, Finding("warning", message)]
+        raise InputError(
+            f"{table.name}: limits.alerts_per_day needs to know how many rows a day brings, but "
+            f"column {settings.time!r} holds no dates. Set limits.rows_per_day in the job file."
+        )
     if settings.label_delay >= len(timeline.names) - 1:
         raise InputError(
             f"Too few periods: with a label delay of {settings.label_delay}, none of the "

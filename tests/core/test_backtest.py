@@ -82,6 +82,14 @@ def test_the_daily_budget_holds_in_the_replay():
         assert 15 < max(each.flagged for each in policies[name].periods[2:]) <= 20
 
 
+def test_a_daily_budget_without_dates_asks_for_a_days_size():
+    frame = history().assign(day=lambda rows: rows["day"].dt.day)
+    with pytest.raises(InputError, match=r"Set limits\.rows_per_day"):
+        replay(frame, limits={"alerts_per_day": 20})
+    policies = replay(frame, limits={"alerts_per_day": 2, "rows_per_day": 40})
+    assert 15 < max(each.flagged for each in policies["default"].periods[2:]) <= 20
+
+
 def test_a_label_wait_holds_labels_back_like_a_delay():
     frame = history(periods=7)
     assert decisions(replay(frame, label_wait=2), 9) == decisions(replay(frame, label_delay=1), 9)
