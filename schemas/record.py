@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import Finding, quoted
 from fbetacut.core.columns import values
+from fbetacut.core.columns.contract import FeatureContract
 from fbetacut.core.columns.spelling import match_names
 from fbetacut.core.model.calibration import Sigmoid
+from fbetacut.schemas.pool import read_weights
 from fbetacut.schemas.recording import Recording
 
 RECORD_FORMAT = 1
@@ -56,6 +59,13 @@ class Entries:
         """A job that is resumed later in the day is the same job; on another day it is not."""
         return repr((self.recording, self.weight, self.time.date()))
 
+    def weights(self, raw: pd.DataFrame, contract: FeatureContract) -> Floats | None:
+        """Read as a pool's are, so that the audit and the forecast weigh a row alike."""
+        if not (found := match_names(filter(None, [self.weight]), raw.columns)):
+            return None
+        weights = read_weights(raw, contract, *found.values())
+        return np.where(np.isfinite(weights) & (weights >= 0), weights, 1)
+
     def check(self, raw: pd.DataFrame, source: str) -> list[Finding]:
         wanted = self.recording.columns
         lacking = [name for name in wanted if name not in match_names(wanted, raw.columns)]
@@ -67,9 +77,6 @@ class Entries:
     ) -> pd.DataFrame:
         """`typed` is the inputs as the model read them, so a replay needs no reader."""
         columns = {"id": ids, "time": pd.Timestamp(self.time).tz_convert("UTC"), **decisions}
-        if self.weight in raw:
-            weights = values.as_numbers(raw[self.weight])
-            columns["weight"] = np.where(np.isfinite(weights) & (weights >= 0), weights, 1)
         for name, there in match_names(self.recording.columns, raw.columns).items():
             columns[INPUT + name] = values.as_text(raw[there])
         for name in typed if self.recording.inputs else ():

@@ -64,8 +64,11 @@ class StatusResult(BaseModel):
 
 
 class ScoreResult(BaseModel):
+    """A `trial` is of a version that is not live. It is not recorded, and spends no budget."""
+
     model: str
     version: int
+    trial: bool
     threshold: float
     rows: int
     flagged: int

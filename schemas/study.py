@@ -122,6 +122,7 @@ class StudySettings(ModelSettings):
     out: str | None = Field(
         None, description="A folder for a copy of the report, its plots and every trial."
     )
+    overwrite: bool = Field(False, description="Replace files there that no study wrote.")
     pool_question: PoolQuestion = PoolQuestion()
     lightgbm_question: LightgbmQuestion = LightgbmQuestion()
 

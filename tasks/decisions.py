@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fbetacut.core.base.findings import Finding, counted
+from fbetacut.core.cutting.budget import NO_ALERTS, grant, shortlist
 from fbetacut.schemas.record import Batch
 from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.schemas.tally import Tally
@@ -22,12 +23,18 @@ from fbetacut.tasks.step import io_step, run_time, say, say_findings
 
 
 @io_step
-def hold_budget(run: Run, decided: Decided, model: SavedModel, settings: ScoreSettings) -> Decided:
+def hold_budget(
+    run: Run, decided: Decided, model: SavedModel, settings: ScoreSettings, is_trial: bool
+) -> Decided:
+    """A trial shows what its version would flag with the whole day's budget before it."""
     decided = _warn_of_idle_limits(decided, model, settings)
     if (budget := settings.limits.over(model.limits).alerts_per_day) is None:
         return decided
     date, wanted = run_time(settings).date(), decided.flagged
-    kept = claim_alerts(run, settings.model, date, decided.subjects(), budget)
+    if is_trial:
+        kept, _ = grant(shortlist(decided.subjects(), budget, NO_ALERTS), budget, NO_ALERTS)
+    else:
+        kept = claim_alerts(run, settings.model, date, decided.subjects(), budget)
     if len(kept) == wanted:
         return decided
     message = (
@@ -50,8 +57,9 @@ def record_decisions(
     if (pieces := decided.tally.pieces.get("record")) is None:
         return decided
     record, time = Record.of(settings), run_time(settings)
+    name = f"{time.date()}-v{version.number}-{decided.digest}-{decided.flagged}"
     batch = Batch(
-        name=f"{time.date()}-v{version.number}-{decided.digest}-{decided.flagged}",
+        name=record.name_for(name),
         date=time.date(),
         time=time,
         written=dt.datetime.now(dt.UTC),

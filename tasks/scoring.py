@@ -32,11 +32,15 @@ def load_model(name: str, number: int | None = None) -> tuple[Version, SavedMode
     return version, version.load()
 
 
+def load_for_scoring(settings: ScoreSettings) -> tuple[Version, SavedModel, bool]:
+    """Also whether the run is a trial, whose decisions nobody acts on."""
+    version, model = load_model(settings.model, settings.version)
+    return version, model, settings.version is not None and not is_live(version)
+
+
 @io_step
-def check_destination(settings: ScoreSettings) -> Destination:
-    destination = Destination(settings, run_time(settings).date())
-    destination.check()
-    return destination
+def is_live(version: Version) -> bool:
+    return Registry(version.model).champion_number() == version.number
 
 
 @step
@@ -48,6 +52,7 @@ def score_rows(
     settings, rule = destination.settings, model.rule
     contract = rule.eta.contract.stated(settings.read.notations, settings.read.missing)
     entries = Entries(settings.record, model.roles.get("weight"), run_time(settings))
+    is_recorded = settings.record.enabled and not destination.is_trial
     job = BatchJob(
         Shipped.of(rule.eta, workers.workspace),
         rule.threshold,
@@ -58,7 +63,7 @@ def score_rows(
         with_rows=not destination.keeps_order,
         needs_id=settings.id is not None and settings.record.enabled,
         has_budget=settings.limits.over(model.limits).alerts_per_day is not None,
-        entries=entries if settings.record.enabled else None,
+        entries=entries if is_recorded else None,
         background=model.background if settings.reasons else None,
         reasons=settings.reasons,
     )
@@ -66,12 +71,18 @@ def score_rows(
     raise_on_errors(
         findings := batch_findings(tally, source.name, source.rows, settings.rejected_share)
     )
+    if destination.is_trial:
+        message = (
+            f"This is a trial, since {version} is not live: it is not recorded and spends no "
+            f"alerts. To act on its flags, first run `fbetacut promote {version.number}`."
+        )
+        findings.append(Finding("warning", message))
     say_findings(findings)
     return Decided(tally.model_copy(update={"findings": findings}), workers.workspace)
 
 
 @io_step
-def write_scores(decided: Decided, destination: Destination) -> None:
+def write_scores(decided: Decided, destination: Destination) -> list[Finding]:
     progress = Progress("Writing", say)
 
     def scores() -> Iterator[pd.DataFrame]:
@@ -80,7 +91,8 @@ def write_scores(decided: Decided, destination: Destination) -> None:
             yield frame
             progress.advance(len(frame), (done := done + len(frame)) / decided.scored)
 
-    destination.write(scores(), decided.rejects())
+    say_findings(findings := destination.write(scores(), decided.rejects()))
+    return findings
 
 
 @io_step
@@ -90,13 +102,14 @@ def record_scoring(
     model: SavedModel,
     version: Version,
     decided: Decided,
-    drift: list[Finding],
+    remarks: list[Finding],
     destination: Destination,
 ) -> ScoreResult:
     tally = decided.tally
     result = ScoreResult(
         model=version.model,
         version=version.number,
+        trial=destination.is_trial,
         threshold=model.rule.threshold,
         rows=tally.rows,
         flagged=decided.flagged,
@@ -106,9 +119,9 @@ def record_scoring(
         unseen=tally.unseen,
         out=destination.out,
         rejects=destination.rejects,
-        warnings=[str(finding) for finding in tally.findings + drift],
+        warnings=[str(finding) for finding in tally.findings + remarks],
     )
-    run.rename(f"v{version.number} scores {source.name}")
+    run.rename(f"v{version.number} scores {source.name}" + " (trial)" * result.trial)
     run.log_metrics(
         result.model_dump(include={"version", "threshold", "rows", "flagged", "rejected"})
     )

@@ -16,6 +16,8 @@ from fbetacut.schemas.study_results import CellResult, StudyResult
 from fbetacut.stores.folder import prepare_folder, write_files
 from fbetacut.stores.redaction import redact
 from fbetacut.stores.runs import Run
+from fbetacut.stores.study_folder import check_study_folder
+from fbetacut.tasks.destination import job_paths
 from fbetacut.tasks.step import io_step, say, step
 
 _SUBJECTS: dict[Question, str] = {
@@ -29,6 +31,7 @@ _SUBJECTS: dict[Question, str] = {
 def plan_study(settings: StudySettings) -> list[list[Batch]]:
     """For each question and cell, the batches of its repeats."""
     if settings.out:
+        check_study_folder(settings.out, job_paths(), settings.overwrite)
         prepare_folder(settings.out)  # now, and not after minutes of work
     ratios, plan = settings.pool_question.ratios, []
     for question in (asked for asked in _SUBJECTS if asked not in settings.skip):

@@ -2,12 +2,17 @@
 
 from typing import Annotated
 
+import typer
+
 from fbetacut.cli import options
 from fbetacut.cli.output import emit
 from fbetacut.cli.session import run_flow
 from fbetacut.reports.terminal import show_score
+from fbetacut.schemas.job_paths import running_for
 from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.stores.job_file import read_job
+
+_ALLOW_CHANGE_HELP = "Score although this column looks broken. Adds to pool_check.ignore."
 
 
 def score(
@@ -20,6 +25,10 @@ def score(
     ] = None,
     rejects: Annotated[str | None, options.path_flag("rejects", ScoreSettings)] = None,
     reasons: Annotated[int | None, options.flag("reasons", "K", ScoreSettings)] = None,
+    overwrite: Annotated[bool | None, options.flag("overwrite", "", ScoreSettings)] = None,
+    allow_change: Annotated[
+        list[str] | None, typer.Option("--allow-change", metavar="COL", help=_ALLOW_CHANGE_HELP)
+    ] = None,
     record_folder: options.RecordFolder = None,
     date: options.Date = None,
     scheduler: options.Scheduler = None,
@@ -28,5 +37,9 @@ def score(
     as_json: options.AsJson = False,
 ) -> None:
     """Score a table with the champion, and flag the rows above its threshold."""
-    settings = read_job(config).settings(ScoreSettings, **locals())
-    emit(run_flow("score", settings), show_score, as_json)
+    settings = (job := read_job(config)).settings(ScoreSettings, **locals())
+    ignore = [*settings.pool_check.ignore, *(allow_change or [])]
+    check = settings.pool_check.model_copy(update={"ignore": ignore})
+    with running_for(job):
+        result = run_flow("score", settings.model_copy(update={"pool_check": check}))
+    emit(result, show_score, as_json)

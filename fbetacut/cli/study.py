@@ -9,6 +9,7 @@ from fbetacut.cli import options
 from fbetacut.cli.output import emit
 from fbetacut.cli.session import run_flow
 from fbetacut.reports.study_tables import show_study
+from fbetacut.schemas.job_paths import running_for
 from fbetacut.schemas.study import StudySettings
 from fbetacut.stores.job_file import read_job
 from fbetacut.stores.paths import anchor
@@ -34,6 +35,7 @@ def study(
     beta: Annotated[float | None, _flag("beta", "B")] = None,
     seed: Annotated[int | None, _flag("seed", "N")] = None,
     out: Annotated[str | None, _flag("out", "FOLDER")] = None,
+    overwrite: Annotated[bool | None, _flag("overwrite", "")] = None,
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="Record to the experiment NAME-study.")
     ] = None,
@@ -42,5 +44,6 @@ def study(
 ) -> None:
     """Measure how fast the excess F-score falls with more labels, against the proven rate."""
     out = out and anchor(out, Path.cwd())
-    settings = read_job(config).settings(StudySettings, **locals())
-    emit(run_flow("study", settings), show_study, as_json)
+    settings = (job := read_job(config)).settings(StudySettings, **locals())
+    with running_for(job):
+        emit(run_flow("study", settings), show_study, as_json)

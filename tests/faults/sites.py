@@ -26,7 +26,7 @@ from tests.faults.launching import Command, Fault
 from tests.tables import customers, save
 
 MODEL, ROWS, BUDGET = "churn", 400, 60
-YESTERDAY = "id,score\nyesterday,0.5\n"
+YESTERDAY = "id,score,flag,version\nyesterday,0.5,1,1\n"
 JOB = f"""
 labeled: labeled.csv
 pool: pool.csv

@@ -44,7 +44,7 @@ def where(trained, tmp_path):
 def scored(where, tmp_path):
     def run(rows=ROWS, name="rows.csv", **given):
         file = save(rows.drop(columns="churn"), tmp_path / name)
-        given = where | {"version": 1, "date": "2026-02-01"} | given
+        given = where | {"date": "2026-02-01"} | given
         result = score(file=file, out=str(tmp_path / "out.parquet"), **given)
         Path(file).unlink()
         return result, pd.read_parquet(result.out).set_index("id")
@@ -62,9 +62,8 @@ def test_a_decision_is_recorded_once_and_replayed_after_everything_has_changed(
 
     second = rethreshold(pool=save(ROWS, tmp_path / "pool.csv"), beta=2, model="decided")
     odd = {"read": {"missing": ["pro", "plus", "basic"]}, "record": {"columns": ["regoin"]}}
-    later, _ = scored(
-        ROWS.assign(usage=-1.0).iloc[[0, 1, 1]], version=None, date="2026-02-02", **odd
-    )
+    later, _ = scored(ROWS.assign(usage=-1.0).iloc[[0, 1, 1]], date="2026-02-02", **odd)
+    rollback(Registry("decided"))
     assert "record.columns names 'regoin'" in str(later.warnings)
     assert "repeats an earlier id in at least 1 row" in str(later.warnings)
     assert len(pd.read_parquet(tmp_path / "record/decided")) == 1003
@@ -92,6 +91,7 @@ def test_in_an_object_store_with_no_inputs_and_a_retention(scored, where, bucket
 def test_the_daily_budget_holds_across_batches_and_retries(scored, where):
     tied = pd.concat([ROWS[:1]] * 800, ignore_index=True).assign(id=[f"t{n}" for n in range(800)])
     budget = {"limits": {"alerts_per_day": 500}, "date": "2026-03-01"}
+    budget["pool_check"] = {"ignore": ["tenure"]}  # blank in every tied row
     morning, _ = scored(ROWS, **budget)
     noon, out = scored(tied, partition_rows=300, **budget)
     assert 0 < morning.flagged == 500 - noon.flagged == 500 - out["flag"].sum()
@@ -151,9 +151,9 @@ def test_explain_and_audit_print_their_keys_as_json(scored, where, fbetacut, tmp
 
 
 def test_limits_travel_with_the_model(prefect_server, model, tmp_path):
-    pool = save(ROWS, tmp_path / "pool.csv")
+    pool, limits = save(ROWS, tmp_path / "pool.csv"), {"alerts_per_day": 40, "rows_per_day": 1000}
     job = {"labeled": save(customers(600), tmp_path / "l.csv"), "target": "churn", "id": "id"}
-    result = train(**job, pool=pool, model=model, limits={"alerts_per_day": 40})
+    result = train(**job, pool=pool, model=model, limits=limits)
     assert (result.promoted, result.metrics["pool_flagged"]) == (True, 40)
     assert "limits.alerts_per_day binds" in Path(result.report).read_text()
     assert rethreshold(pool=pool, model=model).threshold == pytest.approx(result.threshold)

@@ -11,8 +11,10 @@ from fbetacut.errors import InputError
 from fbetacut.flows.score import score
 from fbetacut.flows.study import study
 from fbetacut.flows.train import train
+from fbetacut.schemas.job_paths import NO_JOB
 from fbetacut.stores.connection import connect
 from fbetacut.stores.runs import Run
+from fbetacut.stores.study_folder import STUDY_FILES, check_study_folder
 from tests.tables import customers, save
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
@@ -38,6 +40,10 @@ def test_the_command_reports_and_records_what_its_trials_measured(fbetacut, tmp_
     assert (cone["margin"], cone["smoothness"], cone["dimension"]) == (2, 1, 2)
     assert (cone["theory"], cone["earlier_bound"]) == (-0.75, -0.5)
     assert (gap["margin"], gap["theory"]) == ("inf", None)
+
+    written = [path for path in (tmp_path / "copy").rglob("*") if path.is_file()]
+    assert {str(path.relative_to(tmp_path / "copy")) for path in written} == {*STUDY_FILES}
+    check_study_folder(str(tmp_path / "copy"), NO_JOB, overwrite=False)
 
     trials = pd.read_csv(tmp_path / "copy" / "trials.csv")
     exact = trials.query("cell == 'margin2_s1_d2' and method == 'exact'").groupby("labels")[

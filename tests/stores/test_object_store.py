@@ -39,7 +39,6 @@ def test_new_contents_at_the_same_address_are_read(s3, bucket):
 def test_scores_are_written_but_never_over_the_input(name, bucket):
     out = f"{bucket}/{{date}}/{name}"
     destination = Destination(ScoreSettings(file=bucket, out=out), DAY)
-    destination.check()
     destination.write([FRAME], [])
     assert cells(read(f"{bucket}/2025-03-04/{name}"))[1:] == FRAME.to_numpy().tolist()
     with pytest.raises(InputError, match="also the input"):

@@ -28,6 +28,14 @@ def test_only_formulas_are_escaped_and_our_reader_undoes_it(tmp_path):
     assert read(tmp_path / "out.csv").frame["=id"].tolist() == FORMULAS + PLAIN
 
 
+def test_the_run_says_which_values_were_escaped(tmp_path):
+    frames = [pd.DataFrame({"id": ids}) for ids in (["-5", "+49 171 555"], ["@anna", None])]
+    [found] = destination(tmp_path).write(frames, [])
+    assert "before 2 values such as '+49 171 555'" in found.message
+    assert ".parquet" in found.message
+    assert destination(tmp_path, "out.parquet").write(frames, []) == []
+
+
 def test_parquet_holds_text_as_it_is(tmp_path):
     frame = pd.DataFrame({"=id": FORMULAS})
     destination(tmp_path, "{date}/out.parquet").write([frame], [])

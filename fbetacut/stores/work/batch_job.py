@@ -78,6 +78,8 @@ class BatchJob(Job):
         if entries:
             findings = entries.check(screened.features.frame, chunk.table.name)
             decided = decisions.assign(threshold=self.threshold, version=self.version)
+            if (weights := entries.weights(screened.features.frame, screened.onward)) is not None:
+                decided["weight"] = weights
             rows = entries.of(ids, decided, screened.features.frame, screened.typed())
             part = pack_part(pa.Table.from_pandas(rows, preserve_index=False, nthreads=1))
             chunk.plan.workspace.write(file := f"{chunk.name}.parquet", part)
