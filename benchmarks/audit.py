@@ -2,7 +2,8 @@
 
 Each table is shuffled, so it is stable. A model learns from the first rows, and the rest arrive a
 day at a time, each day with an audit. A shift begins on day five: every label of a random share of
-the rows is drawn anew, at the table's class rate, whatever the features say.
+the rows is drawn anew, at the table's class rate, whatever the features say. The stable
+days are audited once more with labels only for the flags and for half of the missed positives.
 """
 
 import argparse
@@ -36,6 +37,11 @@ def has_alarm(rows: pd.DataFrame, day: int, forecaster: Forecaster) -> bool:
     return bool(find_misses(rows[rows["day"] <= day], forecaster, TOLERANCE, frozenset()))
 
 
+def with_complaints(rows: pd.DataFrame) -> pd.DataFrame:
+    has_complained = (rows["label"] == 1) & (rows["key"] % 2 == 0)
+    return rows.assign(label=rows["label"].where((rows["flag"] == 1) | has_complained))
+
+
 def days_to_catch(rows: pd.DataFrame, share: float, forecaster: Forecaster) -> float:
     random = np.random.default_rng(1)
     is_redrawn = (random.random(len(rows)) < share) & (rows["day"] >= FIRST_SHIFTED_DAY)
@@ -53,11 +59,15 @@ def main() -> None:
             table = pd.read_parquet(path).sample(frac=1, random_state=seed)[: labels + 12_000]
             rows, forecaster = decide(table, labels)
             false = np.mean([has_alarm(rows, day, forecaster) for day in range(DAYS)])
+            chosen = with_complaints(rows)
+            misled = np.mean([has_alarm(chosen, day, forecaster) for day in range(DAYS)])
             days = {f"{s:.0%} redrawn": days_to_catch(rows, s, forecaster) for s in (0.5, 0.2)}
-            found.append({"labels": labels, "rows a day": len(rows) // DAYS, "false": false} | days)
+            rates = {"false": false, "complaints": misled}
+            found.append({"labels": labels, "rows a day": len(rows) // DAYS} | rates | days)
             print(path.stem, found[-1], flush=True)
     results = pd.DataFrame(found)
     print(f"False alarms: {results['false'].mean():.1%} of {len(results) * DAYS} audits")
+    print(f"With flags and complaints: {results['complaints'].mean():.1%}")
     for name, days in results.filter(like="redrawn").items():
         caught = ", ".join(f"{(days <= limit).mean():.0%} by day {limit}" for limit in (1, 3, 8))
         print(f"{name}: caught in {caught}")

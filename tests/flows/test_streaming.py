@@ -70,7 +70,7 @@ def test_a_bad_row_far_into_a_file_is_named_and_leaves_the_old_output(pooled, tm
     rows = pooled.rows.astype({"visits": "str"})
     rows.loc[ROWS - 5, "visits"] = "many"
     job = {"file": save(rows, tmp_path / "rows.csv"), "model": pooled.model, "partition_rows": 1}
-    out = write(tmp_path / "out.parquet", "yesterday's")
+    out, job["overwrite"] = write(tmp_path / "out.parquet", "yesterday's"), True
     with pytest.raises(InputError, match=rf"line {ROWS - 3} \('many'\)"):
         score(**job, out=str(out))
     assert out.read_text() == "yesterday's"

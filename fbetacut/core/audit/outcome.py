@@ -89,6 +89,8 @@ class Forecaster:
         known = [name for name, (low, high) in bounds.items() if high - low <= _MOST_DOUBT]
         reasons = {name: evidence.reason(name) for name in RESTS_ON if name not in known}
         unknown = {name: reason for name, reason in reasons.items() if reason}
+        if mature.empty:
+            unknown = dict.fromkeys(RESTS_ON, "every row is younger than label_wait")
         is_whole = "recall" in evidence.figures and not unknown
 
         labeled = judged.dropna(subset="label")
