@@ -131,6 +131,17 @@ def test_in_a_database(tmp_path):
     table(overwrite=True).check(NO_JOB, "id")
 
 
+def test_what_postgresql_fills_in_by_itself_is_not_a_users_work(shop):
+    (table := destination("sql:scores", database={"url": shop.url})).write([SCORES], [])
+    added = ["n serial", "at timestamp DEFAULT now()", "more json DEFAULT '{}'", "note json"]
+    added += ["state varchar(9) DEFAULT 'open'", "done boolean DEFAULT false"]
+    shop.run(f"ALTER TABLE scores ADD {', ADD '.join(added)}")
+    table.check(NO_JOB, "id")
+    shop.run("UPDATE scores SET done = true")
+    with pytest.raises(InputError, match="hold values in 'done',"):
+        table.check(NO_JOB, "id")
+
+
 def test_in_an_object_store(s3, bucket):
     for name in ("out.csv", "out.parquet"):
         (out := destination(f"{bucket}/{name}")).write([SCORES], [])
