@@ -60,7 +60,7 @@ def main() -> None:
             random = np.random.default_rng(seed)
             table = pd.read_parquet(path).drop(columns="target").sample(frac=1, random_state=seed)
             contract, _ = infer_contract(table[:labels])
-            known = [profile(rows, contract) for rows in (table[:labels], table[labels:][:POOL])]
+            known = [profile(table[:labels], contract)], profile(table[labels:][:POOL], contract)
             rest = table[labels + POOL :]
             for size in (size for size in SIZES if size <= len(rest)):
                 for kind, rows in (*honest(rest, size, random), *broken(rest, size, random)):

@@ -6,7 +6,7 @@ from fbetacut.tasks.gating import find_unchanged, identify, replace_threshold
 from fbetacut.tasks.loading import split_table
 from fbetacut.tasks.outcomes import Rethresholded
 from fbetacut.tasks.pool import StoredPool, score_pool
-from fbetacut.tasks.procedure import follow_class_rate, solve_again
+from fbetacut.tasks.procedure import allow_for_drift, follow_class_rate, solve_again
 from fbetacut.tasks.recording import record, report, report_unchanged
 from fbetacut.tasks.scoring import load_model
 from fbetacut.tasks.tracking import tracked_run
@@ -30,6 +30,7 @@ def rethreshold(settings: RethresholdSettings) -> RunResult:
         scores = score_pool(eta, StoredPool(source, model.roles.get("weight"), workers), settings)
         eta = follow_class_rate(eta, scores)
         cut = solve_again(eta, scores, beta, limits)
+        cut = allow_for_drift(cut, settings.model, champion)
         pool_check = check_new_pool(champion, eta, scores, cut, settings)
 
         rethresholded = Rethresholded(settings, model, eta, cut, pool_check)

@@ -5,6 +5,7 @@ from fbetacut.tasks.gating import check_new_labels, find_unchanged, identify, pa
 from fbetacut.tasks.outcomes import Trained
 from fbetacut.tasks.pool import score_pool
 from fbetacut.tasks.procedure import (
+    allow_for_drift,
     correct_shift,
     evaluate,
     fit_eta,
@@ -34,6 +35,7 @@ def train(settings: TrainSettings) -> RunResult:
         fitted = correct_shift(fitted, data.screened, scores, settings)
 
         cut = solve_threshold(fitted, scores, data.limits, settings)
+        cut = allow_for_drift(cut, settings.model)
         pool_check = check_pool(fitted, data.screened, scores, cut, settings)
 
         evaluation = evaluate(fitted, cut, data)

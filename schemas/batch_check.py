@@ -3,6 +3,7 @@
 A batch differs from a pool: it may well be one region's rows, or the few dozen largest orders.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,18 +18,18 @@ SMALL_BATCH = 200
 
 
 def judge_batch(
-    batch: Profile, training: Profile, pool: Profile, threshold: float, check: PoolCheck
+    batch: Profile, training: Sequence[Profile], pool: Profile, threshold: float, check: PoolCheck
 ) -> tuple[list[Finding], list[str]]:
     """The findings, and the columns that prove the feed broken. `pool` is the version's own."""
 
-    def is_broken(name: str, against: Profile) -> bool:
+    def is_broken(name: str, against: Sequence[Profile]) -> bool:
         alone = replace(batch, columns={name: batch.columns[name]}, scores=[])
         return has_errors(find_drift(alone, against, None, threshold, check))
 
     def is_honest(name: str) -> bool:
-        if pool.rows >= SMALL_BATCH and not is_broken(name, pool):  # accepted at training
+        if pool.rows >= SMALL_BATCH and not is_broken(name, [pool]):  # accepted at training
             return True
-        known = (each.columns[name] for each in (training, pool) if name in each.columns)
+        known = (each.columns[name] for each in (*training, pool) if name in each.columns)
         now = batch.columns[name]
         return batch.rows < SMALL_BATCH and any(_could_be_part(now, whole) for whole in known)
 

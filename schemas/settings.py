@@ -206,7 +206,7 @@ class ChangeSettings(ModelSettings):
 
 class RollbackSettings(ChangeSettings):
     from_version: int | None = Field(
-        None, ge=1, description="The version to leave. With it, a repeat goes no further back."
+        None, ge=1, description="The version to leave. Needed to go back a second time."
     )
 
 

@@ -20,6 +20,7 @@ from fbetacut.schemas.matching import check_match, coverage_findings, weight_fin
 from fbetacut.schemas.settings import AuditSettings
 from fbetacut.stores.audit_trail import Trail, alarmed_periods, read_trail, was_decided_earlier
 from fbetacut.stores.audited_misses import keep_misses
+from fbetacut.stores.prefect_deployments import takes_runs
 from fbetacut.stores.registry import Registry
 from fbetacut.stores.runs import Run
 from fbetacut.stores.tables.label_feed import read_label_feed
@@ -128,7 +129,7 @@ def _start_training(settings: AuditSettings) -> tuple[str | None, list[Finding]]
     with get_client(sync_client=True) as client:
         try:
             deployment = client.read_deployment_by_name(f"train/{settings.model}")
-            if not deployment.paused:
+            if takes_runs(deployment):
                 date = {"date": str(run_time(settings).date())}  # of the files that were audited
                 started = client.create_flow_run_from_deployment(deployment.id, parameters=date)
                 return str(started.id), []

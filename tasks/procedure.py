@@ -23,10 +23,13 @@ from fbetacut.reports.wording import METHODS
 from fbetacut.schemas.learning import Learning
 from fbetacut.schemas.settings import RecipeSettings, TrainSettings
 from fbetacut.schemas.training import TrainingData
+from fbetacut.stores.audited_misses import audited_misses
+from fbetacut.stores.dossier import Dossier
+from fbetacut.stores.registry import Version
 from fbetacut.stores.work.kept_fit import KeptLearner
 from fbetacut.stores.work.workspace import Workspace
 from fbetacut.tasks.pool import StoredScores
-from fbetacut.tasks.step import say, step
+from fbetacut.tasks.step import io_step, say, step
 
 
 @step
@@ -65,6 +68,13 @@ def solve_again(model: Eta, scores: Scores, beta: float, limits: Limits) -> Cut:
     """For a stored η̂, which has no labeled rows to top a small pool up with."""
     say(f"Solving the threshold on {len(scores):,} pool rows")
     return cut.solve_cut(model, scores, beta, 0, None, limits)
+
+
+@io_step
+def allow_for_drift(solved: Cut, model: str, parent: Version | None = None) -> Cut:
+    """The audits' misses widen the intervals, as do those in the history of a kept η̂."""
+    misses = solved.misses if parent is None else Dossier.of(parent).misses
+    return replace(solved, misses=misses.with_audit(audited_misses(model, solved.beta)))
 
 
 @step

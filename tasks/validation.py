@@ -10,6 +10,7 @@ from fbetacut.schemas.training import TrainingData, check_training_data, top_up_
 from fbetacut.stores.tables.limits import check_fit
 from fbetacut.stores.work.source import Source
 from fbetacut.stores.work.staging import stage_table
+from fbetacut.tasks.day_size import settle_limits
 from fbetacut.tasks.loading import load_inputs, split_table
 from fbetacut.tasks.pool import StoredPool
 from fbetacut.tasks.step import say, say_findings, step
@@ -39,7 +40,7 @@ def read_tables(settings: TrainSettings, workers: Workers) -> Tables:
 
 def validate(tables: Tables, settings: TrainSettings, workers: Workers) -> ValidData:
     """Before any fitting, so that a bad pool costs none."""
-    limits = settings.limits.on(tables.pool.rows)
+    limits = settle_limits(settings.limits, tables.pool, settings.time, settings, workers)
     labeled = validate_labeled(tables.inputs.labeled, settings)
     data, pool = validate_pool(tables, labeled, settings, workers)
     return ValidData(**vars(data), pool=pool, limits=limits)

@@ -52,7 +52,8 @@ def show_score(result: ScoreResult) -> None:
     )
     if result.rejected:
         out.print(f"Rejected: {result.rejected:,}, with the reasons in {result.rejects}")
-    out.print(f"Next: work through the rows with flag 1 in {result.out}")
+    if not result.trial:
+        out.print(f"Next: work through the rows with flag 1 in {result.out}")
 
 
 def show_validation(result: ValidationResult, train_arguments: list[str]) -> None:

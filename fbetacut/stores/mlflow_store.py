@@ -9,6 +9,7 @@ from urllib.parse import quote
 from fbetacut.errors import ServiceError
 from fbetacut.stores.atomic import replacing
 from fbetacut.stores.home import Home
+from fbetacut.stores.private import restrict
 
 _BUSY_SECONDS = 20
 _ARTIFACT_ADDRESSES = (
@@ -44,6 +45,7 @@ def _create(file: Path) -> None:
         left.unlink()
     with replacing(file) as draft:
         MlflowClient(f"sqlite:///{draft}")
+        restrict(draft, 0o600)  # the home may be a folder that others can look into
 
 
 def _follow_move(file: Path, root: str) -> None:

@@ -34,6 +34,7 @@ from fbetacut.schemas.sources import Storage
 from fbetacut.stores.atomic import replacing, unwritable
 from fbetacut.stores.home import Home
 from fbetacut.stores.object_store import ObjectStore
+from fbetacut.stores.private import make_private
 
 _MANIFEST = "_batch.json"
 _BATCH_NAME = "[0-9][0-9][0-9][0-9]-??-??-v*"
@@ -51,7 +52,7 @@ class Record:
 
     @classmethod
     def of(cls, settings: RecordSettings) -> Self:
-        root = settings.record_folder or str(Home.find().path / "records")
+        root = settings.record_folder or str(Home.find().records)
         return cls(f"{root.rstrip('/')}/{settings.model}", settings.storage)
 
     def add(self, batch: Batch, parts: Iterable[bytes | Path]) -> bool:
@@ -179,6 +180,7 @@ class Record:
     def _add_locally(self, batch: Batch, parts: _Parts, manifest: bytes) -> bool:
         draft, final = self._new_draft(), Path(self.folder, batch.name)
         with self._writing():
+            self._make_folder()
             for left in Path(self.folder).glob(".draft-*"):  # by a run that was killed
                 if time.time() - int(left.name.split("-")[1]) > _DRAFT_SECONDS:
                     shutil.rmtree(left, ignore_errors=True)
@@ -193,6 +195,12 @@ class Record:
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
         return True
+
+    def _make_folder(self) -> None:
+        folder, home = Path(self.folder), Home.find()
+        if folder.parent == home.records:
+            home.create()
+        make_private(make_private(folder.parent) / folder.name)
 
     def _new_draft(self) -> Path:
         return Path(self.folder, f".draft-{time.time():.0f}-{uuid4().hex}")

@@ -25,7 +25,9 @@ def broken(batch, pool=POOL, **check):
         ones = np.ones(len(rows))
         return Profile.of(Glimpse.of(Features(rows, CONTRACT), ones / 2, ones), CONTRACT)
 
-    return judge_batch(*map(profile, (batch, TRAINING, pool)), 0.5, PoolCheck(**check))[1]
+    return judge_batch(profile(batch), [profile(TRAINING)], profile(pool), 0.5, PoolCheck(**check))[
+        1
+    ]
 
 
 @pytest.mark.parametrize("rows", [40, 4000])

@@ -1,14 +1,17 @@
 """Two rules on the same labeled rows: the difference in F, with a paired 90% interval."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import logit, stdtrit
+from sklearn.linear_model import LogisticRegression
 
-from fbetacut.core.base.arrays import Flags, Indices
+from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.cutting.intervals import bootstrap
 from fbetacut.core.cutting.metrics import measure
+from fbetacut.core.model.folds import has_both_classes
 from fbetacut.core.model.sample import Sample
 
 Standing = Literal["better", "as_good", "worse", "unsure"]
@@ -61,3 +64,27 @@ def compare(flags: Flags, rival: Flags, sample: Sample, rows: Indices, beta: flo
     margin = float(stdtrit(units - 1, 0.95) * np.sqrt(variance + 2 * one_row**2))
     gain = ours - theirs
     return Comparison(len(rows), ours, theirs, max(gain - margin, -1.0), min(gain + margin, 1.0))
+
+
+def steadied(
+    found: Comparison,
+    rules: Sequence[Flags],
+    scores: Floats,
+    sample: Sample,
+    rows: Indices,
+    beta: float,
+) -> Comparison:
+    """The same comparison with less noise, for rows of very unequal weight.
+
+    A few heavy rows would decide it. So each label gives way to its chance, fitted on both models'
+    `scores` (rows × 2). The interval keeps the width that the labels themselves give it.
+    """
+    labels, weights = sample.labels[rows], sample.weights[rows]
+    if not has_both_classes(labels) or not weights[labels].any():
+        return found
+    log_odds = logit(scores.clip(1e-5, 1 - 1e-5))
+    chances = LogisticRegression(C=10).fit(log_odds, labels).predict_proba(log_odds)[:, 1]
+    ours, theirs = (measure(rule, chances, weights, beta).fscore or 0.0 for rule in rules)
+    change = ours - theirs - found.gain
+    low, high = max(found.low + change, -1.0), min(found.high + change, 1.0)
+    return replace(found, rival_fscore=found.rival_fscore - change, low=low, high=high)

@@ -10,7 +10,7 @@ from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.core.cutting.limits import limit_cut
 from fbetacut.core.cutting.team import NO_LIMITS, Limits
 from fbetacut.core.cutting.threshold import MIN_POOL, optimal_threshold
-from fbetacut.core.judging.comparison import Comparison, compare
+from fbetacut.core.judging.comparison import Comparison, compare, steadied
 from fbetacut.core.judging.evaluation import Evaluation
 from fbetacut.core.judging.experience import Experience, Recalled
 from fbetacut.core.model.eta import Eta, FittedEta
@@ -91,7 +91,7 @@ def hold_contest(candidate: Candidate, champion: Champion, recalled: Recalled) -
     if candidate.evaluation.method == "test":
         return Contest("test", _on_test(candidate, champion, recalled))
 
-    ours = candidate.fitted.held_out_scores
+    ours, like_pool = candidate.fitted.held_out_scores, candidate.fitted.out_of_fold.like_pool
     scored = ~np.isnan(ours) & ~np.isnan(recalled.scores)
     if (
         recalled.flattered.any()
@@ -106,11 +106,15 @@ def hold_contest(candidate: Candidate, champion: Champion, recalled: Recalled) -
         flags, rival = (
             each[rows] > _solve(each, pool, candidate) for each in (scores, recalled.scores)
         )
-        return compare(flags, rival, sample, np.flatnonzero(rows), beta)
+        found = compare(flags, rival, sample, at := np.flatnonzero(rows), beta)
+        if like_pool is None:
+            return found
+        both = np.column_stack([scores[at], recalled.scores[at]])
+        return steadied(found, [flags, rival], both, sample, at, beta)
 
     new = fair & ~recalled.seen
     # On rows that it chose the champion misses nothing, so they count only among all the others.
-    like_pool, is_chosen = candidate.fitted.out_of_fold.like_pool, champion.has_chosen(recalled)
+    is_chosen = champion.has_chosen(recalled)
     if not new.any() or (like_pool and (is_chosen or not sample.runs_forward)):
         return Contest("out_of_fold", on(fair))
     if is_chosen and (old := fair & recalled.seen).any():

@@ -76,7 +76,12 @@ def _breakages(pair: _Pair, limits: DriftLimits) -> Iterator[str]:
     is_measurement = len(set(before.quantiles)) > len(before.quantiles) / 2
     if is_measurement and has_lost(before.nonzero, now.nonzero):
         yield f"has been zeroed: {now.nonzero:.0%} of it is nonzero, down from {before.nonzero:.0%}"
-    if min(before.nonzero * pair.rows_before, now.nonzero * pair.rows_now) >= _MIN_VALUES:
+    # Where one code, such as -1 for "never", is most of the values, their size says nothing.
+    is_code = len(set(before.magnitudes)) == 1 and len(set(now.magnitudes)) > 1
+    if (
+        not is_code
+        and min(before.nonzero * pair.rows_before, now.nonzero * pair.rows_now) >= _MIN_VALUES
+    ):
         ratios = np.array(now.magnitudes) / before.magnitudes
         if ratios.min() > limits.unit_ratio or ratios.max() < 1 / limits.unit_ratio:
             yield (
