@@ -28,7 +28,7 @@ def train(settings: TrainSettings) -> RunResult:
         if unchanged := find_unchanged(origin):
             return report_unchanged(run, unchanged)
         data = validate(tables, settings, workers)
-        check_new_labels(data, settings)
+        data = check_new_labels(data, settings)
 
         fitted = fit_eta(data.sample, settings, workers.workspace)
         scores = score_pool(fitted.eta, data.pool, settings)

@@ -33,8 +33,8 @@ def check_pool_rows(
 
 def check_pool_chunks(
     chunks: Iterable[Table], contract: FeatureContract, weight: str | None
-) -> tuple[list[Finding], Tally]:
-    """For a check without a run, which keeps nothing but a glimpse."""
+) -> tuple[str, Tally]:
+    """The table's name and its tally, for a check without a run."""
     tally, name = Tally(), ""
     for number, table in enumerate(chunks):
         checked, weights, own = check_pool_rows(table, contract, weight)
@@ -43,7 +43,7 @@ def check_pool_chunks(
         tally, contract, name = tally + own, checked.onward, table.name
         if has_errors(tally.findings):
             break
-    return pool_findings(tally, name, weight), tally
+    return name, tally
 
 
 def pool_findings(

@@ -1,7 +1,8 @@
 """Bring the checks of a run's tables together, so that all findings come in one report."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from fbetacut.core.base.findings import (
     Finding,
@@ -19,7 +20,7 @@ from fbetacut.core.screening.screen import Screened, screen
 from fbetacut.errors import InputError
 from fbetacut.schemas.labeled import CheckedLabeled, check_labeled, check_test, known_of
 from fbetacut.schemas.overlap import find_overlap
-from fbetacut.schemas.pool import check_pool_chunks, read_weights
+from fbetacut.schemas.pool import check_pool_chunks, pool_findings, read_weights
 from fbetacut.schemas.results import ValidationResult
 from fbetacut.schemas.settings import TrainSettings
 from fbetacut.schemas.tally import Tally
@@ -40,12 +41,13 @@ class TrainingData:
 def check_training_data(
     inputs: Inputs,
     labeled: CheckedLabeled,
-    pool_findings: list[Finding],
     pool: Tally,
+    judge_pool: Callable[[Tally], list[Finding]],
     settings: TrainSettings,
 ) -> TrainingData:
     """The pool has been checked already, since it is not held in memory."""
-    findings, test = [*labeled.findings, *pool_findings], None
+    findings, test = [*labeled.findings, *judge_pool(pool)], None
+    test_findings: list[Finding] = []
     if inputs.test is not None:
         test, test_findings = check_test(inputs.test, labeled, settings)
         findings += test_findings
@@ -58,6 +60,9 @@ def check_training_data(
     except InputError as error:
         raise InvalidDataError([*findings, Finding("error", str(error), source)]) from None
     sample, contract = screened.sample, screened.sample.features.contract
+    unseen = {name: rows for name, rows in pool.unseen.items() if name in contract.inputs}
+    on_pool = judge_pool(pool.model_copy(update={"unseen": unseen}))
+    findings = [*labeled.findings, *on_pool, *test_findings]
     on_labels = screened.findings + _too_few(sample, settings.min_class_rows)
     findings += [replace(finding, source=source) for finding in on_labels]
     if test is not None and inputs.test is not None:
@@ -114,8 +119,9 @@ def describe_inputs(
 ) -> ValidationResult:
     """Check the tables as training would. A column that is no feature shows as ignored."""
     labeled = check_labeled(inputs.labeled, settings)
-    found, tally = check_pool_chunks(pool, labeled.contract, settings.weight)
-    data = check_training_data(inputs, labeled, found, tally, settings)
+    name, tally = check_pool_chunks(pool, labeled.contract, settings.weight)
+    judge_pool = partial(pool_findings, source=name, weight=settings.weight)
+    data = check_training_data(inputs, labeled, tally, judge_pool, settings)
     kinds = {column.name: column.kind for column in data.sample.features.contract.columns}
     names = inputs.labeled.frame.columns.drop(settings.target)
     findings = data.findings

@@ -57,22 +57,30 @@ def find_unchanged(origin: Origin) -> Decision | None:
 
 
 @io_step
-def check_new_labels(data: ValidData, settings: TrainSettings) -> None:
-    """Without a pool, only the champion can tell that the new labels are verdicts on its flags."""
-    if data.pool.source.rows >= MIN_POOL_TO_COMPARE or settings.learning.shift.has_class_rate:
-        return
+def check_new_labels(data: ValidData, settings: TrainSettings) -> ValidData:
+    """Where the pool cannot, the champion can tell that new labels are verdicts on its flags."""
+    mismatch, has_pool = data.screened.mismatch, data.pool.source.rows >= MIN_POOL_TO_COMPARE
+    is_open = mismatch.may_be_by_label if mismatch else not has_pool
+    if not is_open or settings.learning.shift.has_class_rate:
+        return data
     try:
         champion = _champion(version := Registry(settings.model).resolve(), version.load())
         recalled = champion.recall(data.sample)
     except InputError:  # no champion yet; the gate speaks of one that cannot be read
-        return
-    flags = recalled.scores > champion.live_threshold
-    if champion.has_chosen(recalled) and np.sum(~recalled.seen) > _FEW_OF_THE_FLAGS * flags.sum():
+        return data
+    if not champion.has_chosen(recalled):
+        return data
+    if mismatch:
+        settled = replace(mismatch, may_be_by_label=False, is_top_heavy=True)
+        return replace(data, screened=replace(data.screened, mismatch=settled))
+    new, flagged = np.sum(~recalled.seen), np.sum(recalled.scores > champion.live_threshold)
+    if new > _FEW_OF_THE_FLAGS * flagged:
         raise InputError(
-            f"The {np.sum(~recalled.seen):,} new labels are nearly all on rows that {version} "
-            "flags, so the labeled rows are no longer like those that will be scored, and cannot "
-            "stand in for them. Pass such rows, a few hundred or more, as --pool."
+            f"The {new:,} new labels are nearly all on rows that {version} flags, so the labeled "
+            "rows are no longer like those that will be scored, and cannot stand in for them. Pass "
+            "such rows, a few hundred or more, as --pool."
         )
+    return data
 
 
 @step

@@ -31,9 +31,9 @@ class Trained:
         findings, sample = self.data.findings + self.pool_check.findings, self.data.sample
         if unknown := self.evaluation.unknown:
             findings = [*findings, Finding("warning", f"F is not measured. {unknown}")]
-        curve, is_weighted = None if unknown else self.curve, self.settings.weight is not None
+        curve, has_weights = None if unknown else self.curve, self.settings.weight is not None
         eta = self.fitted.eta
-        return Account(eta, self.cut, findings, sample, self.evaluation, curve, is_weighted)
+        return Account(eta, self.cut, findings, sample, self.evaluation, curve, has_weights)
 
     @cached_property
     def model(self) -> SavedModel:
@@ -54,8 +54,8 @@ class Rethresholded:
 
     @cached_property
     def account(self) -> Account:
-        is_weighted = "weight" in self.parent.roles
-        return Account(self.eta, self.cut, self.pool_check.findings, is_weighted=is_weighted)
+        has_weights = "weight" in self.parent.roles
+        return Account(self.eta, self.cut, self.pool_check.findings, has_weights=has_weights)
 
     @cached_property
     def model(self) -> SavedModel:

@@ -63,7 +63,7 @@ def validate_pool(
     """The labeled table's rows without a label join it."""
     source, inputs = tables.pool, tables.inputs
     tally = (stated := StoredPool(source, settings.weight, workers)).check(labeled.contract)
-    data = check_training_data(inputs, labeled, stated.findings(tally), tally, settings)
+    data = check_training_data(inputs, labeled, tally, stated.findings, settings)
     on_top_up = top_up_note(data, source.rows + len(labeled.unlabeled))
     data = replace(data, findings=data.findings + on_top_up)
     say_findings(data.findings)

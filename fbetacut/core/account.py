@@ -2,6 +2,8 @@
 
 from dataclasses import asdict, dataclass
 
+import numpy as np
+
 from fbetacut.core.base.arrays import effective_rows
 from fbetacut.core.base.findings import Finding
 from fbetacut.core.cutting.cut import Cut
@@ -17,7 +19,7 @@ from fbetacut.core.model.sample import Sample
 class Account:
     """A run that only solves θ̂ again has neither a sample nor an evaluation.
 
-    `is_weighted` says that its figures count each row by the user's weight.
+    `has_weights` says that the user named a weight column.
     """
 
     eta: Eta
@@ -26,7 +28,7 @@ class Account:
     sample: Sample | None = None
     evaluation: Evaluation | None = None
     learning_curve: LearningCurve | None = None
-    is_weighted: bool = False
+    has_weights: bool = False
 
     @property
     def rule(self) -> DecisionRule:
@@ -67,13 +69,16 @@ class Account:
             metrics |= {"doubling_gain": curve.gain} | _bounds(doubling_gain=curve.gain_interval)
         if self.sample is not None:
             metrics |= {"labeled_rows": len(self.sample), "positives": self.sample.labels.sum()}
-        if self.is_weighted:
-            metrics["weighted"] = 1
+        # A pool without the weight column counts each of its rows once.
+        if self.has_weights and not np.allclose(cut.summary.squared_weights, cut.summary.rows):
+            metrics["expected_weighted"] = 1
         if (found := self.measured) is not None:
             metrics |= asdict(found.measured) | _bounds(**found.intervals)
             metrics["evaluated_rows"] = len(found.held_out.rows)
             if found.is_like_pool:
                 metrics["effective_rows"] = round(effective_rows(found.held_out.weights))
+            elif self.has_weights and np.ptp(found.held_out.weights) > 0:
+                metrics["measured_weighted"] = 1
             for baseline, performance in found.baselines.items():
                 metrics |= {f"{name}_{baseline}": v for name, v in asdict(performance).items()}
         return {name: float(value) for name, value in metrics.items() if value is not None}

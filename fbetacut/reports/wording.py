@@ -90,7 +90,7 @@ def forecast_sentence(metrics: Mapping[str, float]) -> str:
 def assumption_sentence(metrics: Mapping[str, float]) -> str:
     basis = next(name for name in _ASSUMPTIONS if f"calibrated_on_{name}" in metrics)
     assumption = _ASSUMPTIONS[basis].format(rate=percent(metrics.get("class_rate")))
-    weighted = " Each row counts by its weight, in every figure." * ("weighted" in metrics)
+    weighted = " It is weighted: each row counts by its weight." * ("expected_weighted" in metrics)
     return f"The forecast assumes {assumption}.{weighted}"
 
 
@@ -122,7 +122,7 @@ def comparison_title(metrics: Mapping[str, float], method: str) -> str:
     title = f"Measured {METHODS[method]}, {metrics['evaluated_rows']:,.0f} rows"
     if "effective_rows" in metrics:
         return f"{title}, weighted to be like the pool (worth {metrics['effective_rows']:,.0f})"
-    return f"{title}, each by its weight" if "weighted" in metrics else title
+    return f"{title}, weighted by the weight column" if "measured_weighted" in metrics else title
 
 
 def comparison(metrics: Mapping[str, float]) -> list[list[str]]:

@@ -167,3 +167,28 @@ def test_the_weight_and_the_time_are_read_in_the_notation_of_the_features(saved)
 def test_a_kind_that_is_stated_in_another_letter_case_shows(saved):
     found = validate(saved(TABLE), read={"columns": {"VISITS": "category"}})
     assert found.columns["VISITS"] == "category"
+
+
+@pytest.mark.parametrize(
+    ("change", "roles", "held"),
+    [
+        (lambda rows: rows, {}, "a copy or near-copy of about"),
+        (lambda rows: rows.assign(usage=rows["usage"] + 1e-3), {"id": "id"}, "near-copy"),
+        (lambda rows: rows.assign(usage=-rows["usage"]), {"group": "shop"}, "the group of 60"),
+    ],
+)
+def test_a_test_table_that_shares_customers_with_the_labeled_one_is_refused(
+    change, roles, held, tmp_path
+):
+    table, others = TABLE.assign(shop=TABLE["id"]), customers(200, 5, first_id=5000)
+    shared = change(table[:60]).assign(id=[f"t{row}" for row in range(60)])
+    path, others = save(table, tmp_path / "l.csv"), others.assign(shop=others["id"])
+    assert validate(path, test=save(others, tmp_path / "t.csv"), **roles).rows == len(TABLE)
+    with pytest.raises(InputError, match=f"{held}.*would flatter F"):
+        validate(path, test=save(pd.concat([others, shared]), tmp_path / "t.csv"), **roles)
+
+
+def test_copies_do_not_make_up_for_too_few_positives(saved):
+    few = TABLE.drop(columns="id").groupby("churn").head(150).sort_values("churn")[:155]
+    with pytest.raises(InputError, match="only 5 different positives"):
+        validate(saved(pd.concat([few] * 3)))

@@ -162,8 +162,7 @@ def _rests_on_leaks(leaks: Mapping[str, str]) -> Verdict:
     named = " ".join(f"Column {name!r} gives the label away: {why}." for name, why in leaks.items())
     reason = (
         f"{named} It seems to be filled in after the outcome, so leave it out with --drop. If it "
-        "is known when rows are scored, list it under learning.trusted_columns in the job file, or "
-        "overrule this with `fbetacut promote`."
+        "is known when rows are scored, list it under learning.trusted_columns in the job file."
     )
     return Verdict("leak", False, reason)
 

@@ -30,10 +30,14 @@ _REFINEMENTS = 3
 
 @dataclass(frozen=True)
 class _Twins:
-    """`excess` is the share of the rows that have a twin within `radius`, beyond the natural."""
+    """`excess` is the share of the rows that have a twin within `radius`, beyond the natural.
+
+    With none, `is_suspect` says that nearest rows still agree on the label strikingly often.
+    """
 
     radius: float
     excess: float
+    is_suspect: bool
 
 
 def find_near_copies(sample: Sample, pool: Floats | None) -> Copies | None:
@@ -44,19 +48,21 @@ def find_near_copies(sample: Sample, pool: Floats | None) -> Copies | None:
     space, others = Space.of(matrix, sample.features.contract.categorical), _distinct(pool, sample)
     points = space.points(matrix)
     asked = None if others is None else space.points(others[some_of(len(others), 2 * _QUERIES)])
-    if (twins := _find_twins(points, labels, asked)) is None:
-        return None
-
-    # The twins found so far show which columns differ from visit to visit. Those count for less.
+    # The nearest pairs show which columns differ from visit to visit. Those then count for less.
     scales = np.ones(points.shape[1], np.float32)
-    for _ in range(_REFINEMENTS):
-        rows, found = _links(points * scales, some_of(len(points), 2 * _QUERIES), twins.radius)
-        tried = np.square(points[rows] - points[found]).mean(axis=0) + 0.01 * points.var(axis=0)
-        tried = 1 / np.sqrt(tried + np.float32(1e-6))
+    twins = _find_twins(points, labels, asked)
+    tried, queries = scales, some_of(len(points), 2 * _QUERIES)
+    for _ in range(_REFINEMENTS if twins.excess or twins.is_suspect else 0):
+        found = nearest_others(points * tried, queries, 1)[1][:, 0]
+        gaps = np.square(points[queries] - points[found])
+        gaps = gaps[gaps @ tried**2 <= np.quantile(gaps @ tried**2, max(twins.excess, 0.5))]
+        tried = 1 / np.sqrt(gaps.mean(axis=0) + 0.003 * points.var(axis=0) + np.float32(1e-6))
         better = _find_twins(points * tried, labels, None if asked is None else asked * tried)
-        if better is None or better.excess < twins.excess + 0.002:
-            break
-        twins, scales = better, tried
+        # Any weights chosen to draw neighbours together find a few more twins.
+        if better.excess > max(twins.excess + 0.002, 0 if twins.excess else 0.5):
+            twins, scales = better, tried
+    if not twins.excess:
+        return None
 
     points = points * scales
     rows, found = _links(points, np.arange(len(points)), twins.radius)
@@ -95,14 +101,16 @@ def count_copies(rows: Floats, sample: Sample, pool: Floats | None) -> int:
     return round(found[best] * len(rows)) if is_copied else 0
 
 
-def _find_twins(points: Points, labels: Flags, pool: Points | None) -> _Twins | None:
+def _find_twins(points: Points, labels: Flags, pool: Points | None) -> _Twins:
     """Class by class, since resampling copies only the rare one."""
     theirs, joined = (None, None) if pool is None else _nearest_labeled(points, pool)
-    excess, is_found = np.zeros(len(_RADII)), False
+    excess, is_found, is_suspect = np.zeros(len(_RADII)), False, False
     for label in np.unique(labels):
         own = np.flatnonzero(labels == label)
         distances, found = _neighbours(points, rows := own[some_of(len(own), _QUERIES)])
-        twins = _shares(distances[:, 0])
+        twins, differs = _shares(distances[:, 0]), labels[found] != label
+        further = differs[:, differs.shape[1] // 4 :].mean(axis=1).sum()
+        is_suspect |= bool(further >= 20 and differs[:, 0].sum() < further / 3)
         # By nature, a neighbour is at least as likely to lie just beyond a radius as within it.
         steps = distances[:, :, None] / _RADII
         just_beyond = ((steps > 1) & (steps <= 2)).any(axis=1).mean(axis=0)
@@ -115,14 +123,14 @@ def _find_twins(points: Points, labels: Flags, pool: Points | None) -> _Twins | 
         best = np.argmax(twins - BEYOND_NATURE * natural)
         if not is_excess(twins[best] * len(rows), natural[best] * len(rows), len(rows)):
             continue
-        differs, beyond = labels[found] != label, distances > _RADII[best]
+        beyond = distances > _RADII[best]
         is_next, has_twin = beyond & (beyond.cumsum(axis=1) <= _NEIGHBOURS // 4), ~beyond[:, 0]
         around = (differs & is_next).sum(axis=1) / is_next.sum(axis=1).clip(1)
         is_found |= agree(differs[has_twin, 0].sum(), around[has_twin].sum(), twins[best])
         excess += (twins - natural) * len(own) / len(labels)
     # The widest that does as well, since a set's last row lies further off than its first.
     radius = float(_RADII[excess >= 0.99 * excess.max()].max())
-    return _Twins(radius, float(excess.max())) if is_found else None
+    return _Twins(radius, float(np.clip(excess.max(), 0, 1)) * is_found, is_suspect)
 
 
 def _links(points: Points, rows: Indices, radius: float) -> tuple[Indices, Indices]:

@@ -86,7 +86,7 @@ def find_mismatch(sample: Sample, pool: Glimpse, negatives_each: float) -> Misma
     # Over time every pool differs. The folds and the forecast's interval allow for that.
     if is_timed and not (is_appended or (is_top_heavy and is_part)):
         return None
-    return Mismatch(is_top_heavy, is_appended and is_timed, fits and not is_flagged, covered >= 0.5)
+    return Mismatch(is_top_heavy, is_appended and is_timed, fits, covered >= 0.5)
 
 
 def _may_be_thinned(ranks: Ranks, labels: Flags) -> bool:
