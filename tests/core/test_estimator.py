@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import fbeta_score
@@ -25,7 +26,7 @@ POOL, POOL_LABELS = features_and_labels(4000, seed=1)
 
 EXPECTED_FAILURES = {
     "check_classifiers_train": "It wants predict to cut at 0.5; not doing so is the point.",
-    "check_sample_weight_equivalence_on_dense_data": "Copies of a row fall into several folds.",
+    "check_sample_weight_equivalence_on_dense_data": "Copies of a row may count only once.",
 }
 
 
@@ -69,6 +70,12 @@ def test_the_same_seed_gives_the_same_model_also_after_pickling(model):
     again = pickle.loads(pickle.dumps(FScoreClassifier(random_state=0).fit(X, y, POOL)))
     assert again.threshold_ == model.threshold_
     assert (again.predict_proba(POOL) == model.predict_proba(POOL)).all()
+
+
+def test_a_pickle_from_before_a_parameter_existed_can_be_cloned_and_fitted(model):
+    state = {name: v for name, v in model.__getstate__().items() if name != "trusted_columns"}
+    (old := object.__new__(FScoreClassifier)).__setstate__(state)
+    assert clone(old).fit(X, y, POOL).threshold_ == old.threshold_
 
 
 def test_columns_are_matched_by_name(model):

@@ -23,7 +23,7 @@ from fbetacut.core.screening.copies import (
 from fbetacut.core.screening.neighbours import Points, Space, nearest, nearest_others, some_of
 
 _NEIGHBOURS = 32
-_QUERIES = 300
+_QUERIES = 200
 _RADII = np.array([0.001, 0.003, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6])
 _REFINEMENTS = 3
 
@@ -61,6 +61,8 @@ def find_near_copies(sample: Sample, pool: Floats | None) -> Copies | None:
         # Any weights chosen to draw neighbours together find a few more twins.
         if better.excess > max(twins.excess + 0.002, 0 if twins.excess else 0.5):
             twins, scales = better, tried
+        elif not twins.excess and not better.excess:
+            break
     if not twins.excess:
         return None
 

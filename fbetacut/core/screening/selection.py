@@ -18,7 +18,7 @@ from fbetacut.core.screening.ranks import Ranks, rank_in_pool, tell_apart
 from fbetacut.errors import InputError
 
 MIN_POOL_TO_COMPARE = 50
-_MIN_ROWS, _MOST_ROWS, _MOST_POOL_ROWS = 20, 20_000, 2000
+_MIN_ROWS, _MOST_ROWS, _MOST_POOL_ROWS = 20, 6000, 2000
 # Chance alone passes each of these in about one table of a thousand, or fewer.
 _KOLMOGOROV, _CLEAR = 2.0, 4.0
 _TOP = 0.25
