@@ -95,6 +95,13 @@ def test_the_figures_of_verdicts_on_flagged_rows_speak_of_the_pool(order):
     assert Run(reviewed(0), is_screened=False).evaluation.measured.fscore > run.real + 0.15
 
 
+def test_verdicts_on_the_flags_of_a_poor_model_are_found_too():
+    table = pd.concat([rows(200, 0), rows(5000, 1).nlargest(200, "tenure")])
+    run = Run(table, times=np.arange(400.0) // 20)
+    assert (run.evaluation.method, run.evaluation.is_like_pool) == ("out_of_fold", True)
+    assert Run(rows(400, 0), times=np.arange(400.0) // 20).evaluation.method == "forward_in_time"
+
+
 def test_verdicts_top_no_pool_up_and_raise_no_pool_warning():
     run, limits = Run(reviewed(0), POOL[:400]), DriftLimits()
     assert run.cut.top_up_rows == 0

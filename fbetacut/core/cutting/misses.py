@@ -19,7 +19,9 @@ from fbetacut.core.cutting.threshold import optimal_threshold
 from fbetacut.core.model.eta import OutOfFold
 from fbetacut.core.model.folds import has_both_classes
 
-_PERIODS, _WARM_UP, _MIN_ROWS_OF_A_PERIOD = 20, 0.2, 40
+_PERIODS, _WARM_UP = 20, 0.2
+# Of a period, on average. With fewer, a miss is too lumpy to tell from chance.
+_MIN_ROWS, _MIN_POSITIVES = 40, 5
 _LATEST = 16
 # Under drift, an outcome lies this share of the way from its forecast to the latest outcomes.
 _PULL, _HALF_LIFE = 0.3, 4
@@ -90,7 +92,8 @@ def _periods(out_of_fold: OutOfFold) -> list[tuple[Indices, Indices]]:
         return []
     rows = out_of_fold.rows
     times = out_of_fold.sample.times[rows]
-    count = int(np.clip(len(rows) // _MIN_ROWS_OF_A_PERIOD, 2, _PERIODS))
+    enough = len(rows) // _MIN_ROWS, out_of_fold.sample.labels[rows].sum() // _MIN_POSITIVES
+    count = int(np.clip(min(enough), 2, _PERIODS))
     levels = np.arange(max(round(_WARM_UP * count), 1), count) / count
     starts = np.unique(np.quantile(times, levels, method="higher"))
     periods = np.searchsorted(starts[starts > times.min()], times, side="right")

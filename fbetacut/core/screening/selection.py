@@ -5,6 +5,7 @@ off, and weights mend that. Rows that were chosen by their label do not.
 """
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -54,7 +55,12 @@ def find_mismatch(sample: Sample, pool: Glimpse, negatives_each: float) -> Misma
         return None
     ranks = rank_in_pool(matrix, labels, weights, groups, theirs, pool.weights[others], categorical)
 
-    is_appended = _turns_to_the_top(ranks, labels)
+    is_sorted_by_label = np.count_nonzero(np.diff(labels)) == 1
+    is_appended = _late_rows_at_top(ranks.shares, 0.3) > 0 and ranks.excess(_TOP) > 1
+    is_appended &= not is_sorted_by_label
+    # A poor model flags rows that a better one does not rank high. They are still a kind apart.
+    likeness = cache(partial(tell_apart, matrix, theirs, categorical))
+    is_appended = is_appended or (is_timed and _narrows(*likeness()))
     has_extra_top = max(map(ranks.excess, (0.03, 0.1, _TOP))) > _CLEAR
     is_flagged = is_appended or (has_extra_top and _is_even_below(ranks))
     is_top_heavy = is_flagged or (has_extra_top and ranks.between(0.85, 1) > 0.45)
@@ -74,7 +80,7 @@ def find_mismatch(sample: Sample, pool: Glimpse, negatives_each: float) -> Misma
     if not differs:
         return None
 
-    covered, within = _overlap(*tell_apart(matrix, theirs, categorical))
+    covered, within = _overlap(*likeness())
     # Selected rows are a part of what the pool holds. Drift, or a broken feed, takes it elsewhere.
     is_part = within > 0.6
     if is_part and is_higher and not is_appended and covered < (0.33 if is_timed else 0.5):
@@ -86,7 +92,7 @@ def find_mismatch(sample: Sample, pool: Glimpse, negatives_each: float) -> Misma
     # Over time every pool differs. The folds and the forecast's interval allow for that.
     if is_timed and not (is_appended or (is_top_heavy and is_part)):
         return None
-    return Mismatch(is_top_heavy, is_appended and is_timed, fits, covered >= 0.5)
+    return Mismatch(is_top_heavy, is_appended and is_timed, fits and not is_timed, covered >= 0.5)
 
 
 def _may_be_thinned(ranks: Ranks, labels: Flags) -> bool:
@@ -113,25 +119,26 @@ def _is_even_below(ranks: Ranks) -> bool:
     return middle <= max(low, 0.01) ** 0.8 * top**0.2 + ranks.noise**0.5 / 2
 
 
-def _turns_to_the_top(ranks: Ranks, labels: Flags) -> bool:
-    """Whether from some row on most rank at the top, and those before are like the pool."""
-    shares = ranks.shares
+def _late_rows_at_top(shares: Floats, tolerance: float) -> int:
+    """How many last rows rank mostly at the top, if those before them rank evenly. Otherwise 0."""
     if not len(late := np.arange(15, len(shares) - 30)):
-        return False
+        return 0
     total = (shares[::-1] > 1 - _TOP).cumsum()
     after, before = total[late - 1] / late, (total[-1] - total[late - 1]) / (len(shares) - late)
     steps = (after - before) / np.sqrt(_TOP * (1 - _TOP) * (1 / late + 1 / (len(shares) - late)))
     best = steps.argmax()
     early = np.sort(shares[: -late[best]])
-    is_like_pool = np.abs(early - np.arange(len(early)) / len(early)).max() < 0.3
-    is_sorted_by_label = np.count_nonzero(np.diff(labels)) == 1
-    return bool(
-        steps[best] > _CLEAR
-        and after[best] > 0.65
-        and is_like_pool
-        and ranks.excess(_TOP) > 1
-        and not is_sorted_by_label
-    )
+    is_even = np.abs(early - np.arange(len(early)) / len(early)).max() < tolerance
+    return int(late[best]) if steps[best] > _CLEAR and after[best] > 0.65 and is_even else 0
+
+
+def _narrows(ours: Floats, theirs: Floats) -> bool:
+    """Whether the earliest rows are like the pool, and the later ones like only a part of it.
+
+    Under drift it is the other way round.
+    """
+    late = _late_rows_at_top(1 - np.sort(theirs).searchsorted(ours) / len(theirs), 0.25)
+    return late > 0 and bool(np.mean(ours[-late:] >= np.quantile(theirs, 0.002)) > 0.7)
 
 
 def _overlap(ours: Floats, theirs: Floats) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from fbetacut.core.judging.profile import Glimpse, Profile
 from fbetacut.core.model.eta import FittedEta
 from fbetacut.core.screening.selection import Mismatch
 
-_MIN_ROWS = 40
+_MIN_ROWS, _FEW_LABELS = 40, 2000
 
 
 def training_views(
@@ -20,11 +20,18 @@ def training_views(
     """
     sample, contract = fitted.out_of_fold.sample, fitted.eta.contract
 
-    def view(weights: Floats, *, weighted: bool) -> Profile:
-        glimpse = Glimpse.of(sample.features, fitted.held_out_scores, weights)
+    def view(
+        weights: Floats, *, weighted: bool, scores: Floats = fitted.held_out_scores
+    ) -> Profile:
+        glimpse = Glimpse.of(sample.features, scores, weights)
         return Profile.of(glimpse, contract, weighted=weighted)
 
     views = [view(sample.weights, weighted=False)]
+    if sample.runs_forward and len(sample) < _FEW_LABELS:
+        # The first folds learn from so few rows that their scores are unlike the model's own.
+        views.append(
+            view(sample.weights, weighted=False, scores=fitted.eta.predict(sample.features))
+        )
     if np.ptp(sample.weights) > 0:
         views += [v for v in [view(sample.weights, weighted=True)] if v.rows >= _MIN_ROWS]
     if mismatch is None or not mismatch.is_top_heavy:
