@@ -1,7 +1,8 @@
 from fbetacut.flows.declare import settings_flow
 from fbetacut.schemas.results import RunResult
 from fbetacut.schemas.settings import TrainSettings
-from fbetacut.tasks.gating import check_new_labels, find_unchanged, identify, pass_gate
+from fbetacut.tasks.gating import find_unchanged, identify, pass_gate
+from fbetacut.tasks.new_labels import check_new_labels
 from fbetacut.tasks.outcomes import Trained
 from fbetacut.tasks.pool import score_pool
 from fbetacut.tasks.procedure import (

@@ -80,7 +80,11 @@ def known_of(settings: RecipeSettings) -> Known:
     numbers = [name for name, kind in settings.read.columns.items() if kind == "number"]
     learning = settings.learning
     return Known(
-        learning.trusted_columns, [*settings.roles.values()], learning.shift.has_class_rate, numbers
+        trusted=learning.trusted_columns,
+        roles=[*settings.roles.values()],
+        has_class_rate=learning.shift.has_class_rate,
+        chosen_by_features=learning.chosen_by_features,
+        numbers=numbers,
     )
 
 

@@ -37,6 +37,9 @@ class Learning(Section):
         False,
         description="Estimate that share from the pool by EM. Harmful if anything else changed.",
     )
+    chosen_by_features: bool = Field(
+        False, description="Rows got a label by their score or columns, never by their outcome."
+    )
     trusted_columns: Words = Field(
         [], description="Columns to learn from even if they look like ids, groups or leaks."
     )

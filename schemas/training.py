@@ -17,6 +17,7 @@ from fbetacut.core.judging.profile import GLIMPSE_ROWS, Glimpse
 from fbetacut.core.model.sample import Features, Sample
 from fbetacut.core.screening.neighbours import some_of
 from fbetacut.core.screening.screen import Screened, screen
+from fbetacut.core.screening.selection import refuse_if_by_label
 from fbetacut.errors import InputError
 from fbetacut.schemas.labeled import CheckedLabeled, check_labeled, check_test, known_of
 from fbetacut.schemas.overlap import find_overlap
@@ -122,6 +123,7 @@ def describe_inputs(
     name, tally = check_pool_chunks(pool, labeled.contract, settings.weight)
     judge_pool = partial(pool_findings, source=name, weight=settings.weight)
     data = check_training_data(inputs, labeled, tally, judge_pool, settings)
+    refuse_if_by_label(data.screened.mismatch)
     kinds = {column.name: column.kind for column in data.sample.features.contract.columns}
     names = inputs.labeled.frame.columns.drop(settings.target)
     findings = data.findings

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 from prefect.runtime import flow_run
 
 from fbetacut.core.columns.table import Table
@@ -13,28 +12,22 @@ from fbetacut.core.judging import gate
 from fbetacut.core.judging.contest import Candidate, Champion
 from fbetacut.core.judging.gate import Policy, Verdict
 from fbetacut.core.screening.leaks import find_leaks
-from fbetacut.core.screening.selection import MIN_POOL_TO_COMPARE
 from fbetacut.errors import InputError
 from fbetacut.schemas.origin import Origin
 from fbetacut.schemas.rivalry import check_same_task
-from fbetacut.schemas.settings import TrainSettings, VersionSettings
+from fbetacut.schemas.settings import VersionSettings
 from fbetacut.stores import promotion
-from fbetacut.stores.dossier import Dossier
 from fbetacut.stores.ledger import Ledger
 from fbetacut.stores.promotion import Decision
 from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
-from fbetacut.stores.saved_model import SavedModel
 from fbetacut.stores.work.source import Source
+from fbetacut.tasks.new_labels import load_champion
 from fbetacut.tasks.outcomes import Trained
 from fbetacut.tasks.pool import score_pool
 from fbetacut.tasks.procedure import fit_recipe, solve_again
 from fbetacut.tasks.step import io_step, run_time, say, step
 from fbetacut.tasks.tracking import tag_inputs
-from fbetacut.tasks.validation import ValidData
-
-# A smaller share of the labeled rows that are flagged moves F by about 0.01 or less.
-_FEW_OF_THE_FLAGS = 0.05
 
 
 @io_step
@@ -54,33 +47,6 @@ def find_unchanged(origin: Origin) -> Decision | None:
     """A version that still lacks its report needs this run's work, and is found again later."""
     found = promotion.find_unchanged(Ledger(Registry(origin.model)), origin)
     return None if found and found.version.run().lacks_report() else found
-
-
-@io_step
-def check_new_labels(data: ValidData, settings: TrainSettings) -> ValidData:
-    """Where the pool cannot, the champion can tell that new labels are verdicts on its flags."""
-    mismatch, has_pool = data.screened.mismatch, data.pool.source.rows >= MIN_POOL_TO_COMPARE
-    is_open = mismatch.may_be_by_label if mismatch else not has_pool
-    if not is_open or settings.learning.shift.has_class_rate:
-        return data
-    try:
-        champion = _champion(version := Registry(settings.model).resolve(), version.load())
-        recalled = champion.recall(data.sample)
-    except InputError:  # no champion yet; the gate speaks of one that cannot be read
-        return data
-    if not champion.has_chosen(recalled):
-        return data
-    if mismatch:
-        settled = replace(mismatch, may_be_by_label=False, is_top_heavy=True)
-        return replace(data, screened=replace(data.screened, mismatch=settled))
-    new, flagged = np.sum(~recalled.seen), np.sum(recalled.scores > champion.live_threshold)
-    if new > _FEW_OF_THE_FLAGS * flagged:
-        raise InputError(
-            f"The {new:,} new labels are nearly all on rows that {version} flags, so the labeled "
-            "rows are no longer like those that will be scored, and cannot stand in for them. Pass "
-            "such rows, a few hundred or more, as --pool."
-        )
-    return data
 
 
 @step
@@ -135,12 +101,5 @@ def _as_rival(version: Version, trained: Trained) -> Champion:
     read = replace(data.sample, features=data.sample.features.under(eta.contract))
     dropped = eta.contract.inputs.keys() - data.sample.features.contract.inputs.keys()
     found = find_leaks(read, None, eta.contract.inputs.keys() - dropped)
-    leaks = [leak.column for leak in found if leak.is_proven]
-    return replace(_champion(version, model), threshold=threshold, leaks=leaks)
-
-
-def _champion(version: Version, model: SavedModel) -> Champion:
-    rule, dossier = model.rule, Dossier.of(version)
-    seen = dossier.pool if dossier.pool.rows >= MIN_POOL_TO_COMPARE else dossier.training[0]
-    share = seen.flagged_share(rule.threshold)
-    return Champion(rule.eta, dossier.experience, model.roles, None, rule.threshold, share)
+    leaks = [leak.column for leak in found]  # that it was dropped is the proof
+    return replace(load_champion(version, model), threshold=threshold, leaks=leaks)

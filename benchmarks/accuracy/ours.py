@@ -21,6 +21,7 @@ from fbetacut.core.model.shift import Shift
 from fbetacut.core.procedure import FittedToPool, fit_to_pool
 from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.screen import Screened, screen
+from fbetacut.core.screening.selection import refuse_if_by_label
 
 
 def fit(cell: Cell, times: np.ndarray | None = None) -> tuple[FittedEta, Screened]:
@@ -34,7 +35,8 @@ def screen_cell(cell: Cell, times: np.ndarray | None = None) -> Screened:
     features = Features(cell.X, infer_contract(cell.X)[0])
     sample = Sample(features, cell.y == 1, np.ones(len(cell.y)), None, times)
     pool = Glimpse.unscored(Features(cell.pool, features.contract), np.ones(len(cell.pool)))
-    return screen(sample, pool, Known())
+    refuse_if_by_label((screened := screen(sample, pool, Known())).mismatch)
+    return screened
 
 
 def on_pool(fitted: FittedEta, screened: Screened, cell: Cell, shift: Shift) -> FittedToPool:

@@ -27,6 +27,7 @@ from fbetacut.core.model.eta import fit_eta
 from fbetacut.core.model.sample import Features, Sample
 from fbetacut.core.model.shift import CalibrateOn, Shift
 from fbetacut.core.procedure import fit_to_pool
+from fbetacut.core.screening.known import Known
 from fbetacut.errors import InputError
 
 _FEW_ROWS_OF_A_CLASS = 10
@@ -53,6 +54,8 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         The pool's share of positives, where it is known and the labels have another.
     prior_correction : bool, default=False
         Estimate that share from the pool. Right only if nothing but the share has changed.
+    chosen_by_features : bool, default=False
+        Rows got a label by their score or their columns, and never by their outcome.
     trusted_columns : list of str, default=None
         Columns to learn from even if they look like ids, groups, leaks or a broken feed.
     n_jobs : int, default=None
@@ -84,6 +87,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         calibrate_on: CalibrateOn = "recent",
         class_rate: float | None = None,
         prior_correction: bool = False,
+        chosen_by_features: bool = False,
         trusted_columns: Sequence[str] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
@@ -96,6 +100,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         self.calibrate_on = calibrate_on
         self.class_rate = class_rate
         self.prior_correction = prior_correction
+        self.chosen_by_features = chosen_by_features
         self.trusted_columns = trusted_columns
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -119,9 +124,9 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         frame = self._as_frame(X, reset=True)
         labels = self._learn_classes(y)
         check_consistent_length(frame, labels, groups, times)
-        contract, left_out = infer_contract(frame)
+        contract, remarks = infer_contract(frame)
         if self.estimator is None:
-            refusals.warn_of(left_out, stacklevel=3)
+            refusals.warn_of(remarks, stacklevel=3)
         if not contract.features and self.estimator is None:
             raise InputError("No column of X can serve as a feature.")
         weights = check_weights(sample_weight, len(labels))
@@ -136,11 +141,13 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         pool = Features(unlabeled, contract)
 
         seed = self._seed()
-        blend = BlendLearner(self.n_jobs, bends=self.calibrate)
-        learner = blend if self.estimator is None else CustomLearner(self.estimator)
         trusted = refusals.names(self.trusted_columns)
+        known = Known(trusted, (), shift.has_class_rate, self.chosen_by_features)
         with limit_threads(self.n_jobs):
-            screened = refusals.screen_labels(sample, pool, self.estimator, trusted, shift)
+            screened = refusals.screen_labels(sample, pool, self.estimator, known)
+            left_out = contract.inputs.keys() - screened.sample.features.contract.inputs.keys()
+            blend = BlendLearner(self.n_jobs, bends=self.calibrate)
+            learner = blend if self.estimator is None else CustomLearner(self.estimator, left_out)
             fitted = fit_eta(screened.sample, learner, seed, self.calibrate)
             run = fit_to_pool(fitted, screened.mismatch, pool, shift)
             cut = run.solve(beta, seed, self.top_up)
@@ -181,7 +188,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Pickles from before a parameter existed get its default."""
-        super().__setstate__({"trusted_columns": None} | state)
+        super().__setstate__({"chosen_by_features": False, "trusted_columns": None} | state)
 
     def _decide(self, X: ArrayLike) -> pd.DataFrame:
         check_is_fitted(self, "rule_")

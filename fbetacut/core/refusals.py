@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,38 +11,29 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
 from fbetacut.core.base.arrays import Indices
-from fbetacut.core.base.findings import Finding, quoted
+from fbetacut.core.base.findings import Finding
 from fbetacut.core.columns.labels import same_class
 from fbetacut.core.judging.drift import DriftLimits, compare_with_training
 from fbetacut.core.judging.profile import Glimpse
-from fbetacut.core.model.custom import reads_raw_columns
 from fbetacut.core.model.frozen import check_rows_are_new, is_frozen
 from fbetacut.core.model.sample import Features, Sample
-from fbetacut.core.model.shift import Shift
 from fbetacut.core.procedure import FittedToPool
 from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.screen import Screened, screen
+from fbetacut.core.screening.selection import refuse_if_by_label
 from fbetacut.errors import InputError
 
 
-def screen_labels(
-    sample: Sample, pool: Features, estimator: Any, trusted: list[str], shift: Shift
-) -> Screened:
+def screen_labels(sample: Sample, pool: Features, estimator: Any, known: Known) -> Screened:
     if is_frozen(estimator):  # it needs all its columns, and learns nothing from these rows
-        trusted = [*sample.features.frame.columns]
-    known = Known(trusted, has_class_rate=shift.has_class_rate)
+        known = replace(known, trusted=[*sample.features.frame.columns])
     screened = screen(sample, Glimpse.unscored(pool, np.ones(len(pool))), known)
     for name, evidence in screened.leaks.items():
         raise InputError(
             f"Column {name!r} gives the label away: {evidence}. It seems to be filled in after the "
             "outcome, so drop it. If it is known when rows are scored, list it in trusted_columns."
         )
-    left_out = sample.features.contract.inputs.keys() - screened.sample.features.contract.inputs
-    if left_out and reads_raw_columns(estimator):
-        raise InputError(
-            f"Column {quoted(sorted(left_out))} only names or numbers the rows, and your estimator "
-            "may learn from it. Drop it, or list it in trusted_columns."
-        )
+    refuse_if_by_label(screened.mismatch)
     warn_of(screened.findings)
     return screened
 

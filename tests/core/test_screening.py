@@ -6,6 +6,7 @@ import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from fbetacut import FScoreClassifier
@@ -193,9 +194,9 @@ def test_a_running_number_in_a_table_sorted_by_label_is_left_out(step, clean):
         model = fit(table, pool)
     assert model.expected_fscore_ == pytest.approx(clean.expected_fscore_, abs=0.03)
     assert model.score(pool, TRUTH) == pytest.approx(clean.score(POOL, TRUTH), abs=0.02)
-    own = make_pipeline(make_column_transformer(("passthrough", ["n"])), RandomForestClassifier())
-    with pytest.raises(InputError, match="'n' only names or numbers the rows"):
-        fit(table, pool, estimator=own)
+    columns = make_column_transformer(("passthrough", ["n", "usage"]))
+    own = fit(table, pool, estimator=make_pipeline(columns, LogisticRegression()))
+    assert own.expected_fscore_ == pytest.approx(own.score(pool, TRUTH), abs=0.08)
 
 
 def test_a_broken_pool_is_refused():

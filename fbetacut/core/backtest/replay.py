@@ -15,6 +15,7 @@ from fbetacut.core.judging.profile import Glimpse
 from fbetacut.core.model.eta import FittedEta
 from fbetacut.core.model.sample import Features, Sample
 from fbetacut.core.screening.screen import screen
+from fbetacut.core.screening.selection import refuse_if_by_label
 from fbetacut.core.screening.views import training_views
 from fbetacut.core.screening.weighting import weigh_like_pool
 from fbetacut.errors import InputError
@@ -104,6 +105,7 @@ class Replay:
             sample = self._timeline.sample(rows)
             pool = Glimpse.unscored(now.features_under(sample.features.contract), now.weights)
             screened = screen(sample, pool, self._plan.known)
+            refuse_if_by_label(screened.mismatch)
             fitted = self._fit_once(screened.sample)
         except InputError:  # refused, or too few periods or groups hold both classes yet
             return None

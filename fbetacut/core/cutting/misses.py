@@ -16,6 +16,7 @@ from fbetacut.core.cutting.limits import limit_cut
 from fbetacut.core.cutting.metrics import measure
 from fbetacut.core.cutting.team import Limits
 from fbetacut.core.cutting.threshold import optimal_threshold
+from fbetacut.core.model.calibration import Sigmoid
 from fbetacut.core.model.eta import OutOfFold
 from fbetacut.core.model.folds import has_both_classes
 
@@ -23,6 +24,8 @@ _PERIODS, _WARM_UP = 20, 0.2
 # Of a period, on average. With fewer, a miss is too lumpy to tell from chance.
 _MIN_ROWS, _MIN_POSITIVES = 40, 5
 _LATEST = 16
+# A few misses are a rough guide to the next. Set on the benchmark's three drifting tables.
+_VARIANCE_FACTOR = 1.4
 # Under drift, an outcome lies this share of the way from its forecast to the latest outcomes.
 _PULL, _HALF_LIFE = 0.3, 4
 
@@ -72,14 +75,15 @@ def walk_forward(out_of_fold: OutOfFold, beta: float, limits: Limits) -> Misses:
         weights = sample.weights[rows]
         if not weights.any() or not has_both_classes(sample.labels[earlier]):
             continue
-        scores = out_of_fold.calibrate(earlier)(out_of_fold.log_odds[rows])
+        calibrator, log_odds = out_of_fold.calibrate(earlier), out_of_fold.log_odds[rows]
+        scores = calibrator(log_odds)
         cut = limit_cut(optimal_threshold(scores, beta, weights), scores, weights, limits).threshold
-        seen.append(_outcomes(scores, scores > cut, sample.labels[rows], weights, beta))
+        seen.append(_outcomes(calibrator, log_odds, cut, sample.labels[rows], weights, beta))
     variances, latest = {}, {}
     for name in {name for outcomes in seen for name in outcomes}:
         expected, realised, chance = np.transpose([each[name] for each in seen if name in each])
         misses = _angle(realised) - _angle(expected)
-        variances[name] = _beyond_chance(misses, chance * _slope(expected))
+        variances[name] = _VARIANCE_FACTOR * _beyond_chance(misses, chance * _slope(expected))
         if not out_of_fold.like_pool:  # or their outcomes are not at the pool's level
             fading = 0.5 ** (np.arange(len(misses))[::-1] / _HALF_LIFE)
             latest[name] = float(np.average(_angle(realised), weights=fading))
@@ -101,9 +105,14 @@ def _periods(out_of_fold: OutOfFold) -> list[tuple[Indices, Indices]]:
 
 
 def _outcomes(
-    scores: Floats, flags: Flags, labels: Flags, weights: Floats, beta: float
+    calibrator: Sigmoid, log_odds: Floats, cut: float, labels: Flags, weights: Floats, beta: float
 ) -> dict[str, tuple[float, float, float]]:
-    """Each figure as expected and as realised, and the standard deviation that chance gives it."""
+    """Each figure as expected and as realised, and the standard deviation that chance gives it.
+
+    That includes the calibration's own error, which the intervals hold already.
+    """
+    flags = (scores := calibrator(log_odds)) > cut
+    spread, design = scores * (1 - scores), np.array([log_odds, np.ones(len(scores))])
     expected, realised = (measure(flags, truth, weights, beta) for truth in (scores, labels))
     flagged, positives = weights @ flags, weights @ scores
     outcomes = {}
@@ -111,7 +120,9 @@ def _outcomes(
     for name, share in (("fscore", beta**2 / (1 + beta**2)), ("precision", 0), ("recall", 1)):
         if (ours := getattr(expected, name)) and (theirs := getattr(realised, name)) is not None:
             slopes = weights * (flags - share * ours) / ((1 - share) * flagged + share * positives)
-            outcomes[name] = ours, theirs, float(slopes**2 @ (scores * (1 - scores))) ** 0.5
+            pulls = design @ (slopes * spread)
+            variance = slopes**2 @ spread + pulls @ calibrator.covariance @ pulls
+            outcomes[name] = ours, theirs, float(variance) ** 0.5
     return outcomes
 
 

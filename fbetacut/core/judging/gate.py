@@ -106,6 +106,8 @@ def beats_flagging_everyone(candidate: Candidate) -> Verdict:
     found = compare(held_out.free_flags, everyone, held_out.sample, held_out.rows, candidate.beta)
     figures = _figures(found, "held-out row", candidate.beta)
     figures = f"without the limits, {figures}" if candidate.limits else figures
+    if candidate.evaluation.unknown:
+        figures = f"on the labeled rows, which may flatter both, {figures}"
     if found.low > 0:
         return Verdict("first", True, f"Beats flagging everyone: {figures}", found)
     reason = f"Not shown to beat flagging everyone: {figures}"

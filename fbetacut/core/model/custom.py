@@ -1,7 +1,7 @@
 """Any scikit-learn classifier with probabilities, in place of the LightGBM blend."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,10 +28,14 @@ _MAX_ONE_HOT = 100
 
 @dataclass(frozen=True)
 class CustomScorer:
-    """`encoder` is None for an estimator that prepares the user's columns itself."""
+    """`encoder` is None for an estimator that prepares the user's columns itself.
+
+    Such an estimator gets each of the `constants` in place of a column that it must not learn from.
+    """
 
     estimator: Any
     encoder: ColumnTransformer | None
+    constants: tuple[tuple[str, Any], ...] = ()
 
     def log_odds(self, features: Features, rows: Indices | slice = slice(None)) -> Floats:
         probabilities = self.estimator.predict_proba(self.inputs(features, rows))[:, 1]
@@ -39,13 +43,15 @@ class CustomScorer:
 
     def inputs(self, features: Features, rows: Indices | slice) -> pd.DataFrame | Floats:
         if self.encoder is None:
-            return features.frame[[column.name for column in features.contract.columns]].iloc[rows]
+            frame = features.frame.iloc[rows].assign(**dict(self.constants))
+            return frame[[column.name for column in features.contract.columns]]
         return self.encoder.transform(_finite(features.matrix[rows]))
 
 
 @dataclass(frozen=True)
 class CustomLearner:
     estimator: Any
+    left_out: Collection[str] = ()
 
     def fit(self, sample: Sample, folds: Sequence[Fold], seed: int) -> tuple[CustomScorer, Floats]:
         if not hasattr(self.estimator, "predict_proba"):
@@ -78,7 +84,8 @@ class CustomLearner:
         if not reads_raw_columns(estimator):
             encoder = _encoder(sample.features, estimator)
             encoder.fit(_finite(sample.features.matrix[rows]))
-        scorer = CustomScorer(estimator, encoder)
+        constants = tuple((name, sample.features.frame[name].mode()[0]) for name in self.left_out)
+        scorer = CustomScorer(estimator, encoder, constants)
         weights = {weight_argument: sample.weights[rows]} if weight_argument else {}
         estimator.fit(scorer.inputs(sample.features, rows), sample.labels[rows] * 1, **weights)
         return scorer

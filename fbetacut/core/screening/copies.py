@@ -62,10 +62,17 @@ def find_copies(sample: Sample, pool: Floats | None) -> Copies | None:
     parts = np.concatenate([positives, counts - positives]).astype(np.intp)
     if np.count_nonzero(parts) >= 2 * _MIN_TWINS and np.gcd.reduce(parts) > 1:
         return Copies(sets, matches, in_pool)  # no chance makes every count a multiple
-    if len(counts) < MIN_ROWS:
+    first = np.unique(sets, return_index=True)[1]
+    if pool is None:
+        is_chance = _is_crowded(sample.features.matrix[first])
+    else:  # by nature, a labeled row has a twin as often as a row of the pool has
+        twinned, matched = np.mean(counts[sets] > 1), matches.sum() / len(pool)
+        is_chance = twinned - matched < 3 * np.sqrt(
+            matched * (1 - matched) * (2 / len(sample) + 1 / len(pool))
+        )
+    if is_chance or len(counts) < MIN_ROWS:
         return None
 
-    first = np.unique(sets, return_index=True)[1]
     for label, share in ((True, rate), (False, 1 - rate)):
         own = labels == label
         twins = np.sum(own & (is_rare & (counts > 1))[sets])
@@ -112,6 +119,16 @@ def _equal_rows(sample: Sample, pool: Floats) -> tuple[Indices, Indices, Floats,
     found = pd.Index(distinct).get_indexer(row_hashes(pool))
     matches = np.bincount(found[found >= 0], minlength=len(distinct))
     return sets, counts, matches.astype(np.float64), found >= 0
+
+
+def _is_crowded(distinct: Floats) -> bool:
+    """Where many rows differ from another in one column only, some are equal by chance too."""
+    cells = np.array([row_hashes(column[:, None]) for column in distinct.T])
+    cells *= np.random.default_rng(0).integers(2**63, size=(len(cells), 1), dtype=np.uint64) | 1
+    others = cells.sum(axis=0) - cells
+    return bool(
+        np.any([pd.Index(each).duplicated(keep=False) for each in others], axis=0).mean() > 0.3
+    )
 
 
 def _unrelated(matrix: Floats) -> Floats:

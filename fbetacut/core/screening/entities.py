@@ -50,10 +50,14 @@ def find_entity_columns(
         within, around = _disagreements(codes, sample.labels, repeats)
         is_clear = around - within > 3 * np.sqrt(around)
         is_many = len(sizes) >= _MIN_ENTITIES_ALONE and sizes.mean() <= _MOST_ROWS_ALONE
-        is_entity = is_clear and (position is None or (is_many and within < around / 3))
+        is_entity = is_clear and (position is None or (is_many and within < around / 10))
         if pool is not None and position is not None:
             met = pd.Index(pool.matrix[:, position]).isin(distinct[is_rare]).mean() / share
-            is_new = np.mean(pool.unseen[:, position]) > share / 2 if is_text else is_clear
+            is_new = (
+                np.mean(pool.unseen[:, position]) > share / 2
+                if is_text
+                else is_clear and within < around / 3
+            )
             is_entity = (is_new and met < 1 / 3) or (is_entity and met < 3 / 4)
         if is_entity:
             groups = np.where((codes >= 0) & is_rare[codes], codes, -2 - np.arange(len(codes)))

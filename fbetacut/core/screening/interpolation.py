@@ -4,7 +4,7 @@ import numpy as np
 
 from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.core.model.sample import Sample
-from fbetacut.core.screening.neighbours import nearest_others, some_of
+from fbetacut.core.screening.neighbours import bounded, nearest_others, some_of
 
 _QUERIES = 60
 _NEIGHBOURS = 12
@@ -21,14 +21,14 @@ def interpolated_share(sample: Sample) -> tuple[bool, float] | None:
     if len(numeric) < 2 or min(labels.sum(), (~labels).sum()) < _MIN_ROWS:
         return None
     some = sample.features.matrix[some_of(len(sample), 1000)][:, numeric]
-    some = np.where(np.isfinite(some), some, 0)
+    some = bounded(some, 0)
     steps = _steps(some)
     # The columns with the most different values are the ones that can prove it.
     telling = np.argsort([-len(np.unique(column)) for column in some.T])[:_MOST_COLUMNS]
     shares = {}
     for label in (True, False):
         own = sample.features.matrix[labels == label][:, numeric]
-        own, rows = np.where(np.isfinite(own), own, 0), some_of(len(own), _QUERIES)
+        own, rows = bounded(own, 0), some_of(len(own), _QUERIES)
         # In the columns' own units, as the resampling saw them.
         found = nearest_others(own - some.mean(axis=0), rows, _NEIGHBOURS)[1]
         offsets = ((own[found] - own[rows, None]) / steps)[:, :, telling]

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 class Known:
     """What the user has settled: `trusted` columns, those with `roles`, and stated `numbers`.
 
-    With `has_class_rate`, the user has said how the pool differs from the labeled rows.
+    `has_class_rate` and `chosen_by_features` each say how the labeled rows differ from the pool.
     """
 
     trusted: Collection[str] = ()
     roles: Collection[str] = ()
     has_class_rate: bool = False
+    chosen_by_features: bool = False
     numbers: Collection[str] = ()

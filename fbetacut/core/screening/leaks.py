@@ -7,6 +7,7 @@ import numpy as np
 
 from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.core.model.sample import Sample
+from fbetacut.core.screening.unset_columns import unset_in_pool
 
 _MIN_ROWS, _MIN_TELLING_ROWS = 50, 10
 _PURE = 0.9
@@ -48,6 +49,10 @@ def find_leaks(sample: Sample, pool: Floats | None, skipped: Collection[str]) ->
         ):
             if feature.column not in found or is_proven > found[feature.column].is_proven:
                 found[feature.column] = Leak(feature.column, evidence, is_proven)
+    if pool is not None and not any(leak.is_proven for leak in found.values()):
+        found |= {
+            n: Leak(n, why, True) for n, why in unset_in_pool(sample, pool) if n not in skipped
+        }
     return [*found.values()]
 
 
@@ -60,17 +65,19 @@ def _signs(
             hits, strays = int(np.sum(inside & own)), int(np.sum(inside & ~own))
             if hits < _MIN_TELLING_ROWS or hits < _PURE * (hits + strays):
                 continue
-            is_whole = hits >= _NEARLY_ALL * own.sum() and strays <= 0.02 * np.sum(~own)
-            is_part = is_marker and own.mean() <= 0.75 and hits >= _SOME * own.sum()
+            share, stray_share = hits / own.sum(), strays / np.sum(~own)
+            is_whole = share >= _NEARLY_ALL and stray_share <= 0.02
+            is_part = is_marker and own.mean() <= 0.75 and share >= _SOME
             evidence = f"it marks {hits:,} of the {own.sum():,} {name} and {strays:,} other rows"
             if pool is not None and (is_whole or is_part):
                 expected, met = inside.mean() * len(pool), int(region(pool).sum())
-                if expected >= _MIN_TELLING_ROWS and met <= _LACKING * expected * (
-                    is_marker or not met
-                ):
+                if expected >= _MIN_TELLING_ROWS and met <= _LACKING * expected * is_marker:
                     yield f"{evidence}, but {met:,} of {len(pool):,} rows of the pool", True
-            if is_whole:
-                yield evidence, is_marker
+            # An honest column errs now and then. Without a pool to vouch for it, less is enough.
+            least = 0.5 if pool is None and own.mean() <= 0.5 else 0.99
+            is_exact = is_marker and stray_share <= 0.002 and share >= least and hits >= 20
+            if is_exact or is_whole:
+                yield evidence, bool(is_exact)
 
 
 def _regions(column: Floats, own: Flags, is_category: bool) -> Iterator[tuple[Region, bool]]:
@@ -95,6 +102,6 @@ def _regions(column: Floats, own: Flags, is_category: bool) -> Iterator[tuple[Re
     elif not is_category:
         yield np.isnan, True
         if len(filled := column[own & ~np.isnan(column)]):
-            low, high = np.quantile(filled, [0.02, 0.98], method="nearest")
+            low, high = np.quantile(filled, [0.08, 0.92], method="nearest")
             yield (lambda values: values >= low), False
             yield (lambda values: values <= high), False

@@ -30,9 +30,9 @@ def merge_copies(sample: Sample, copies: Copies) -> Sample:
     worth = counts / kept if copies.in_pool else np.where(is_one, evidence / total, 1)
     weights = (np.bincount(part, sample.weights) / counts * worth)[part]
 
-    # The latest row stands for its part, and the table's order has no say.
-    times = np.zeros(len(sample)) if sample.times is None else sample.times
-    order = np.lexsort([sample.features.hashes, -times, part])
+    # A hash picks the row that stays, so that no order has a say and every period keeps some.
+    times = pd.util.hash_array(np.zeros(len(sample)) if sample.times is None else sample.times)
+    order = np.lexsort([pd.util.hash_array(sample.features.hashes + times), part])
     rank = np.empty(len(sample), np.intp)
     rank[order] = np.arange(len(sample)) - part[order].searchsorted(part[order])
     rows = np.flatnonzero(rank % (counts // kept)[part] == 0)

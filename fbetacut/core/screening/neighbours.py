@@ -30,7 +30,9 @@ class Space:
 
     @classmethod
     def of(cls, matrix: Floats, categorical: list[int]) -> Self:
-        some = np.ma.masked_invalid(matrix[some_of(len(matrix), _ROWS_FOR_A_SCALE)])
+        some = np.ma.masked_invalid(
+            bounded(matrix[some_of(len(matrix), _ROWS_FOR_A_SCALE)], np.nan)
+        )
         centres = np.ma.median(some, axis=0).filled(0)
         scales = np.abs(some - centres).mean(axis=0).filled(0)
         gaps = np.ma.getmaskarray(some).sum(axis=0) > 0
@@ -39,6 +41,7 @@ class Space:
     def points(self, matrix: Floats) -> Points:
         axes = []
         for position, column in enumerate(matrix.T):
+            column = bounded(column, np.nan)
             is_filled = np.isfinite(column)
             if position in self.categorical:
                 axes += [*_directions(np.where(is_filled, column + 1, 0).astype(np.intp), position)]
@@ -67,6 +70,11 @@ def nearest_others(points: Points, rows: Indices, count: int) -> tuple[Floats, I
     distances, found = nearest(points, points[rows], count + 1)
     others = np.argsort(found == rows[:, None], axis=1, kind="stable")[:, :count]
     return np.take_along_axis(distances, others, 1), np.take_along_axis(found, others, 1)
+
+
+def bounded(values: Floats, gap: float) -> Floats:
+    """A value too large to square, such as the largest float, is a code for a gap."""
+    return np.where(np.abs(values) < 1e100, values, gap)
 
 
 def some_of(rows: int, most: int) -> Indices:

@@ -37,6 +37,11 @@ class Ranks:
     def between(self, low: float, high: float) -> float:
         return float(np.average((self.shares >= low) & (self.shares < high), weights=self.weights))
 
+    @property
+    def surplus(self) -> float:
+        """In standard errors, how far the mean rank lies above the pool's."""
+        return float(np.average(self.shares, weights=self.weights) - 0.5) / (self.noise / 12) ** 0.5
+
     def excess(self, top: float) -> float:
         """In standard errors, how many more rows than expected lie in this top share."""
         return (self.between(1 - top, 1) - top) / (top * (1 - top) * self.noise) ** 0.5

@@ -1,6 +1,6 @@
 """The screening of a labeled table, which the flows, the backtest and the estimator share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -50,27 +50,8 @@ def screen(sample: Sample, pool: Glimpse, known: Known) -> Screened:
         return other_rows(sample, pool.under(contract, sample.features.contract))
 
     sample, findings = leave_out_row_ids(sample, known)
-    entities = _find_entities(sample, pool_for(sample), known)
-    names = [column for column in entities if column.is_name]
-    sample, on_names = _leave_out_names(sample, [column.name for column in names])
-    merged, on_copies = _merge(
-        with_groups(sample, names[0].groups) if names else sample, pool_for(sample)
-    )
-    if on_copies and not names:  # copies share every value, so no column stood out among them
-        entities = _find_entities(merged, pool_for(merged), known)
-    if entities and not names:
-        merged = with_groups(merged, entities[0].groups)
-    if sample.groups is None and merged.groups is not None and pd.Index(merged.groups).is_unique:
-        merged = replace(merged, groups=None)
-    findings += on_names + on_copies
-    if entities and merged.groups is not None:
-        message = (
-            f"Rows with the same {(names or entities)[0].name!r} belong together, and are held out "
-            "together, as with a group column (trusted_columns)."
-        )
-        findings.append(Finding("note", message))
-    sample, group = merged, names[0].name if names else None
-
+    sample, group, on_repeats = _separate(sample, pool_for, known)
+    findings += on_repeats
     others = pool_for(sample)
     leaks = find_leaks(sample, others.matrix if len(others) else None, known.trusted)
     findings += [Finding("warning", leak.warning()) for leak in leaks]
@@ -81,6 +62,7 @@ def screen(sample: Sample, pool: Glimpse, known: Known) -> Screened:
     negatives_each = np.sum(~labels) / labels.sum()
     mismatch = None if known.has_class_rate else find_mismatch(sample, others, negatives_each)
     if mismatch is not None:
+        mismatch = mismatch.by_features() if known.chosen_by_features else mismatch
         sample = replace(sample, is_selected=mismatch.began_at_random)
         how = "hold more high scores than" if mismatch.is_top_heavy else "score otherwise than"
         message = (
@@ -88,6 +70,32 @@ def screen(sample: Sample, pool: Glimpse, known: Known) -> Screened:
         )
         findings.append(Finding("note", message))
     return Screened(sample, findings, group, {}, mismatch)
+
+
+def _separate(
+    sample: Sample, pool_for: Callable[[Sample], Glimpse], known: Known
+) -> tuple[Sample, str | None, list[Finding]]:
+    """Merge copies, and group each customer's rows. Also gives the column that names them."""
+    entities = _find_entities(sample, pool_for(sample), known)
+    names = [column for column in entities if column.is_name]
+    merged, findings = _leave_out_names(sample, [column.name for column in names])
+    merged = with_groups(merged, names[0].groups) if names else merged
+    merged, on_copies = _merge(merged, pool_for(merged))
+    if on_copies:  # copies share every value, so no column stood out among them
+        merged, on_ids = leave_out_row_ids(merged, known)
+        findings += on_copies + on_ids
+        entities = names or _find_entities(merged, pool_for(merged), known)
+    if entities and not names:
+        merged = with_groups(merged, entities[0].groups)
+    if sample.groups is None and merged.groups is not None and pd.Index(merged.groups).is_unique:
+        merged = replace(merged, groups=None)
+    if entities and merged.groups is not None:
+        message = (
+            f"Rows with the same {(names or entities)[0].name!r} belong together, and are held out "
+            "together, as with a group column (trusted_columns)."
+        )
+        findings.append(Finding("note", message))
+    return merged, names[0].name if names else None, findings
 
 
 def _find_entities(sample: Sample, pool: Glimpse, known: Known) -> list[EntityColumn]:

@@ -12,7 +12,7 @@ from fbetacut.core.model.eta import FittedEta, LikePool
 from fbetacut.core.model.scores import ScoresInMemory
 from fbetacut.core.screening.neighbours import some_of
 from fbetacut.core.screening.ranks import tell_apart
-from fbetacut.core.screening.selection import Mismatch
+from fbetacut.core.screening.selection import HOW_TO_SETTLE, Mismatch
 
 _ROWS_OF_A_STRATUM, _MOST_STRATA = 25, 200
 _MOST_POOL_ROWS = 5000
@@ -53,8 +53,8 @@ def weigh_like_pool(fitted: FittedEta, mismatch: Mismatch | None, pool: Glimpse)
         reason = (
             f"The labeled rows are {before:.1%} positive. The pool may have other kinds of rows, "
             f"or the same kinds with about {rate:.1%} positives, and only labels drawn from it at "
-            "random can tell. The forecast takes the first, and its interval spans both. For the "
-            "second, set class_rate or prior_correction (under learning, in a job file)."
+            "random can tell. The forecast takes the first, and its interval spans both. "
+            + HOW_TO_SETTLE
         )
         like_pool = LikePool(weights, reason, float(logit(rate) - logit(before)))
     return replace(fitted, out_of_fold=replace(out_of_fold, like_pool=like_pool))
@@ -62,12 +62,13 @@ def weigh_like_pool(fitted: FittedEta, mismatch: Mismatch | None, pool: Glimpse)
 
 def _matched(weights: Floats, ours: Floats, pool_weights: Floats, theirs: Floats) -> Floats:
     """Scaled so that each stratum of a score has the share that it has in the pool."""
-    count = int(np.clip(np.count_nonzero(weights) // _ROWS_OF_A_STRATUM, 2, _MOST_STRATA))
+    count = min(int(np.count_nonzero(weights)) // _ROWS_OF_A_STRATUM, len(theirs) // 4)
+    count = int(np.clip(count, 2, _MOST_STRATA))
     edges = np.quantile(ours[weights > 0], np.arange(1, count) / count, method="lower")
     edges = np.unique(edges[edges < ours[weights > 0].max()])
     strata = np.searchsorted(edges, ours)
-    # Half a row more, so that a stratum which a small pool happens to miss still counts.
+    # A little more, so that a stratum which a small pool happens to miss still counts.
     wanted = np.bincount(np.searchsorted(edges, theirs), pool_weights, len(edges) + 1)
-    wanted = wanted + pool_weights.mean() / 2
+    wanted = wanted + pool_weights.mean() / 10
     matched = weights * (wanted / np.bincount(strata, weights))[strata]
     return matched / matched.mean()
