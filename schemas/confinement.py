@@ -81,7 +81,7 @@ class Confinement(BaseModel):
                     self._check_kind(name, location)
                     if not location.startswith(SQL):
                         self._check_place(name, location, places)
-                        _check_not_taken(name, location, places, [self, *neighbours])
+                        _check_not_taken(name, location, places, [self, *neighbours], date)
 
     def _check_kind(self, name: str, location: str) -> None:
         own = self.paths(_INPUTS if name in _INPUTS else _OUTPUTS)
@@ -117,7 +117,9 @@ def environment_of(jobs: Sequence[Job]) -> dict[str, str]:
     return {CONFINEMENT_ENV: json.dumps({j.model: Confinement.of(j).model_dump() for j in jobs})}
 
 
-def _check_not_taken(name: str, location: str, places: Places, jobs: list[Confinement]) -> None:
+def _check_not_taken(
+    name: str, location: str, places: Places, jobs: list[Confinement], date: dt.date
+) -> None:
     def refuse(cause: str) -> InputError:
         return InputError(f"{name} is {location}, {cause}. Choose another name.")
 
@@ -126,11 +128,11 @@ def _check_not_taken(name: str, location: str, places: Places, jobs: list[Confin
         stores = [f"{each.rstrip('/')}/fbetacut-*" for each in job.paths(["work_folder"])]
         model = job.forms["score"]["model"]
         stores += [f"{each.rstrip('/')}/{model}" for each in job.paths(["record_folder"])]
-        if places.touches(location, stores):
+        if places.touches(location, [*stores, *(f"{each}/**" for each in stores)], date):
             raise refuse("where a job keeps its decision record or its work")
         if name not in _INPUTS:
-            if job.file and places.touches(location, [job.file]):
+            if job.file and places.touches(location, [job.file], date):
                 raise refuse("which is a job file")
-            if places.touches(location, job.paths(_INPUTS)):
+            if places.touches(location, job.paths(_INPUTS), date):
                 whose = "the job" if job is jobs[0] else f"the job {model!r}"
                 raise refuse(f"which {whose} reads")

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -17,10 +17,12 @@ _CLIMBS = re.compile(r"(?i)(^|[/\\#])(\.|%2e){2}($|[/\\#])")
 class Places:
     """`real_paths` gives every local path that a location can lead to, its own first.
 
+    `lands_in` tells whether a table would take in any of some files, as it does for a command.
     `stores` are the patterns of what fbetacut keeps in `home`.
     """
 
     real_paths: Callable[[str], Iterator[Path]]
+    lands_in: Callable[[Iterable[str], str, dt.date], bool]
     home: Path
     stores: Sequence[str]
 
@@ -45,10 +47,10 @@ class Places:
             for path in self._reached(location)
         )
 
-    def touches(self, location: str, paths: Sequence[str]) -> bool:
+    def touches(self, location: str, paths: Sequence[str], date: dt.date) -> bool:
         """Whether it names any file that these paths, patterns or folders could take in."""
-        patterns = [self._real(_DATE.sub(_any_name, p).partition("#")[0]) for p in _files(paths)]
-        return any(_takes_in(each, path) for path in self._reached(location) for each in patterns)
+        reached = {location, *self._reached(location)}
+        return any(self.lands_in(reached, each, date) for each in paths)
 
     def is_in_home(self, location: str, folders: Sequence[str]) -> bool:
         """Only its stores count where the job's own folder is the home, or lies in it."""
@@ -90,20 +92,6 @@ def _shows(root: Path, path: Path) -> bool:
 def _any_day(placeholder: re.Match[str]) -> str:
     """Digits only, or data/{date}.csv would stand for every table beside the job's own."""
     return re.sub(r"\d", "[0-9]", fill_date(placeholder[0], dt.date(2000, 11, 11)))
-
-
-def _any_name(placeholder: re.Match[str]) -> str:
-    return "*" + "/*" * placeholder[0].count("/")
-
-
-def _takes_in(pattern: str, path: str) -> bool:
-    """As a match, or as a file under one."""
-    if f"{path}/".startswith(f"{pattern}/"):
-        return True
-    if "**" in pattern:
-        return fnmatch(path, pattern.replace("**/", "*"))
-    parts, wanted = path.split("/"), pattern.split("/")
-    return len(parts) >= len(wanted) and all(map(fnmatch, parts, wanted))
 
 
 def _matches(path: Path, pattern: Path) -> bool:

@@ -16,6 +16,7 @@ from fbetacut.schemas.places import Places
 from fbetacut.schemas.section import Section
 from fbetacut.schemas.settings import PATH_SETTINGS
 from fbetacut.stores.home import STORES, Home
+from fbetacut.stores.overlap import lands_in
 from fbetacut.stores.paths import anchor, real_paths
 
 S = TypeVar("S", bound=Section)
@@ -39,7 +40,8 @@ def confine(
         folder = Path(job.file).parent
         paths = {name: path for name in PATH_SETTINGS if (path := getattr(settings, name, None))}
         settings = settings.model_copy(update={n: anchor(p, folder) for n, p in paths.items()})
-    job.check(flow, settings, Places(real_paths, Home.find().path, STORES), neighbours, due)
+    places = Places(real_paths, lands_in, Home.find().path, STORES)
+    job.check(flow, settings, places, neighbours, due)
     return settings
 
 

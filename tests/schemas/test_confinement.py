@@ -171,18 +171,24 @@ def test_a_confined_run_cannot_move_the_record(start, folder):
 
 
 @pytest.mark.parametrize(
-    "pool",
+    ("pool", "inside", "outside"),
     [
-        "data/in/a.csv",
-        "data/in",
-        "data/in/*.csv",
-        "data/in/{date}.csv",
-        "data/in/**/*.csv",
-        "data/{date:%Y/%m}.csv",
+        ("data/in/a.csv", "data/in/a.csv", "data/a.csv"),
+        ("data/in", "data/in/a.csv", "data/a.csv"),
+        ("data/in/*.csv", "data/in/a.csv", "data/a.csv"),
+        ("data/in/**/*.csv", "data/in/a.csv", "data/a.csv"),
+        ("data/{date}.csv", "data/2031-01-01.csv", "data/2031-01-01-flags.csv"),
+        ("data/{date:%Y/%m}.csv", "data/2031/01.csv", "data/flags/01.csv"),
     ],
 )
-def test_a_confined_run_cannot_write_into_the_jobs_inputs(start, pool):
+def test_a_confined_run_cannot_write_into_the_jobs_inputs(start, pool, inside, outside):
     job = f"confine: [data]\npool: '{pool}'"
-    assert start(job, out="HERE/data/a.csv").out.endswith("data/a.csv")
+    assert start(job, out=outside).out.endswith(outside)
     with pytest.raises(InputError, match="which the job reads"):
-        start(job, out="HERE/data/in/a.csv")
+        start(job, out=inside)
+
+
+@pytest.mark.parametrize("file", ["kept/b", "kept/b/x/_batch.json", "w/fbetacut-1/a/rows.parquet"])
+def test_a_run_reads_nothing_of_a_record_or_of_other_runs_work(start, file):
+    with pytest.raises(InputError, match="decision record or its work"):
+        start("work_folder: w", file=file)

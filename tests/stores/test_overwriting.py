@@ -60,6 +60,8 @@ def test_earlier_output_and_an_empty_file_are_replaced(out, rows, tmp_path):
     [
         ("data/labeled.csv", "data/labeled.csv", "data/labeled.csv.csv"),
         ("data", "data/new/x.csv", "data2/x.csv"),
+        ("data", "data/_day=1/x.csv", "data/_scores/x.csv"),
+        ("data/{date:%A}.csv", "data/Monday.csv", "data/flags.csv"),
         ("later/", "later/x.csv", "later.csv"),
         ("data/*.csv", "data/x.csv", "data/flags/x.csv"),
         ("data/**/p[0-4].csv", "data/a/b/p3.csv", "data/p7.csv"),
@@ -74,11 +76,12 @@ def test_earlier_output_and_an_empty_file_are_replaced(out, rows, tmp_path):
     ],
 )
 def test_what_a_table_takes_in(table, inside, outside, tmp_path):
-    for folder in ("data", "far"):
+    for folder in ("data", "data/_scores", "far"):
         (tmp_path / folder).mkdir()
+    (tmp_path / "data/_scores/x.csv").touch()
     (tmp_path / "link").symlink_to("data")
     (tmp_path / "data/near").symlink_to("../far")
-    assert (lands_in(inside, table, DAY), lands_in(outside, table, DAY)) == (True, False)
+    assert [lands_in([file], table, DAY) for file in (inside, outside)] == [True, False]
 
 
 def test_nothing_lands_among_a_jobs_inputs_even_when_told_to_overwrite():
