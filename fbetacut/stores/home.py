@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from fbetacut.errors import InputError
 from fbetacut.stores.atomic import replacing, unwritable
 from fbetacut.stores.owner import has_died, is_elsewhere, this_process
-from fbetacut.stores.private import OWNER_ONLY, make_private, restrict
+from fbetacut.stores.private import OWNER_ONLY, make_private, shut_out_others
 
 PREFECT_PORT = 4200
 MLFLOW_PORT = 5000
@@ -39,7 +39,7 @@ class Home:
             # The user may have named a folder of their own, whose files git and other people
             # should go on seeing. Then only what we keep in it is private.
             if not any(self.path.iterdir()):
-                restrict(self.path, OWNER_ONLY)
+                shut_out_others(self.path)
                 (self.path / ".gitignore").write_text("*\n")
             for folder in (self.prefect, self.logs, self.artifacts, self.records):
                 make_private(folder)

@@ -25,6 +25,12 @@ def make_private(folder: Path) -> Path:
     return folder
 
 
+def shut_out_others(folder: Path) -> None:
+    """A group that the folder was given to, by the set-group-ID bit, keeps what it may do."""
+    mode = stat.S_IMODE(folder.stat().st_mode)
+    restrict(folder, mode & ~stat.S_IRWXO if mode & stat.S_ISGID else OWNER_ONLY)
+
+
 def restrict(path: Path, mode: int) -> None:
     with suppress(PermissionError):  # a volume that is root's, or a file system without modes
         path.chmod(mode)
