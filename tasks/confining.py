@@ -17,7 +17,7 @@ from fbetacut.schemas.section import Section
 from fbetacut.schemas.settings import PATH_SETTINGS
 from fbetacut.stores.home import STORES, Home
 from fbetacut.stores.overlap import lands_in
-from fbetacut.stores.paths import anchor, real_paths
+from fbetacut.stores.paths import anchor, real_paths, without_climbs
 
 S = TypeVar("S", bound=Section)
 
@@ -37,9 +37,11 @@ def confine(
 ) -> S:
     """The settings to run with. A form's paths are relative to the job file, as its own are."""
     if job.file:
-        folder = Path(job.file).parent
+        folder, own = Path(job.file).parent, job.paths()
         paths = {name: path for name in PATH_SETTINGS if (path := getattr(settings, name, None))}
-        settings = settings.model_copy(update={n: anchor(p, folder) for n, p in paths.items()})
+        # The job's own paths may hold `..`, and the form is filled in with them.
+        changed = {n: without_climbs(anchor(p, folder)) for n, p in paths.items() if p not in own}
+        settings = settings.model_copy(update=changed)
     places = Places(real_paths, lands_in, Home.find().path, STORES)
     job.check(flow, settings, places, neighbours, due)
     return settings

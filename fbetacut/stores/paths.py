@@ -24,6 +24,14 @@ def anchor(path: str, folder: Path) -> str:
     return str(folder.absolute() / Path(path).expanduser())
 
 
+def without_climbs(path: str) -> str:
+    """The same place, named without `..` where all that comes before it is a folder."""
+    folder, climb, rest = path.rpartition("/../")
+    if not (climb and Path(path).is_absolute() and os.path.isdir(folder)):  # noqa: PTH112
+        return path
+    return str(Path(os.path.realpath(folder + climb), rest.lstrip("/")))
+
+
 def expand(path: Path) -> tuple[Path, Iterator[Path]]:
     """A folder, and what the path stands for under it: all that it holds, or a pattern's matches.
 

@@ -192,3 +192,21 @@ def test_a_confined_run_cannot_write_into_the_jobs_inputs(start, pool, inside, o
 def test_a_run_reads_nothing_of_a_record_or_of_other_runs_work(start, file):
     with pytest.raises(InputError, match="decision record or its work"):
         start("work_folder: w", file=file)
+
+
+def test_a_job_that_is_named_or_names_its_data_through_dots_takes_a_forms_paths(tmp_path):
+    for folder in ("here", "jobs", "data"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "jobs/job.yaml").write_text("score: {file: '../data/{date}.csv', out: o.csv}")
+    job = read_job(tmp_path / "here/../jobs/job.yaml")
+
+    def start(**changes):
+        settings = parse_settings(DEPLOYED["score"], job.form("score") | changes)
+        return confining.confine(Confinement.of(job), "score", settings)
+
+    own = job.form("score")["file"]
+    assert (start().file, start(out="a.csv").out) == (own, str(tmp_path / "jobs/a.csv"))
+    day = start(file=own.replace("{date}", "2026-01-31"))
+    assert day.file == str(tmp_path / "data/2026-01-31.csv")
+    with pytest.raises(InputError, match="confines its runs"):
+        start(file="../data/salaries.csv")
