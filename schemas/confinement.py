@@ -44,7 +44,7 @@ class Confinement(BaseModel):
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        kept = {*_FIXED, *PATH_SETTINGS}
+        kept = {*_FIXED, *PATH_SETTINGS, "version"}
         forms = {flow: {k: v for k, v in job.form(flow).items() if k in kept} for flow in DEPLOYED}
         places = job.values.get("confine", [str(job.file.parent)])
         return cls(forms=forms, places=places, file=str(job.file))

@@ -13,20 +13,30 @@ _INPUTS = ("labeled", "pool", "test", "file", "labels")
 
 @dataclass(frozen=True)
 class JobPaths:
-    """`inputs` are pairs of a setting and its location. `out` is where the job's scores go."""
+    """`inputs` are pairs of a setting and its location.
+
+    `out` is where the job's scores go, and `version` what it scores with, if not the champion.
+    """
 
     inputs: tuple[tuple[str, str], ...] = ()
     out: str | None = None
+    version: str | None = None
 
     @classmethod
     def of(cls, forms: Mapping[str, Mapping[str, Any]]) -> Self:
         """`forms` holds settings by flow."""
         named = ((name, form.get(name)) for form in forms.values() for name in _INPUTS)
         inputs = dict.fromkeys((name, path) for name, path in named if isinstance(path, str))
-        return cls(tuple(inputs), forms.get("score", {}).get("out"))
+        score = forms.get("score", {})
+        version = score.get("version")
+        return cls(tuple(inputs), score.get("out"), None if version is None else str(version))
+
+    def scores_with(self, version: int | None) -> bool:
+        return self.version == str(version)
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(tuple(dict.fromkeys(self.inputs + other.inputs)), self.out or other.out)
+        inputs = tuple(dict.fromkeys(self.inputs + other.inputs))
+        return type(self)(inputs, self.out or other.out, self.version or other.version)
 
 
 NO_JOB = JobPaths()

@@ -12,6 +12,7 @@ from fbetacut.schemas.record import Entries
 from fbetacut.schemas.results import ScoreResult
 from fbetacut.schemas.scores import batch_findings
 from fbetacut.schemas.settings import ScoreSettings
+from fbetacut.stores.ledger import read_ledger
 from fbetacut.stores.output import Destination
 from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
@@ -20,6 +21,7 @@ from fbetacut.stores.work.batch_job import BatchJob
 from fbetacut.stores.work.decided import Decided
 from fbetacut.stores.work.shipping import Shipped
 from fbetacut.stores.work.source import Source
+from fbetacut.tasks.destination import job_paths
 from fbetacut.tasks.step import io_step, run_time, say, say_findings, step
 from fbetacut.tasks.workers import Workers
 
@@ -40,7 +42,13 @@ def load_for_scoring(settings: ScoreSettings) -> tuple[Version, SavedModel, bool
 
 @io_step
 def is_live(version: Version) -> bool:
-    return Registry(version.model).champion_number() == version.number
+    """A job file may hold on to a former champion, and its flags are acted on all the same."""
+    registry = Registry(version.model)
+    if registry.champion_number() == version.number:
+        return True
+    return job_paths().scores_with(version.number) and any(
+        change.champion == version.number for change in read_ledger(registry).history.changes
+    )
 
 
 @step

@@ -19,7 +19,7 @@ from fbetacut.stores.atomic import remove_abandoned_drafts, replacing, unwritabl
 from fbetacut.stores.frames import Escaped, Frames, save_frames
 from fbetacut.stores.object_store import ObjectStore
 from fbetacut.stores.overlap import check_apart, is_same_file
-from fbetacut.stores.own_files import Present
+from fbetacut.stores.own_files import is_own_output
 from fbetacut.stores.paths import short_name
 
 _OVERWRITE = "Choose another name or, to replace it, pass --overwrite (the setting overwrite)."
@@ -102,19 +102,19 @@ class Destination:
         else:
             is_there = _check_local(Path(location))
         check_apart(location, job, self.date)
-        if not is_there or self.settings.overwrite:
+        if self.settings.overwrite:
             return
-        present = Present.at(location, self.settings.storage)
-        if not present.is_ours:
+        if is_there and not is_own_output(location, self.settings.storage):
             raise InputError(
                 f"{location} exists, and is not scores or rejects as fbetacut wrote them. "
                 f"{_OVERWRITE}"
             )
-        is_live = job.out is not None and _is_same(location, fill_date(job.out, self.date))
-        if self.is_trial and is_live and present.version not in (None, str(self.settings.version)):
+        is_jobs = job.out is not None and _is_same(location, fill_date(job.out, self.date))
+        if is_jobs and self.is_trial and not job.scores_with(self.settings.version):
             raise InputError(
-                f"{location} holds the job's flags by version {present.version}, and this run is "
-                f"only a trial of version {self.settings.version}. {_OVERWRITE}"
+                f"{location} is where the job's flags go, and this run is only a trial of version "
+                f"{self.settings.version}. Choose another --out or, to write there all the same, "
+                "pass --overwrite (the setting overwrite)."
             )
 
     def _write(self, frames: Frames, location: str) -> dict[str, Escaped]:

@@ -12,6 +12,8 @@ from fbetacut.flows.audit import audit
 from fbetacut.flows.rethreshold import rethreshold
 from fbetacut.flows.score import score
 from fbetacut.flows.train import train
+from fbetacut.schemas.job import Job
+from fbetacut.schemas.job_paths import running_for
 from fbetacut.stores import promotion
 from fbetacut.stores.audited_misses import audited_misses
 from fbetacut.stores.registry import Registry
@@ -99,6 +101,19 @@ def test_the_audit_sees_the_last_live_decisions_and_no_trial(scored, where, tmp_
     assert "Weighted F1" in Path(result.report).read_text()
     miss = fscore - period["expected_fscore"], period["fscore_sd"]
     assert audited_misses(MODEL, 1) == [pytest.approx(miss, abs=1e-6)]
+
+
+def test_a_job_that_holds_on_to_a_former_champion_is_live(scored, tmp_path):
+    day = {"date": "2026-01-05", "limits": {"alerts_per_day": 50}}
+    promotion.promote(registry := Registry(MODEL), 2)
+    promotion.rollback(registry)  # whose pin keeps the next version from going live
+    never_live = rethreshold(pool=save(ROWS, tmp_path / "pool.csv"), beta=2, model=MODEL)
+    promotion.unpin(registry)
+    with running_for(Job({"score": {"version": str(never_live.version)}})):
+        assert [scored(version=n, **day).trial for n in (never_live.version, 2)] == [True, True]
+    with running_for(Job({"score": {"version": "2"}})):
+        held = scored(version=2, **day)
+    assert (held.trial, held.recorded, spent("2026-01-05")) == (False, 1000, 50)
 
 
 def test_an_audit_says_what_it_could_not_judge_or_weigh(scored, where, tmp_path):

@@ -99,13 +99,15 @@ def test_rejects_may_not_reach_the_scores_through_a_link(rejects, tmp_path):
         destination(rejects=rejects).check()
 
 
-@pytest.mark.parametrize("out", ["out.csv", "out.parquet"])
-def test_a_trial_does_not_replace_the_jobs_flags(out):
-    destination(out).write([SCORES], [])
-    trial = replace(destination(out, version=2), is_trial=True)
+@pytest.mark.parametrize("is_there", [False, True])
+def test_a_trial_stays_away_from_the_jobs_flags_unless_it_is_the_jobs_own(is_there):
+    if is_there:
+        destination().write([SCORES], [])
+    trial = replace(destination(version=2), is_trial=True)
     trial.check(NO_JOB)
+    trial.check(JobPaths.of({"score": {"out": "out.csv", "version": 2}}))
     with pytest.raises(InputError, match="only a trial of version 2"):
-        trial.check(JobPaths(out=out))
+        trial.check(JobPaths(out="out.csv"))
 
 
 def test_in_a_database(tmp_path):
