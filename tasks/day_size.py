@@ -40,7 +40,7 @@ def measure_day(
             return found(rows, f"the pool's column {time!r}")
     if pool.rows and settings.pool and _is_daily(settings.pool):
         return found(pool.rows, "the pool, whose path names one day")
-    if rows := recorded_day_size(Record.of(settings), run_time(settings).date()):
+    if rows := recorded_day_size(Record.of(settings), run_time(settings).date(), pool.rows):
         return found(rows, "the decision record")
     return None
 

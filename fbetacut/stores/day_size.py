@@ -2,6 +2,7 @@
 
 import datetime as dt
 from itertools import groupby
+from statistics import median_low
 
 import numpy as np
 
@@ -24,11 +25,16 @@ def count_days(column: str, settings: DataSettings, partition: Partition) -> Day
     return days
 
 
-def recorded_day_size(record: Record, today: dt.date) -> float | None:
+def recorded_day_size(record: Record, today: dt.date, pool_rows: int) -> float | None:
     """The median of the latest days. Today is not over, so it counts only if it is the first."""
     days = {date: [*own] for date, own in groupby(record.batches(), lambda batch: batch.date)}
     dates = [date for date in days if date < today][-_RECORDED_DAYS:] or [*days.keys() & {today}]
-    return float(np.median([_rows(record, days[date]) for date in dates])) if dates else None
+    sizes = [_rows(record, days[date]) for date in dates]
+    # People score their whole pool once, at the start, however many days it spans.
+    if not sizes or (len(sizes) == 1 and pool_rows / 2 < sizes[0] < 2 * pool_rows):
+        return None
+    # Too large a day starves the alerts, whereas with too small a one the budget still holds.
+    return float(median_low(sizes))
 
 
 def _rows(record: Record, batches: list[Batch]) -> int:
