@@ -1,6 +1,7 @@
 """F1 and the forecast's error when the pool is not like the labels."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -23,6 +24,7 @@ from benchmarks.accuracy.peers import default_lightgbm, tune, with_categories
 from fbetacut.core.model.eta import FittedEta
 from fbetacut.core.model.shift import Shift
 from fbetacut.core.screening.screen import Screened
+from fbetacut.errors import InputError
 
 PERIODS, WARM_UP, LABELS_IN_TIME = 20, 4, 4000
 
@@ -66,15 +68,18 @@ def tuner_on(cell: Cell) -> tuple[np.ndarray, float]:
 
 def compare(
     fitted: FittedEta,
-    screened: Screened,
+    screened: Screened | None,
     cell: Cell,
     shifts: dict[str, Shift],
     tuner: tuple[np.ndarray, float],
 ) -> list[Record]:
-    """One model under several settings, and the tuner."""
+    """One model under several settings, and the tuner. `screened` is None for refused labels."""
     records = [{"method": "tuner", "fscore": fscore(cell.truth, tuner[0]), "claim": tuner[1]}]
     for method, shift in shifts.items():
-        found = replace(screened, mismatch=None) if shift.has_class_rate else screened
+        found = Screened(fitted.out_of_fold.sample) if shift.has_class_rate else screened
+        if found is None:
+            records.append({"method": method, "refused": True})
+            continue
         run = on_pool(fitted, found, cell, shift)
         scores = run.fitted.eta.calibrator(run.scores.log_odds)
         records.append({"method": method} | judge(run.solve(1.0, 0), scores, cell.truth))
@@ -93,7 +98,10 @@ def run_shifts(cell: Cell, ranks: np.ndarray) -> list[Record]:
                 "prior_correction": Shift(prior_correction=True),
             }
             moved = replace(cell, pool=cell.pool[rows], truth=truth)
-            outcomes = compare(fitted, screen_cell(moved), moved, shifts, (flags[rows], claim))
+            screened = None
+            with suppress(InputError):
+                screened = screen_cell(moved)
+            outcomes = compare(fitted, screened, moved, shifts, (flags[rows], claim))
             records += [{"shift": name} | outcome for outcome in outcomes]
     return records
 
@@ -110,7 +118,9 @@ def run_period(cell: Cell, times: np.ndarray) -> list[Record]:
 
 def summarise(records: pd.DataFrame, by: str) -> Iterator[list[object]]:
     """A line for each method within each value of `by`."""
-    for (name, method), runs in records.groupby([by, "method"], sort=False):
+    for (name, method), tried in records.groupby([by, "method"], sort=False):
+        runs = tried.dropna(subset="fscore")
+        refused = f", {len(tried) - len(runs)} of {len(tried)} refused" * (len(runs) < len(tried))
         error = runs["claim"] - runs["fscore"]
         coverage = (
             "" if method == "tuner" else f"{covered(runs, 'fscore', 'fscore_interval').mean():.0%}"
@@ -118,13 +128,14 @@ def summarise(records: pd.DataFrame, by: str) -> Iterator[list[object]]:
         means = runs["fscore"].mean(), error.abs().mean()
         bounds = runs["fscore_interval"].dropna()
         width = (bounds.str[1] - bounds.str[0]).mean() if len(bounds) else ""
-        yield [name, method, *means, f"{error.mean():+.3f}", coverage, width]
+        yield [name, method + refused, *means, f"{error.mean():+.3f}", coverage, width]
 
 
 def main() -> None:
     """Run what is not cached, and print the tables."""
     parser = arguments(__doc__, splits=3)
     parser.add_argument("--ordered", nargs="+", default=(), help="tables whose rows are in time")
+    parser.add_argument("--draw", type=int, default=0, help="the seed of the labels in time")
     parser.add_argument("--labels", type=int, default=1000, help="for the made shifts")
     options = parser.parse_args()
     shifted, in_time = [], []
@@ -139,13 +150,14 @@ def main() -> None:
         periods = np.array_split(np.arange(len(table)), PERIODS)
         for period in range(WARM_UP, PERIODS) if name in options.ordered else ():
             past = np.sort(
-                np.random.RandomState(0).permutation(periods[period][0])[:LABELS_IN_TIME]
+                np.random.RandomState(options.draw).permutation(periods[period][0])[:LABELS_IN_TIME]
             )
             cell = cell_of_rows(name, table, LABELS_IN_TIME, period, past, periods[period])
             in_time += cached(options.cache / "time", cell, partial(run_period, times=past * 1.0))
 
     columns = ["Method", "F1", "Forecast error", "Bias", "Coverage", "Width"]
-    show("Made shifts", ["Pool", *columns], summarise(pd.DataFrame(shifted), "shift"))
+    if shifted:
+        show("Made shifts", ["Pool", *columns], summarise(pd.DataFrame(shifted), "shift"))
     if in_time:
         records = pd.DataFrame(in_time)
         both = pd.concat([records, records.assign(table="Mean")])

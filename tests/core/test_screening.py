@@ -147,10 +147,12 @@ def test_made_up_positives_are_refused():
         fit(pd.concat([CLEAN, made]))
 
 
-def test_a_table_that_was_thinned_to_balance_needs_the_class_rate():
+@pytest.mark.parametrize("each", [1, 1.7])
+def test_a_table_whose_negatives_were_thinned_needs_the_class_rate(each):
     table = customers(2000, signal=0.7).drop(columns="id")
-    thinned = table.groupby("churn").head(table["churn"].sum())
-    with pytest.raises(InputError, match=r"exactly 1 in 2 is positive.*class_rate"):
+    thinned = table.groupby("churn").head(round(each * table["churn"].sum()))
+    thinned = thinned.sample(frac=1, random_state=0)
+    with pytest.raises(InputError, match=r"resampled by label.*class_rate"):
         fit(thinned)
     model = fit(thinned, class_rate=TRUTH.mean())
     assert model.expected_fscore_ == pytest.approx(model.score(POOL, TRUTH), abs=0.05)
@@ -169,8 +171,9 @@ SOME = CLEAN["churn"] * (CLEAN.index % 2)
         (CLEAN["amount"].where(CLEAN["churn"] == 0), np.nan),
         (np.where(SOME, "closed", CLEAN["plan"]), POOL["plan"]),
         (CLEAN["amount"] + 1000 * CLEAN["churn"], POOL["amount"]),
+        (CLEAN["visits"] * (1 + 2 * CLEAN["churn"]) + CLEAN["churn"], POOL["visits"]),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_column_that_is_filled_in_after_the_outcome_is_refused(column, in_pool):
     with pytest.raises(InputError, match=r"'refund' gives the label away.*trusted_columns"):
@@ -197,6 +200,38 @@ def test_a_running_number_in_a_table_sorted_by_label_is_left_out(step, clean):
     columns = make_column_transformer(("passthrough", ["n", "usage"]))
     own = fit(table, pool, estimator=make_pipeline(columns, LogisticRegression()))
     assert own.expected_fscore_ == pytest.approx(own.score(pool, TRUTH), abs=0.08)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: pd.concat([table] * 3),
+        lambda table: table.assign(n=table["n"].mask(table["n"] == 7)),
+        lambda table: table.assign(n=table["n"] * 5 + table["visits"] % 5).sample(
+            frac=1, random_state=0
+        ),
+    ],
+    ids=["copied", "with a blank", "with holes, shuffled"],
+)
+def test_an_untidy_running_number_is_left_out_too(change):
+    table = change(CLEAN.sort_values("churn").assign(n=np.arange(500)))
+    assert "n" not in screened(table, None).sample.features.contract.inputs
+
+
+def test_honest_columns_that_look_odd_stay_and_are_no_leak():
+    random = np.random.default_rng(0)
+    table = CLEAN.assign(
+        price_index=random.normal(500_000, 90_000, 500).round(),
+        is_eligible=CLEAN["churn"] | (random.random(500) < 0.07),
+        limit=np.where(CLEAN.index % 9, CLEAN["amount"], np.finfo(float).max),
+    )
+    found = screened(table, None)
+    assert (len(found.sample.features.contract.inputs), found.leaks) == (table.shape[1] - 1, {})
+
+
+def test_snapshots_of_the_same_rows_keep_their_periods():
+    sample = screened(pd.concat([CLEAN] * 3), times=np.repeat([1.0, 2, 3], 500)).sample
+    assert (len(sample), len(np.unique(sample.times))) == (500, 3)
 
 
 def test_a_broken_pool_is_refused():

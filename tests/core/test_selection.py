@@ -102,6 +102,19 @@ def test_verdicts_on_the_flags_of_a_poor_model_are_found_too():
     assert Run(rows(400, 0), times=np.arange(400.0) // 20).evaluation.method == "forward_in_time"
 
 
+def test_labels_that_were_drawn_by_their_score_are_taken_at_the_users_word():
+    table = rows(6000, 0)
+    table = table[
+        np.random.default_rng(0).random(6000) < 0.05 + 0.5 * expit(1.3 * table["usage"] - 2)
+    ]
+    X, y, pool = table.drop(columns="churn"), table["churn"], POOL.drop(columns="churn")
+    model = FScoreClassifier(LogisticRegression(max_iter=500), chosen_by_features=True).fit(
+        X, y, pool
+    )
+    assert model.expected_fscore_ == pytest.approx(model.score(pool, POOL["churn"]), abs=0.05)
+    assert np.ptp(model.expected_fscore_interval_) < 0.15
+
+
 def test_verdicts_top_no_pool_up_and_raise_no_pool_warning():
     run, limits = Run(reviewed(0), POOL[:400]), DriftLimits()
     assert run.cut.top_up_rows == 0
@@ -170,11 +183,11 @@ def test_a_champion_that_learned_from_copies_does_not_keep_its_place():
 
 
 def test_where_the_class_rate_may_have_moved_nothing_is_measured_and_the_interval_spans_both():
-    (frame, labels), (pool, truth) = two_bells(2000, 0.4, 0), two_bells(5000, 0.1, 1)
+    (frame, labels), (pool, truth) = two_bells(2000, 0.1, 0), two_bells(5000, 0.4, 1)
     run = Run(frame.assign(churn=labels) / [2, 1], pool.assign(churn=truth) / [2, 1])
     low, high = run.cut.forecast.fscore_interval
     assert "class_rate" in run.evaluation.unknown
-    assert low < run.real < run.cut.expected_fscore - 0.05 < high
+    assert low < run.cut.expected_fscore < run.real - 0.02 < high - 0.02
 
 
 def history(seed, drift, periods=30, size=400):

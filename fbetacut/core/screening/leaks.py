@@ -76,7 +76,7 @@ def _signs(
             # An honest column errs now and then. Without a pool to vouch for it, less is enough.
             least = 0.5 if pool is None and own.mean() <= 0.5 else 0.99
             is_exact = is_marker and stray_share <= 0.002 and share >= least and hits >= 20
-            if is_exact or is_whole:
+            if is_exact or (is_whole and (is_marker or not strays)):
                 yield evidence, bool(is_exact)
 
 

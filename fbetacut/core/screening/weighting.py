@@ -45,6 +45,12 @@ def weigh_like_pool(fitted: FittedEta, mismatch: Mismatch | None, pool: Glimpse)
             "kind. Add labels for about 200 of its rows, drawn at random."
         )
         like_pool = replace(like_pool, unknown=reason)
+    elif mismatch.is_top_heavy and not (mismatch.is_covered or mismatch.began_at_random):
+        reason = (
+            "Most of the pool has no labeled row like it. Add labels for about 200 of its rows, "
+            "drawn at random."
+        )
+        like_pool = replace(like_pool, unknown=reason)
     elif mismatch.may_be_by_label and len(pool) >= MIN_POOL_FOR_A_RATE:
         before, scores = out_of_fold.class_rate(), pool.weights / pool.weights.mean()
         rate = estimate_class_rate(
