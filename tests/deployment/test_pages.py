@@ -66,11 +66,11 @@ def trained(shell, model):
 
 def test_backtest(shell):
     [line] = shell.lines("backtest.md", "fbetacut")
-    assert "hindsight" in shell.run(f"{line} --periods 4")
+    assert "hindsight" in shell.run(line.replace("--periods 20", "--periods 4"))
 
 
 def test_decisions_and_audit(shell, trained, model):
-    explain, score = shell.lines("decisions.md", "fbetacut")
+    explain, score = shell.lines("decisions.md", "fbetacut explain", "fbetacut score pool.csv --out out")
     shell.run(f"{score} --model {model} --date 2026-02-01")
     assert "reason_3" in pd.read_csv(shell.folder / "out.csv")
     assert "gives the same score" in shell.run(explain)
@@ -121,6 +121,7 @@ def test_dask(shell, trained, model):
 
 
 def test_studies(shell, model):
+    shell.words |= {"1024,8192,65536": "128,512", "400": "3"}
     smaller = f"--sizes 128,512 --repeats 3 --skip pool,lightgbm --model {model}"
     default, other = shell.lines("theory.md", "fbetacut")
     shell.run(f"{default} --cell 1,1,1 {smaller}")
