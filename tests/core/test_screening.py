@@ -171,13 +171,18 @@ SOME = CLEAN["churn"] * (CLEAN.index % 2)
         (CLEAN["amount"].where(CLEAN["churn"] == 0), np.nan),
         (np.where(SOME, "closed", CLEAN["plan"]), POOL["plan"]),
         (CLEAN["amount"] + 1000 * CLEAN["churn"], POOL["amount"]),
-        (CLEAN["visits"] * (1 + 2 * CLEAN["churn"]) + CLEAN["churn"], POOL["visits"]),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_a_column_that_is_filled_in_after_the_outcome_is_refused(column, in_pool):
     with pytest.raises(InputError, match=r"'refund' gives the label away.*trusted_columns"):
         fit(CLEAN.assign(refund=column), POOL.assign(refund=in_pool))
+
+
+def test_so_is_a_count_that_rises_after_the_outcome():
+    table = customers(1200, 2, signal=0.7).drop(columns="id")
+    with pytest.raises(InputError, match=r"'visits' gives the label away.*a negative's values"):
+        fit(table.assign(visits=table["visits"] + 5 * table["churn"]))
 
 
 def test_a_trusted_column_and_a_very_good_one_are_learned_from():

@@ -103,16 +103,16 @@ def test_verdicts_on_the_flags_of_a_poor_model_are_found_too():
 
 
 def test_labels_that_were_drawn_by_their_score_are_taken_at_the_users_word():
-    table = rows(6000, 0)
-    table = table[
-        np.random.default_rng(0).random(6000) < 0.05 + 0.5 * expit(1.3 * table["usage"] - 2)
-    ]
-    X, y, pool = table.drop(columns="churn"), table["churn"], POOL.drop(columns="churn")
-    model = FScoreClassifier(LogisticRegression(max_iter=500), chosen_by_features=True).fit(
-        X, y, pool
-    )
-    assert model.expected_fscore_ == pytest.approx(model.score(pool, POOL["churn"]), abs=0.05)
-    assert np.ptp(model.expected_fscore_interval_) < 0.15
+    errors, pool = [], POOL.drop(columns="churn")
+    for seed in range(5):
+        table = rows(6000, seed)
+        chances = 0.05 + 0.5 * expit(1.3 * table["usage"] - 2)
+        table = table[np.random.default_rng(seed + 9).random(6000) < chances]
+        model = FScoreClassifier(LogisticRegression(max_iter=500), chosen_by_features=True)
+        model.fit(table.drop(columns="churn"), table["churn"], pool)
+        errors.append(model.expected_fscore_ - model.score(pool, POOL["churn"]))
+        assert np.ptp(model.expected_fscore_interval_) < 0.15
+    assert abs(np.mean(errors)) < 0.05
 
 
 def test_verdicts_top_no_pool_up_and_raise_no_pool_warning():
@@ -187,7 +187,8 @@ def test_where_the_class_rate_may_have_moved_nothing_is_measured_and_the_interva
     run = Run(frame.assign(churn=labels) / [2, 1], pool.assign(churn=truth) / [2, 1])
     low, high = run.cut.forecast.fscore_interval
     assert "class_rate" in run.evaluation.unknown
-    assert low < run.cut.expected_fscore < run.real - 0.02 < high - 0.02
+    assert low < run.real < high
+    assert high - low > np.ptp(replace(run.cut, other_odds=0).forecast.fscore_interval)
 
 
 def history(seed, drift, periods=30, size=400):

@@ -76,7 +76,7 @@ def test_a_small_pool_of_safer_rows_is_not_topped_up_with_the_labeled_ones():
         assert model.n_top_up_ == 0
         assert low <= model.expected_fscore_ <= high
         hits.append(low <= model.score(pool[safe], truth[safe]) <= high)
-        assert model.forecast_.threshold_interval[0] > 0.25
+        assert model.threshold_ == pytest.approx(model.expected_fscore_ / 2)
     assert sum(hits) >= 16
 
 

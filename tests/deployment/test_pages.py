@@ -70,7 +70,9 @@ def test_backtest(shell):
 
 
 def test_decisions_and_audit(shell, trained, model):
-    explain, score = shell.lines("decisions.md", "fbetacut explain", "fbetacut score pool.csv --out out")
+    explain, score = shell.lines(
+        "decisions.md", "fbetacut explain", "fbetacut score pool.csv --out out"
+    )
     shell.run(f"{score} --model {model} --date 2026-02-01")
     assert "reason_3" in pd.read_csv(shell.folder / "out.csv")
     assert "gives the same score" in shell.run(explain)

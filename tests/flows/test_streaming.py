@@ -108,8 +108,8 @@ def test_a_batch_that_has_drifted_is_scored_with_a_warning(pooled, tmp_path):
 
     rows = pooled.rows[:3000]
     assert warnings(rows) == ""
-    found = warnings(rows.assign(amount=rows["amount"] * 100, usage=rows["usage"] + 2))
-    assert "'amount' seems to be in another unit" in found
+    found = warnings(rows.assign(amount=rows["amount"] * 2, usage=rows["usage"] + 2))
+    assert "'amount' has moved" in found
     assert "'usage' has moved" in found
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fbetacut.core.base.arrays import Flags, Floats
+from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.screening.ranks import Ranks
 
 # Chance alone passes each of these in about one table of a thousand, or fewer.
@@ -54,7 +55,12 @@ def narrows(ours: Floats, theirs: Floats) -> bool:
     return late > 0 and bool(np.mean(ours[-late:] >= np.quantile(theirs, 0.002)) > 0.7)
 
 
-def overlap(ours: Floats, theirs: Floats) -> tuple[float, float]:
-    """The share of the pool that has labeled rows like it, and the other way round."""
-    covered = theirs <= np.sort(ours)[-max(8, len(ours) // 100)]
-    return float(covered.mean()), float(np.mean(ours >= np.quantile(theirs, 0.01)))
+def overlap(ours: Floats, theirs: Floats, hashes: Hashes) -> tuple[float, float]:
+    """The share of the pool that has labeled rows like it, and the other way round.
+
+    One row that the pool repeats many times does not make the rest of it unknown.
+    """
+    is_covered = theirs <= np.sort(ours)[-max(8, len(ours) // 100)]
+    distinct = np.unique(hashes, return_index=True)[1]
+    covered = max(is_covered.mean(), is_covered[distinct].mean())
+    return float(covered), float(np.mean(ours >= np.quantile(theirs, 0.01)))

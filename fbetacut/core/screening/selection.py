@@ -12,7 +12,7 @@ import numpy as np
 
 from fbetacut.core.cutting.threshold import MIN_POOL
 from fbetacut.core.judging.profile import Glimpse
-from fbetacut.core.model.sample import Sample
+from fbetacut.core.model.sample import Sample, row_hashes
 from fbetacut.core.screening import patterns
 from fbetacut.core.screening.class_rate import fits_by_class_rate
 from fbetacut.core.screening.neighbours import some_of
@@ -99,7 +99,7 @@ def find_mismatch(sample: Sample, pool: Glimpse, negatives_each: float) -> Misma
     if not differs:
         return None
 
-    covered, within = patterns.overlap(*likeness())
+    covered, within = patterns.overlap(*likeness(), row_hashes(theirs))
     # Selected rows are a part of what the pool holds. Drift, or a broken feed, takes it elsewhere.
     is_part = within > 0.6
     if is_part and is_higher and not is_appended and covered < (0.33 if is_timed else 0.5):
