@@ -34,7 +34,9 @@ def interpolated_share(sample: Sample) -> tuple[bool, float] | None:
         offsets = ((own[found] - own[rows, None]) / steps)[:, :, telling]
         shares[label] = float(_is_on_a_line(offsets).mean())
     most = max(shares, key=shares.__getitem__)
-    return (most, shares[most]) if shares[most] > 0.1 + 4 * shares[not most] else None
+    # Columns that are formulas of each other line some rows up, most of all in the common class.
+    least = (0.1 if most else 0.3) + 4 * shares[not most]
+    return (most, shares[most]) if shares[most] > least else None
 
 
 def _is_on_a_line(offsets: Floats) -> Flags:

@@ -12,10 +12,10 @@ TOP = 0.25
 
 
 def may_be_thinned(ranks: Ranks, labels: Flags) -> bool:
-    """A round ratio of the classes seldom comes by chance, so a weak model needs less proof."""
+    """Exactly even classes seldom come by chance, so the pool has to show that it is even too."""
     error = (ranks.noise / 12) ** 0.5
     if_halved = labels.mean() / 2 * (ranks.shares[labels].mean() - ranks.shares[~labels].mean())
-    return bool(ranks.surplus > np.clip(0.6 * if_halved / error, 1.2, 2.3))
+    return bool(ranks.surplus > min(if_halved / error - 1.3, 2.3))
 
 
 def is_uneven(ranks: Ranks) -> bool:

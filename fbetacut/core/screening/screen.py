@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import pandas as pd
 
 from fbetacut.core.base.findings import Finding, counted
@@ -57,10 +56,10 @@ def screen(sample: Sample, pool: Glimpse, known: Known) -> Screened:
     findings += [Finding("warning", leak.warning()) for leak in leaks]
     if proven := {leak.column: leak.evidence for leak in leaks if leak.is_proven}:
         return Screened(sample, findings, group, proven)
-    # A few natural copies must not hide a round ratio of the classes.
+    # A few natural copies must not hide that the classes are even.
     labels = as_given if len(sample) > 0.9 * len(as_given) else sample.labels
-    negatives_each = np.sum(~labels) / labels.sum()
-    mismatch = None if known.has_class_rate else find_mismatch(sample, others, negatives_each)
+    is_even = bool(2 * labels.sum() == len(labels))
+    mismatch = None if known.has_class_rate else find_mismatch(sample, others, is_even)
     if mismatch is not None:
         mismatch = mismatch.by_features() if known.chosen_by_features else mismatch
         sample = replace(sample, is_selected=mismatch.began_at_random)

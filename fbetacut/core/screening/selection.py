@@ -57,13 +57,13 @@ class Mismatch:
 def refuse_if_by_label(mismatch: Mismatch | None) -> None:
     if mismatch is not None and mismatch.seems_by_label:
         raise InputError(
-            "The labeled rows seem to have been resampled by label: each class looks as it does in "
-            f"the pool, but the pool seems to hold fewer positives. {HOW_TO_SETTLE}"
+            "The labeled rows seem to have been resampled by label: the pool seems to hold fewer "
+            f"positives than they do. {HOW_TO_SETTLE}"
         )
 
 
-def find_mismatch(sample: Sample, pool: Glimpse, negatives_each: float) -> Mismatch | None:
-    """`negatives_each` is how many negatives the table has for each positive."""
+def find_mismatch(sample: Sample, pool: Glimpse, is_even: bool) -> Mismatch | None:
+    """`is_even` says that the table has exactly as many positives as negatives."""
     if len(sample) < _MIN_ROWS or len(pool) < MIN_POOL_TO_COMPARE:
         return None
     rows, others = some_of(len(sample), _MOST_ROWS), some_of(len(pool), _MOST_POOL_ROWS)
@@ -90,7 +90,7 @@ def find_mismatch(sample: Sample, pool: Glimpse, negatives_each: float) -> Misma
 
     fits = differs and not is_appended
     fits = fits and fits_by_class_rate(ranks, matrix, labels, theirs, categorical)
-    is_balanced = negatives_each == 1 and (fits or not differs)
+    is_balanced = is_even and not is_appended
     is_thinned = fits and not (is_flagged or is_timed) and ranks.surplus > _BEYOND_DOUBT
     if len(pool) >= MIN_POOL and (
         is_thinned or (is_balanced and patterns.may_be_thinned(ranks, labels))

@@ -42,7 +42,10 @@ def unset_in_pool(sample: Sample, pool: Floats) -> Iterator[tuple[str, str]]:
             sign * np.nan_to_num(pool[:, position], nan=-np.inf),
         )
         usual = np.quantile(ours[labels], 0.5, method="lower")
-        is_lacking = np.mean(theirs >= usual) < np.mean(ours >= usual) / 5
+        by_negatives = np.mean(ours[~labels] >= usual)
+        is_lacking = (
+            np.mean(theirs >= usual) - by_negatives < (np.mean(ours >= usual) - by_negatives) / 5
+        )
         if not is_lacking or ks_2samp(ours[~labels], theirs, method="asymp").pvalue < 0.01:
             continue
         kept = np.arange(matrix.shape[1]) != position
