@@ -20,6 +20,9 @@ from fbetacut.core.screening.row_ids import leave_out_row_ids
 from fbetacut.core.screening.selection import Mismatch, find_mismatch
 from fbetacut.errors import InputError
 
+# Fewer rows are too often even by chance.
+_MANY_ROWS = 100
+
 
 @dataclass(frozen=True)
 class Screened:
@@ -59,6 +62,17 @@ def screen(sample: Sample, pool: Glimpse, known: Known) -> Screened:
     # A few natural copies must not hide that the classes are even.
     labels = as_given if len(sample) > 0.9 * len(as_given) else sample.labels
     is_even = bool(2 * labels.sum() == len(labels))
+    if (
+        is_even
+        and len(labels) >= _MANY_ROWS
+        and len(others) < MIN_POOL
+        and not known.has_class_rate
+    ):
+        message = (
+            "Exactly half of the labels are positive. If they were balanced, the figures are too "
+            "high for real rows: pass a pool of those, or set class_rate."
+        )
+        findings.append(Finding("warning", message))
     mismatch = None if known.has_class_rate else find_mismatch(sample, others, is_even)
     if mismatch is not None:
         mismatch = mismatch.by_features() if known.chosen_by_features else mismatch
