@@ -81,7 +81,7 @@ class CustomLearner:
         estimator.set_params(**dict.fromkeys(unseeded, seed))
 
         encoder = None
-        if not reads_raw_columns(estimator):
+        if not any(map(_reads_raw_columns, [estimator, *parameters.values()])):
             encoder = _encoder(sample.features, estimator)
             encoder.fit(_finite(sample.features.matrix[rows]))
         constants = tuple((name, sample.features.frame[name].mode()[0]) for name in self.left_out)
@@ -91,13 +91,7 @@ class CustomLearner:
         return scorer
 
 
-def reads_raw_columns(estimator: Any) -> bool:
-    """Whether it prepares the user's columns itself."""
-    parts = [] if estimator is None else [estimator, *estimator.get_params().values()]
-    return any(map(_prepares_columns, parts))
-
-
-def _prepares_columns(step: object) -> bool:
+def _reads_raw_columns(step: object) -> bool:
     return isinstance(step, ColumnTransformer | OneHotEncoder | OrdinalEncoder | TargetEncoder) or (
         isinstance(step, BaseEstimator) and type(step).__module__.startswith("skrub")
     )

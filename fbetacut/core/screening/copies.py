@@ -54,11 +54,11 @@ def find_copies(sample: Sample, pool: Floats | None) -> Copies | None:
     sets, counts, matches, _ = _equal_rows(sample, reference)
     labels, positives = sample.labels, np.bincount(sets, sample.labels)
     is_rare, rate = ~_is_natural(counts, matches), positives / counts
+    twinned, matched = np.mean(counts[sets] > 1), matches.sum() / len(reference)
     in_pool = False
     if pool is not None:
-        by_nature = np.sum(matches) / len(pool)
         theirs = pd.Index(row_hashes(pool)).duplicated(keep=False).mean()
-        in_pool = repeats_alike(np.mean(counts[sets] > 1) - by_nature, theirs - by_nature)
+        in_pool = repeats_alike(twinned - matched, theirs - matched)
     parts = np.concatenate([positives, counts - positives]).astype(np.intp)
     if np.count_nonzero(parts) >= 2 * _MIN_TWINS and np.gcd.reduce(parts) > 1:
         return Copies(sets, matches, in_pool)  # no chance makes every count a multiple
@@ -66,7 +66,6 @@ def find_copies(sample: Sample, pool: Floats | None) -> Copies | None:
     if pool is None:
         is_chance = _is_crowded(sample.features.matrix[first])
     else:  # by nature, a labeled row has a twin as often as a row of the pool has
-        twinned, matched = np.mean(counts[sets] > 1), matches.sum() / len(pool)
         is_chance = twinned - matched < 3 * np.sqrt(
             matched * (1 - matched) * (2 / len(sample) + 1 / len(pool))
         )

@@ -13,9 +13,8 @@ TOP = 0.25
 
 def may_be_thinned(ranks: Ranks, labels: Flags) -> bool:
     """Exactly even classes seldom come by chance, so the pool has to show that it is even too."""
-    error = (ranks.noise / 12) ** 0.5
     if_halved = labels.mean() / 2 * (ranks.shares[labels].mean() - ranks.shares[~labels].mean())
-    return bool(ranks.surplus > min(if_halved / error - 1.3, 2.3))
+    return bool(ranks.surplus > min(if_halved / ranks.mean_error - 1.3, 2.3))
 
 
 def is_uneven(ranks: Ranks) -> bool:

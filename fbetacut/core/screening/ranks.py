@@ -38,9 +38,14 @@ class Ranks:
         return float(np.average((self.shares >= low) & (self.shares < high), weights=self.weights))
 
     @property
+    def mean_error(self) -> float:
+        """The standard error of the mean rank."""
+        return (self.noise / 12) ** 0.5
+
+    @property
     def surplus(self) -> float:
         """In standard errors, how far the mean rank lies above the pool's."""
-        return float(np.average(self.shares, weights=self.weights) - 0.5) / (self.noise / 12) ** 0.5
+        return float(np.average(self.shares, weights=self.weights) - 0.5) / self.mean_error
 
     def excess(self, top: float) -> float:
         """In standard errors, how many more rows than expected lie in this top share."""

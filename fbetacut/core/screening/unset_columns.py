@@ -63,7 +63,7 @@ def unset_in_pool(sample: Sample, pool: Floats) -> Iterator[tuple[str, str]]:
         # The pool's mean rank is a half. Were it all negatives, theirs would be too.
         negatives, positives = found.shares[~labels].mean(), found.shares[labels].mean()
         rate = (0.5 - negatives) / max(positives - negatives, 1e-9)
-        is_clear = (0.5 - negatives) > _CLEAR * (found.noise / 12) ** 0.5
+        is_clear = (0.5 - negatives) > _CLEAR * found.mean_error
         if is_clear and rate > 0.6 * labels.mean():
             why = "it tells the classes apart, but in the pool every row has a negative's values"
             yield contract.features[position].column, why
