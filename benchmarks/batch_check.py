@@ -14,10 +14,10 @@ import pandas as pd
 
 from fbetacut.core.columns.contract import FeatureContract
 from fbetacut.core.columns.inference import infer_contract
+from fbetacut.core.judging.batch import judge_batch
+from fbetacut.core.judging.drift import DriftLimits
 from fbetacut.core.judging.profile import Glimpse, Profile
 from fbetacut.core.model.sample import Features
-from fbetacut.schemas.batch_check import judge_batch
-from fbetacut.schemas.guards import PoolCheck
 
 SIZES, POOL, REPEATS, COLUMNS = (30, 60, 150, 1000), 2000, 10, 6
 Batches = Iterator[tuple[str, pd.DataFrame]]
@@ -64,7 +64,7 @@ def main() -> None:
             rest = table[labels + POOL :]
             for size in (size for size in SIZES if size <= len(rest)):
                 for kind, rows in (*honest(rest, size, random), *broken(rest, size, random)):
-                    _, columns = judge_batch(profile(rows, contract), *known, 0.5, PoolCheck())
+                    _, columns = judge_batch(profile(rows, contract), *known, 0.5, DriftLimits())
                     found.append({"kind": kind, "rows": size, "refused": bool(columns)})
     counts = pd.DataFrame(found).groupby(["kind", "rows"])["refused"]
     print(counts.agg(lambda refused: f"{refused.sum()} of {len(refused)}").unstack().to_string())

@@ -9,6 +9,10 @@ class InputError(FbetacutError, ValueError):
     """Data, settings or arguments that the user has to mend."""
 
 
+class MissingLibraryError(InputError, ImportError):
+    """A system library that the user has to install."""
+
+
 class ServiceError(FbetacutError):
     """A server or a store that cannot be reached, started or written."""
 

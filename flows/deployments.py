@@ -8,7 +8,6 @@ from prefect.deployments.runner import RunnerDeployment
 from prefect.types.entrypoint import EntrypointType
 
 from fbetacut import __version__
-from fbetacut.errors import InputError
 from fbetacut.flows.audit import audit
 from fbetacut.flows.backtest import backtest
 from fbetacut.flows.promote import promote
@@ -17,6 +16,7 @@ from fbetacut.flows.rollback import rollback
 from fbetacut.flows.score import score
 from fbetacut.flows.train import train
 from fbetacut.schemas.job import DEPLOYED, Job
+from fbetacut.stores.schedules import next_run
 
 _FLOWS: dict[str, Flow[..., Any]] = {
     flow.name: flow for flow in (train, rethreshold, score, audit, backtest, promote, rollback)
@@ -42,11 +42,5 @@ def deployments(job: Job) -> list[RunnerDeployment]:
 def _schedules(job: Job, flow: str) -> list[Any]:
     if (cron := job.schedule(flow)) is None:
         return []
-    timezone = job.timezone(flow)
-    try:
-        return [CronSchedule(cron=cron, timezone=timezone)]
-    except ValueError:
-        raise InputError(
-            f"{job.source}: the schedule of {flow}, {cron!r}, is no cron expression. Write minute, "
-            'hour, day, month and weekday in quotes, such as "0 3 * * *" for three at night.'
-        ) from None
+    next_run(job, flow)  # refuses a bad one
+    return [CronSchedule(cron=cron, timezone=job.timezone(flow))]

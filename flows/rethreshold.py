@@ -2,7 +2,7 @@ from fbetacut.flows.declare import settings_flow
 from fbetacut.schemas.results import RunResult
 from fbetacut.schemas.settings import RethresholdSettings
 from fbetacut.tasks.day_size import settle_limits
-from fbetacut.tasks.gating import find_unchanged, identify, replace_threshold
+from fbetacut.tasks.gating import check_registry, find_unchanged, identify, replace_threshold
 from fbetacut.tasks.loading import split_table
 from fbetacut.tasks.outcomes import Rethresholded
 from fbetacut.tasks.pool import StoredPool, score_pool
@@ -26,6 +26,7 @@ def rethreshold(settings: RethresholdSettings) -> RunResult:
         if unchanged := find_unchanged(origin):
             return report_unchanged(run, unchanged)
 
+        check_registry(settings.model)
         limits = settle_limits(stated, source, model.roles.get("time"), settings, workers)
         scores = score_pool(eta, StoredPool(source, model.roles.get("weight"), workers), settings)
         eta = follow_class_rate(eta, scores)

@@ -3,7 +3,7 @@ from fbetacut.schemas.results import ScoreResult
 from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.tasks.batch_check import check_batch
 from fbetacut.tasks.decisions import hold_budget, record_decisions
-from fbetacut.tasks.destination import check_destination
+from fbetacut.tasks.destination import check_destination, check_id_column, try_writing
 from fbetacut.tasks.loading import split_table
 from fbetacut.tasks.scoring import load_for_scoring, record_scoring, score_rows, write_scores
 from fbetacut.tasks.tracking import tag_inputs, tracked_run
@@ -19,8 +19,12 @@ def score(settings: ScoreSettings) -> ScoreResult:
         destination = check_destination(settings, version, model, is_trial)
         source = split_table(settings.file, model.rule.eta.contract.layout, settings, workers)
         tag_inputs(run, {"file": source})
+        if destination.has_table:
+            check_id_column(destination, source, model)
         decided = score_rows(source, model, version, destination, workers)
         drift = check_batch(run, source, decided, version, model, settings)
+        if destination.has_table:
+            try_writing(decided, destination)
         decided = hold_budget(run, decided, model, settings, is_trial)
         decided = record_decisions(run, source, decided, version, model, settings)
         remarks = drift + write_scores(decided, destination)

@@ -17,7 +17,7 @@ from prefect.runner import Runner
 
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.stores.owner import supervise_children
-from fbetacut.stores.prefect_deployments import SERVED, keep_pauses, mark_stopped
+from fbetacut.stores.prefect_deployments import SERVED, applying, keep_pauses, mark_stopped
 from fbetacut.stores.processes import Child
 
 _POLL_SECONDS = 3
@@ -41,7 +41,8 @@ def serve(
     for deployment in deployments:
         deployment.tags = [SERVED]
     runner = Runner("fbetacut", query_seconds=_POLL_SECONDS, pause_on_shutdown=False)
-    served: list[Any] = [runner.add_deployment(deployment) for deployment in deployments]
+    with applying(deployments):
+        served: list[Any] = [runner.add_deployment(deployment) for deployment in deployments]
     is_over = threading.Event()
     threading.Thread(target=_stop_with, args=[servers, is_over], daemon=True).start()
     watch = [_watch_clock, on_gap, started, is_over]
@@ -70,9 +71,10 @@ def deploy(
                 "`prefect work-pool create NAME --type process`."
             ) from None
     paused = keep_pauses(deployments)
-    for deployment in deployments:
-        deployment.job_variables = {"env": env}
-        deployment.apply(work_pool_name=work_pool)
+    with applying(deployments):
+        for deployment in deployments:
+            deployment.job_variables = {"env": env}
+            deployment.apply(work_pool_name=work_pool)
     return paused
 
 

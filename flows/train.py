@@ -1,8 +1,7 @@
 from fbetacut.flows.declare import settings_flow
 from fbetacut.schemas.results import RunResult
 from fbetacut.schemas.settings import TrainSettings
-from fbetacut.tasks.gating import find_unchanged, identify, pass_gate
-from fbetacut.tasks.new_labels import check_new_labels
+from fbetacut.tasks.gating import check_registry, find_unchanged, identify, pass_gate
 from fbetacut.tasks.outcomes import Trained
 from fbetacut.tasks.pool import score_pool
 from fbetacut.tasks.procedure import (
@@ -15,7 +14,7 @@ from fbetacut.tasks.procedure import (
 )
 from fbetacut.tasks.recording import record, report, report_unchanged
 from fbetacut.tasks.tracking import tracked_run
-from fbetacut.tasks.validation import read_tables, validate
+from fbetacut.tasks.validation import check_new_labels, read_tables, validate
 from fbetacut.tasks.watching import check_pool
 from fbetacut.tasks.workers import open_workers
 
@@ -30,6 +29,7 @@ def train(settings: TrainSettings) -> RunResult:
             return report_unchanged(run, unchanged)
         data = validate(tables, settings, workers)
         data = check_new_labels(data, settings)
+        check_registry(settings.model)
 
         fitted = fit_eta(data.sample, settings, workers.workspace)
         scores = score_pool(fitted.eta, data.pool, settings)
@@ -37,7 +37,7 @@ def train(settings: TrainSettings) -> RunResult:
 
         cut = solve_threshold(fitted, scores, data.limits, settings)
         cut = allow_for_drift(cut, settings.model)
-        pool_check = check_pool(fitted, data.screened, scores, cut, settings)
+        pool_check = check_pool(fitted, data, scores, cut, settings)
 
         evaluation = evaluate(fitted, cut, data)
         curve = trace_learning_curve(fitted, settings)

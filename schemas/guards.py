@@ -51,3 +51,6 @@ class PoolCheck(Section):
         description="Stop when a column loses more than this share of its values.",
     )
     ignore: Words = Field([], description="Columns that are expected to change.")
+
+    def limits(self, *ignored: str) -> DriftLimits:
+        return DriftLimits(**self.model_dump(exclude={"ignore"}), ignore=[*self.ignore, *ignored])

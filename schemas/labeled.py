@@ -12,12 +12,13 @@ from fbetacut.core.columns import values
 from fbetacut.core.columns.contract import FeatureContract
 from fbetacut.core.columns.inference import Stated, infer_contract
 from fbetacut.core.columns.labels import Classes
+from fbetacut.core.columns.reading import read_features
 from fbetacut.core.columns.table import Table
 from fbetacut.core.model.sample import Features, Sample
 from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.row_ids import leave_out_row_ids
 from fbetacut.schemas import checks
-from fbetacut.schemas.features import check_features, read_features, weight_column
+from fbetacut.schemas.features import check_features, feature_findings, weight_column
 from fbetacut.schemas.labels import CheckedLabels, check_labels
 from fbetacut.schemas.settings import RecipeSettings
 
@@ -49,7 +50,7 @@ def check_labeled(table: Table, settings: RecipeSettings) -> CheckedLabeled:
     candidates = table.frame.drop(columns=not_features, errors="ignore")
     if is_labeled.any() and not is_labeled.all():
         candidates = candidates[is_labeled]
-    stated = Stated(read.columns, read.notations, tuple(read.missing))
+    stated = Stated(read.columns, read.notations, tuple(read.missing), table.layout.index)
     contract, findings = infer_contract(candidates, stated)
     layout = replace(table.layout, columns=tuple(table.frame.columns), target=settings.target)
     contract = replace(contract, layout=layout)
@@ -61,7 +62,7 @@ def check_labeled(table: Table, settings: RecipeSettings) -> CheckedLabeled:
         *table.findings,
         *findings,
         *labels.findings,
-        *read_features(table, contract).findings(with_unseen=False),
+        *feature_findings(read_features(table, contract)),
         *checks.run(pa.DataFrameSchema(named), table),
         *checks.run(_role_schema(settings, contract, training=True), table, is_labeled),
     ]

@@ -2,16 +2,17 @@
 
 import datetime as dt
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
+from fbetacut.core.audit.id_spellings import as_recorded
 from fbetacut.core.audit.joining import LateLabels, day_number
 from fbetacut.core.base.arrays import Flags, Floats, Indices
-from fbetacut.core.base.findings import Finding, counted, listed, raise_on_errors
-from fbetacut.core.base.hashing import hash_text
+from fbetacut.core.base.findings import Finding, counted, listed, quote, raise_on_errors
+from fbetacut.core.base.hashing import Hashes, hash_text
 from fbetacut.core.columns import values
 from fbetacut.core.columns.labels import Classes, read_labels, same_class
 from fbetacut.core.columns.table import Table
@@ -26,11 +27,12 @@ _SHOWN_ROWS = 4
 
 @dataclass(frozen=True)
 class Expected:
-    """What the model and the record say of the feed's columns and classes."""
+    """What the model and the record say of the feed's columns, classes and ids."""
 
     id: str
     roles: Mapping[str, str]
     classes: Classes
+    keys: Hashes = field(default_factory=lambda: np.empty(0, np.uint64))
 
     def id_and_target(self, settings: AuditSettings) -> tuple[str, str]:
         return settings.id or self.id, settings.target or self.roles["target"]
@@ -47,7 +49,8 @@ def check_late_labels(
     if (future := np.floor(days) > day_number(today)).any():
         message = (
             f"Left out: {counted(int(future.sum()), 'label')} from the future, dated after {today} "
-            f"in column {time!r} ({_places(table, rows[future])}). Check that column, or --date."
+            f"in column {quote(time)} ({_places(table, rows[future])}). Check that column, or "
+            "--date."
         )
         findings.append(Finding("warning", message, table.name))
     listed_ids, rows = hash_text(rows["id"][~future]), rows[~future].dropna(subset="label")
@@ -72,7 +75,7 @@ def _read_rows(
     if target in frame:
         labels, is_class = _read(frame[target], expected.classes, settings)
 
-    classes = f"{expected.classes.positive!r} or {expected.classes.negative!r}"
+    classes = f"{quote(expected.classes.positive)} or {quote(expected.classes.negative)}"
     columns = {
         id_column: checks.column(
             checks.cells(lambda c: as_ids(c).notna(), "has blanks", "Every label needs its id."),
@@ -91,7 +94,8 @@ def _read_rows(
         columns[settings.label_time] = checks.column(dated, purpose="the label's time")
     raise_on_errors([*table.findings, *checks.run(pa.DataFrameSchema(columns), table)])
 
-    rows = pd.DataFrame({"id": as_ids(frame[id_column]), "label": labels, "file": _files(table)})
+    ids = as_recorded(as_ids(frame[id_column]), expected.keys)
+    rows = pd.DataFrame({"id": ids, "label": labels, "file": _files(table)})
     rows["day"] = days if settings.label_time else np.inf
     if settings.segment in frame and not settings.positives_only:  # negatives would have none
         rows["segment"] = values.as_text(frame[settings.segment])
@@ -162,4 +166,4 @@ def _one_class(rows: pd.DataFrame, table: Table, settings: AuditSettings) -> lis
 
 def _places(table: Table, rows: pd.DataFrame) -> str:
     first = rows["id"].head(_SHOWN_ROWS).items()
-    return listed((f"{table.locate(row)} ({name[:40]!r})" for row, name in first), total=len(rows))
+    return listed((f"{table.locate(row)} ({quote(name)})" for row, name in first), total=len(rows))

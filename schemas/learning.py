@@ -1,6 +1,6 @@
 """Settings that decide how η̂ is learned."""
 
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -8,6 +8,9 @@ from fbetacut.core.model.shift import CalibrateOn, Shift
 from fbetacut.schemas.local_polynomial import LocalPolynomial
 from fbetacut.schemas.reading import Words
 from fbetacut.schemas.section import Section
+
+if TYPE_CHECKING:
+    from fbetacut.core.model.learner import Learner
 
 
 class Learning(Section):
@@ -50,6 +53,15 @@ class Learning(Section):
     @property
     def shift(self) -> Shift:
         return Shift(self.calibrate_on, self.class_rate, self.prior_correction)
+
+    def learner(self) -> "Learner":
+        # Loaded late, since every command imports the settings.
+        from fbetacut.core.local.learner import LocalLearner
+        from fbetacut.core.model.blend import BlendLearner
+
+        if self.estimator == "local_polynomial":
+            return LocalLearner(**self.local_polynomial.model_dump())
+        return BlendLearner(self.threads, bends=self.calibrate)
 
     @model_validator(mode="after")
     def _one_source_of_the_class_rate(self) -> Self:

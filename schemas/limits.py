@@ -30,6 +30,10 @@ class TeamLimits(Section):
     def stated(self) -> dict[str, float]:
         return self.model_dump(exclude_none=True)
 
+    @property
+    def needs_day_size(self) -> bool:
+        return self.alerts_per_day is not None and not self.rows_per_day
+
     def over(self, earlier: dict[str, float]) -> "TeamLimits":
         """A limit that is not stated here stays as it was for the model."""
         return TeamLimits.model_validate(earlier | self.stated)

@@ -13,7 +13,16 @@ def is_query(location: str) -> bool:
 
 
 def is_remote(location: str) -> bool:
-    return re.match(r"[A-Za-z][\w+.-]+://", location) is not None
+    return re.match(r"(\w+::)*[A-Za-z][\w+.-]+://", location) is not None
+
+
+def is_chained(location: str) -> bool:
+    """fsspec's way to put one store inside another, which no guard could see through."""
+    return is_remote(location) and re.search(r"::[A-Za-z][\w+.-]+://", location) is not None
+
+
+def without_file_protocol(location: str) -> str:
+    return re.sub(r"^(file|local)://(localhost(?=/))?", "", location)
 
 
 def fill_date(path: str, date: dt.date) -> str:

@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from fbetacut.core.audit.id_spellings import look_rounded, spellings
 from fbetacut.core.audit.joining import LateLabels
 from fbetacut.core.audit.review import Review
-from fbetacut.core.base.findings import Finding, counted, quoted
+from fbetacut.core.base.findings import Finding, counted, quote, quoted
+from fbetacut.core.base.hashing import hash_text
 from fbetacut.schemas.settings import AuditSettings
 
 
@@ -20,12 +22,19 @@ def check_match(
     """`was_decided_earlier` looks keys up in what is left of the record, if anything is."""
     findings = []
     ids = labels.rows.drop_duplicates("key")
+    if look_rounded(ids["id"], recorded_ids):
+        message = (
+            f"The labels' ids have been rounded as numbers, such as {quoted(ids['id'][:2])}; ids "
+            f"in the record look like {quoted(recorded_ids)}. Export the id column as text."
+        )
+        return [Finding("error", message)]
     unknown = ids["id"][~ids["key"].isin(joined["key"])]
     where = f"the record's last {settings.periods} periods" if was_decided_earlier else "the record"
     if len(unknown):
         is_all = len(unknown) == len(ids)
         if is_all and settings.positives_only and was_decided_earlier:
-            is_all = not was_decided_earlier(ids["key"])  # the latest periods may just be quiet
+            keys = hash_text(pd.concat([ids["id"], spellings(ids["id"])]))
+            is_all = not was_decided_earlier(pd.Series(keys))  # the latest periods may be quiet
         message = (
             f"{len(unknown):,} of {counted(len(ids), 'labeled id')} have no decision in "
             f"{where}, such as {quoted(unknown[:2])}; ids there look like {quoted(recorded_ids)}. "
@@ -33,8 +42,9 @@ def check_match(
         findings.append(Finding("error" if is_all else "warning", message))
     if settings.segment and not {"segment", "label_segment"} & {*joined}:
         message = (
-            f"The record has no column {settings.segment!r}, nor a feed of both classes. Check it;"
-            " to keep a column that is no feature, list it under record.columns before scoring."
+            f"The record has no column {quote(settings.segment)}, nor a feed of both classes. "
+            "Check it; to keep a column that is no feature, list it under record.columns before "
+            "scoring."
         )
         findings.append(Finding("error", message))
     is_unjudged = joined["mature"] & joined["label"].isna() & joined["key"].isin(ids["key"])
@@ -64,7 +74,7 @@ def weight_findings(column: str | None, is_weighted: bool) -> list[Finding]:
     if column is None or is_weighted:
         return []
     message = (
-        f"Training weighted the rows by column {column!r}, but some scored table lacked it. So "
-        "every row counts once here, and these figures are not comparable with training's."
+        f"Training weighted the rows by column {quote(column)}, but some scored table lacked it. "
+        "So every row counts once here, and these figures are not comparable with training's."
     )
     return [Finding("warning", message)]

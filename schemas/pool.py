@@ -10,19 +10,21 @@ from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import Finding, has_errors
 from fbetacut.core.columns import values
 from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.reading import ReadTable, read_features
 from fbetacut.core.columns.table import Table
 from fbetacut.core.judging.profile import Glimpse
+from fbetacut.core.model.sample import Features
 from fbetacut.schemas import checks
-from fbetacut.schemas.features import CheckedFeatures, read_features, weight_cells
+from fbetacut.schemas.features import feature_findings, weight_cells
 from fbetacut.schemas.tally import Tally
 
 
 def check_pool_rows(
     table: Table, contract: FeatureContract, weight: str | None
-) -> tuple[CheckedFeatures, Floats, Tally]:
+) -> tuple[ReadTable, Floats, Tally]:
     """The rows as read, their weights, and what was found."""
     checked = read_features(table := table.calling([weight]), contract)
-    findings = [*table.findings, *checked.findings(with_unseen=False)]
+    findings = [*table.findings, *feature_findings(checked)]
     if weight in table.frame:
         column = checks.column(weight_cells(checked.onward.usual("number")), purpose="the weight")
         findings += checks.run(pa.DataFrameSchema({weight: column}), table)
@@ -39,7 +41,7 @@ def check_pool_chunks(
     for number, table in enumerate(chunks):
         checked, weights, own = check_pool_rows(table, contract, weight)
         if not has_errors(own.findings):
-            own += Tally(glimpse=Glimpse.unscored(checked.features(), weights, number))
+            own += Tally(glimpse=Glimpse.unscored(Features.of(checked), weights, number))
         tally, contract, name = tally + own, checked.onward, table.name
         if has_errors(tally.findings):
             break

@@ -8,29 +8,10 @@ from fbetacut.core.base.findings import Finding, counted, raise_on_errors
 from fbetacut.core.judging.drift import DriftLimits, compare_profiles, compare_with_training
 from fbetacut.core.judging.profile import Profile
 from fbetacut.errors import InputError
-from fbetacut.schemas.guards import PoolCheck
 from fbetacut.schemas.settings import RethresholdSettings
 
+_NAME = "Pool check"
 _REMEDY = "Mend the feed or, if this is expected, list the column under pool_check.ignore."
-
-
-def find_drift(
-    pool: Profile,
-    training: Sequence[Profile],
-    previous: Profile | None,
-    threshold: float,
-    check: PoolCheck,
-) -> list[Finding]:
-    """Only the training data can prove a feed broken: a pool that matches it suits the model."""
-    limits = DriftLimits(**check.model_dump())
-    findings = [
-        replace(found, message=f"{found.message} {_REMEDY}") if found.severity == "error" else found
-        for found in compare_with_training(training, pool, threshold, limits)
-    ]
-    if previous is not None:
-        since = compare_profiles(previous, pool, "the previous pool", threshold, limits)
-        findings += [replace(found, severity="warning") for found in since]
-    return [replace(found, source="Pool check") for found in findings]
 
 
 def check_drift(
@@ -38,10 +19,22 @@ def check_drift(
     training: Sequence[Profile],
     previous: Profile | None,
     threshold: float,
-    check: PoolCheck,
+    limits: DriftLimits,
 ) -> list[Finding]:
-    raise_on_errors(findings := find_drift(pool, training, previous, threshold, check))
+    """Only the training data can prove a feed broken: a pool that matches it suits the model."""
+    findings = compare_with_training(training, pool, threshold, limits)
+    if previous is not None:
+        since = compare_profiles(previous, pool, "the previous pool", threshold, limits)
+        findings += [replace(found, severity="warning") for found in since]
+    raise_on_errors(findings := with_remedy(findings))
     return findings
+
+
+def with_remedy(findings: list[Finding]) -> list[Finding]:
+    return [
+        Finding(f.severity, f"{f.message} {_REMEDY}" if f.severity == "error" else f.message, _NAME)
+        for f in findings
+    ]
 
 
 def check_size(rows: int, pool: Profile, settings: RethresholdSettings) -> None:

@@ -10,10 +10,11 @@ from fbetacut.core.base.arrays import Flags, Indices
 from fbetacut.core.base.findings import Finding, counted, has_errors
 from fbetacut.core.columns import values
 from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.reading import ReadTable, read_features
 from fbetacut.core.columns.table import Table, describe_bad_rows
 from fbetacut.core.model.sample import Features
 from fbetacut.schemas import checks
-from fbetacut.schemas.features import CheckedFeatures, read_features
+from fbetacut.schemas.features import feature_findings
 from fbetacut.schemas.tally import Tally
 
 SCORES = pa.DataFrameSchema(
@@ -40,7 +41,7 @@ class Screened:
     ids: pd.Series | None
     rejects: pd.DataFrame
     tally: Tally
-    checked: CheckedFeatures
+    checked: ReadTable
 
     @property
     def onward(self) -> FeatureContract:
@@ -68,7 +69,7 @@ def screen_rows(
     before, positions = [row.before for row in table.bad_rows], np.arange(len(is_bad))
     rows = start + 1 + positions + np.searchsorted(before, positions, "right")
 
-    findings = [*table.notes, *checked.findings(with_faults=False, with_unseen=False)]
+    findings = [*table.notes, *feature_findings(checked, with_faults=False)]
     if id_column is not None and id_column not in table.frame:
         findings.append(_missing_id(id_column, table, needs_id))
         id_column = None
@@ -78,7 +79,7 @@ def screen_rows(
     if has_errors(findings):
         return Screened(Features.empty(contract), rows[:0], None, pd.DataFrame(), tally, checked)
 
-    features = checked.features().take(positions[~is_bad]) if bad else checked.features()
+    features = Features.of(checked).take(positions[~is_bad]) if bad else Features.of(checked)
     ids = None if id_column is None else features.frame[id_column]
     rejects = _rejects(checked, is_bad, rows, start) if bad or not start else pd.DataFrame()
     return Screened(features, rows[~is_bad], ids, rejects, tally, checked)
@@ -119,9 +120,9 @@ def _missing_id(name: str, table: Table, is_needed: bool) -> Finding:
     return Finding("warning", message, table.name)
 
 
-def _faults(checked: CheckedFeatures) -> list[Finding]:
+def _faults(checked: ReadTable) -> list[Finding]:
     table = checked.table
-    faults = [found for found in checked.findings() if found.severity == "error"]
+    faults = [found for found in feature_findings(checked) if found.severity == "error"]
     if table.bad_rows:
         message = describe_bad_rows(table.bad_rows, "Mend the file.")
         faults.append(Finding("error", message, table.name))
@@ -140,7 +141,7 @@ def _too_many(tally: Tally, source: str, allowed: float) -> list[Finding]:
     return [Finding("error", message, source)]
 
 
-def _rejects(checked: CheckedFeatures, is_bad: Flags, rows: Indices, start: int) -> pd.DataFrame:
+def _rejects(checked: ReadTable, is_bad: Flags, rows: Indices, start: int) -> pd.DataFrame:
     """Rows that could be split keep their cells; the others have their line under `text`."""
     table = checked.table
     reasons: dict[int, list[str]] = {int(row): [] for row in np.flatnonzero(is_bad)}

@@ -1,5 +1,6 @@
 """Settings for databases and object stores. They name where a secret is, and never hold one."""
 
+import json
 import re
 from typing import Annotated, Any
 
@@ -13,13 +14,18 @@ _SECRET_WORD = r"pass(?:word|wd|phrase)|pwd|secret|token|key|sig|signature|crede
 _SECRET_IN_ADDRESS = re.compile(
     r"(?i)(?!https?://[^/\s:]*:\d+/)[\w+.-]+://[^/\s:]*:\S+@"  # a port, then a path with an @
     rf"|[\w+.-]+://.*(?:[?&;]|%3B)[\w-]*(?:{_SECRET_WORD})(?:=|%3D)"
+    r"|https?://[^/\s?#]+@"  # a token in place of a user
 )
 _SECRET_OPTION = re.compile(rf"(?i)(?:{_SECRET_WORD}|key_id|connection_string|authorization)$")
+# Their values are text, even where they are all digits.
+_TEXT_OPTION = re.compile(r"(?i)(?:name|profile|user|id|project|acct|owner|headers|metadata)$")
+_TRUTHS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 
 
 def without_secret(address: str) -> str:
     """Settings are recorded by Prefect and MLflow, for anybody who can open their pages."""
-    if _SECRET_IN_ADDRESS.match(address.replace("sslkey=", "")):
+    links = re.split(r"::(?=[\w+.-]+://)", address.replace("sslkey=", ""))
+    if any(map(_SECRET_IN_ADDRESS.match, links)):
         raise ValueError(
             "the address holds a password or a token, which would be recorded with the run. "
             "Leave it out, and put it into the environment or a Prefect secret"
@@ -39,6 +45,19 @@ def _without_secret_options(options: dict[str, Any]) -> dict[str, Any]:
         elif isinstance(value, str):
             without_secret(value)
     return options
+
+
+def typed(value: Any, name: str = "") -> Any:
+    """A job file's values are all text, and a client takes the text "false" for true."""
+    if _TEXT_OPTION.search(name) or _SECRET_OPTION.search(name):
+        return value
+    if isinstance(value, dict):
+        return {key: typed(inner, str(key)) for key, inner in value.items()}
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", value):
+        return json.loads(value)
+    return _TRUTHS.get(value.lower(), value)
 
 
 class Database(Section):
@@ -74,6 +93,4 @@ class Storage(Section):
 
     @property
     def typed_options(self) -> dict[str, Any]:
-        """A job file's values are all text."""
-        words = {"true": True, "false": False}
-        return {k: words.get(v, v) if isinstance(v, str) else v for k, v in self.options.items()}
+        return typed(self.options)

@@ -6,8 +6,8 @@ import pandas as pd
 from pydantic import BaseModel, Field, InstanceOf
 
 from fbetacut.core.base.findings import Finding, has_errors
+from fbetacut.core.columns.reading import ReadTable, unseen_remark
 from fbetacut.core.judging.profile import Glimpse
-from fbetacut.schemas.features import CheckedFeatures, unseen_remark
 
 _MOST_FINDINGS = 200
 _EXAMPLES = 3
@@ -51,18 +51,20 @@ class Tally(BaseModel):
     weight: float = 0
     unseen: dict[str, int] = {}
     unseen_examples: dict[str, list[str]] = {}
+    usual_unseen: dict[str, float] = {}
     findings: list[Finding] = []
     faults: list[Finding] = []
     pieces: dict[str, Pieces] = {}
     glimpse: InstanceOf[Glimpse] | None = Field(None, exclude=True)
 
     @classmethod
-    def of(cls, checked: CheckedFeatures, findings: list[Finding]) -> Self:
+    def of(cls, checked: ReadTable, findings: list[Finding]) -> Self:
         unseen = checked.unseen.items()
         return cls(
             rows=len(checked.table.frame) + len(checked.table.bad_rows),
             unseen={name: len(cells) for name, cells in unseen},
             unseen_examples={name: [*map(str, c.unique()[:_EXAMPLES])] for name, c in unseen},
+            usual_unseen={name: checked.contract.inputs[name].unseen_share for name, _ in unseen},
             findings=findings,
         )
 
@@ -83,6 +85,7 @@ class Tally(BaseModel):
             **sums,
             unseen=unseen,
             unseen_examples=examples,
+            usual_unseen=self.usual_unseen | other.usual_unseen,
             findings=_distinct(self.findings + other.findings),
             faults=_distinct(self.faults + other.faults),
             pieces=pieces,
@@ -93,8 +96,8 @@ class Tally(BaseModel):
         """The findings about the whole table, which has `rows` rows if that is known."""
         findings = list(self.findings)
         for name, count in self.unseen.items():
-            examples = self.unseen_examples[name]
-            findings.append(unseen_remark(name, count, examples, self.rows, source))
+            examples, usual = self.unseen_examples[name], self.usual_unseen.get(name, 0)
+            findings.append(unseen_remark(name, count, examples, self.rows, source, usual))
         if rows is not None and self.rows < rows and has_errors(findings):
             message = f"Checking stopped after {self.rows:,} of {rows:,} rows."
             findings.append(Finding("note", message, source))

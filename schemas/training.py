@@ -1,8 +1,8 @@
 """Bring the checks of a run's tables together, so that all findings come in one report."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 from fbetacut.core.base.findings import (
     Finding,
@@ -13,16 +13,20 @@ from fbetacut.core.base.findings import (
 )
 from fbetacut.core.columns.labels import Classes
 from fbetacut.core.columns.table import Inputs, Table
+from fbetacut.core.cutting.threshold import MIN_POOL
+from fbetacut.core.judging.drift import DriftLimits
+from fbetacut.core.judging.evaluation import check_measurable
 from fbetacut.core.judging.profile import GLIMPSE_ROWS, Glimpse
+from fbetacut.core.local.smoother import Smoother
+from fbetacut.core.model.corrections import check_pool_for_a_rate
+from fbetacut.core.model.folds import make_folds
 from fbetacut.core.model.sample import Features, Sample
 from fbetacut.core.screening.neighbours import some_of
 from fbetacut.core.screening.screen import Screened, screen
-from fbetacut.core.screening.selection import refuse_if_by_label
 from fbetacut.errors import InputError
-from fbetacut.schemas.labeled import CheckedLabeled, check_labeled, check_test, known_of
+from fbetacut.schemas.labeled import CheckedLabeled, check_test, known_of
 from fbetacut.schemas.overlap import find_overlap
-from fbetacut.schemas.pool import check_pool_chunks, pool_findings, read_weights
-from fbetacut.schemas.results import ValidationResult
+from fbetacut.schemas.pool import read_weights
 from fbetacut.schemas.settings import TrainSettings
 from fbetacut.schemas.tally import Tally
 
@@ -33,6 +37,8 @@ class TrainingData:
     test: Sample | None
     classes: Classes
     findings: list[Finding]
+    pool_glimpse: Glimpse
+    pool_limits: DriftLimits
 
     @property
     def sample(self) -> Sample:
@@ -66,14 +72,38 @@ def check_training_data(
     findings = [*labeled.findings, *on_pool, *test_findings]
     on_labels = screened.findings + _too_few(sample, settings.min_class_rows)
     findings += [replace(finding, source=source) for finding in on_labels]
+    glimpse = glimpse.under(labeled.contract, contract)
     if test is not None and inputs.test is not None:
-        test = replace(test, features=test.features.under(contract))
-        glimpse, roles = glimpse.under(labeled.contract, contract), screened.roles(settings.roles)
+        test, roles = (
+            replace(test, features=test.features.under(contract)),
+            screened.roles(settings.roles),
+        )
         findings += find_overlap(test, sample, glimpse, roles, inputs.test.name)
     raise_on_errors(findings)
+    try:
+        _check_splits(sample, test, pool.rows + len(labeled.unlabeled), settings)
+    except InputError as error:
+        raise InvalidDataError([*findings, Finding("error", str(error), source)]) from None
 
     findings += _joining_the_pool(labeled, source)
-    return TrainingData(screened, test, labeled.classes, findings)
+    # A column that leaks differs in the pool too, but that is for the gate to say.
+    limits = settings.pool_check.limits(*screened.leaks)
+    if not pool.rows and len(labeled.unlabeled) < MIN_POOL:
+        # A few rows that lack their label often lack more, and say nothing of any feed.
+        limits = replace(limits, unit_ratio=math.inf, emptied=1)
+    return TrainingData(screened, test, labeled.classes, findings, glimpse, limits)
+
+
+def _check_splits(sample: Sample, test: Sample | None, pool: int, settings: TrainSettings) -> None:
+    """What the fit and the steps after it would refuse."""
+    folds, learning = make_folds(sample, settings.seed), settings.learning
+    if test is None:
+        check_measurable(sample, folds)
+    if learning.prior_correction:
+        check_pool_for_a_rate(pool)
+    if learning.estimator == "local_polynomial":
+        width = len(sample.features.contract.features)
+        Smoother.checked(**learning.local_polynomial.model_dump(), dimension=width)
 
 
 def top_up_note(data: TrainingData, pool_rows: int) -> list[Finding]:
@@ -113,28 +143,3 @@ def unlabeled_rows(labeled: CheckedLabeled, source: str, weight: str | None) -> 
     if weight in frame:
         frame[weight] = read_weights(frame, labeled.contract, weight)
     return Table(frame, source)
-
-
-def describe_inputs(
-    inputs: Inputs, pool: Iterable[Table], settings: TrainSettings
-) -> ValidationResult:
-    """Check the tables as training would. A column that is no feature shows as ignored."""
-    labeled = check_labeled(inputs.labeled, settings)
-    name, tally = check_pool_chunks(pool, labeled.contract, settings.weight)
-    judge_pool = partial(pool_findings, source=name, weight=settings.weight)
-    data = check_training_data(inputs, labeled, tally, judge_pool, settings)
-    refuse_if_by_label(data.screened.mismatch)
-    kinds = {column.name: column.kind for column in data.sample.features.contract.columns}
-    names = inputs.labeled.frame.columns.drop(settings.target)
-    findings = data.findings
-    if settings.pool or settings.test:  # or else a top-up is no news
-        findings = findings + top_up_note(data, tally.rows + len(labeled.unlabeled))
-    assert labeled.sample is not None
-    return ValidationResult(
-        rows=len(inputs.labeled.frame),
-        positives=int(labeled.sample.labels.sum()),
-        unlabeled=len(labeled.unlabeled),
-        positive=data.classes.positive,
-        columns={name: kinds.get(name, "ignored") for name in names},
-        warnings=[str(finding) for finding in findings],
-    )

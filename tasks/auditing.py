@@ -46,7 +46,8 @@ def load_labels(
         model = registry.version(latest.version).load()
     except InputError:  # deleted, as after a rollback; only its roles and classes are needed
         model = registry.resolve().load()
-    expected = Expected(latest.id_column, model.roles, model.classes)
+    keys = trail.decisions["key"].to_numpy()
+    expected = Expected(latest.id_column, model.roles, model.classes, keys)
     tag_inputs(run, {"labels": (table := read_label_feed(expected, settings, today))})
     labels, findings = check_late_labels(table, expected, settings, today)
     return labels, findings + weight_findings(model.roles.get("weight"), trail.is_weighted)

@@ -4,9 +4,10 @@ import shlex
 from dataclasses import replace
 
 from fbetacut.core.base.findings import Finding
+from fbetacut.core.judging.batch import SMALL_BATCH, judge_batch
 from fbetacut.core.judging.profile import Profile
 from fbetacut.errors import InputError
-from fbetacut.schemas.batch_check import SMALL_BATCH, judge_batch
+from fbetacut.schemas.pool_check import with_remedy
 from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.stores.dossier import Dossier
 from fbetacut.stores.registry import Version
@@ -37,8 +38,9 @@ def check_batch(
         return found
     batch, threshold = Profile.of(glimpse, model.rule.eta.contract), model.rule.threshold
     findings, broken = judge_batch(
-        batch, before.training, before.pool, threshold, settings.pool_check
+        batch, before.training, before.pool, threshold, settings.pool_check.limits()
     )
+    findings = with_remedy(findings)
     grave = " ".join(finding.message for finding in findings if finding.severity == "error")
     if broken:
         flags = " ".join(f"--allow-change {shlex.quote(name)}" for name in broken)

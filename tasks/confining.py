@@ -16,8 +16,8 @@ from fbetacut.schemas.places import Places
 from fbetacut.schemas.section import Section
 from fbetacut.schemas.settings import PATH_SETTINGS
 from fbetacut.stores.home import STORES, Home
-from fbetacut.stores.overlap import lands_in
-from fbetacut.stores.paths import anchor, real_paths, without_climbs
+from fbetacut.stores.overlap import lands_in, real_paths
+from fbetacut.stores.paths import anchor, without_climbs
 
 S = TypeVar("S", bound=Section)
 

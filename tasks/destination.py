@@ -8,6 +8,8 @@ from fbetacut.stores.output import Destination
 from fbetacut.stores.registry import Version
 from fbetacut.stores.saved_model import SavedModel
 from fbetacut.stores.training_paths import training_paths
+from fbetacut.stores.work.decided import Decided
+from fbetacut.stores.work.source import Source
 from fbetacut.tasks.confining import confinement_of
 from fbetacut.tasks.step import io_step, run_time
 
@@ -16,9 +18,26 @@ from fbetacut.tasks.step import io_step, run_time
 def check_destination(
     settings: ScoreSettings, version: Version, model: SavedModel, is_trial: bool
 ) -> Destination:
-    destination = Destination(settings, run_time(settings).date(), is_trial)
+    inputs = 0 if model.background is None else len(model.rule.eta.contract.inputs)
+    reasons = min(settings.reasons, inputs)
+    destination = Destination(settings, run_time(settings).date(), is_trial, reasons)
     destination.check(job_paths() + training_paths(version), settings.id or model.roles.get("id"))
     return destination
+
+
+@io_step
+def check_id_column(destination: Destination, source: Source, model: SavedModel) -> None:
+    """A database table needs one only if the input has it."""
+    name = destination.settings.id or model.roles.get("id")
+    chunks = (chunk for partition in source.partitions for chunk in partition.chunks())
+    if name and (first := next(chunks, None)) and name in first.calling([name]).frame:
+        destination.check_tables(name, has_ids=True)
+
+
+@io_step
+def try_writing(decided: Decided, destination: Destination) -> None:
+    """Before any alert is spent or recorded."""
+    destination.try_out(decided.scores(), decided.rejects())
 
 
 def job_paths() -> JobPaths:

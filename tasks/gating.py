@@ -17,12 +17,12 @@ from fbetacut.schemas.origin import Origin
 from fbetacut.schemas.rivalry import check_same_task
 from fbetacut.schemas.settings import VersionSettings
 from fbetacut.stores import promotion
+from fbetacut.stores.dossier import load_champion
 from fbetacut.stores.ledger import Ledger
 from fbetacut.stores.promotion import Decision
 from fbetacut.stores.registry import Registry, Version
 from fbetacut.stores.runs import Run
 from fbetacut.stores.work.source import Source
-from fbetacut.tasks.new_labels import load_champion
 from fbetacut.tasks.outcomes import Trained
 from fbetacut.tasks.pool import score_pool
 from fbetacut.tasks.procedure import fit_recipe, solve_again
@@ -47,6 +47,15 @@ def find_unchanged(origin: Origin) -> Decision | None:
     """A version that still lacks its report needs this run's work, and is found again later."""
     found = promotion.find_unchanged(Ledger(Registry(origin.model)), origin)
     return None if found and found.version.run().lacks_report() else found
+
+
+@io_step
+def check_registry(model: str) -> None:
+    """Before the fit, try the rights that the steps after it need."""
+    (registry := Registry(model)).check_writable()
+    with suppress(InputError):  # no champion yet; the gate speaks of one that cannot be read
+        registry.resolve().load()
+    registry.client.get_experiment_by_name(f"{model} audits")  # a search would pass over it
 
 
 @step

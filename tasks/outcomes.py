@@ -6,6 +6,7 @@ from functools import cached_property
 from fbetacut.core.account import Account
 from fbetacut.core.base.findings import Finding
 from fbetacut.core.cutting.cut import Cut
+from fbetacut.core.frames import Reference
 from fbetacut.core.judging.evaluation import Evaluation
 from fbetacut.core.judging.learning_curve import LearningCurve
 from fbetacut.core.model.eta import Eta, FittedEta
@@ -39,7 +40,10 @@ class Trained:
     def model(self) -> SavedModel:
         roles, limits = self.data.screened.roles(self.settings.roles), self.settings.limits.stated
         background = Background.of(self.data.sample)
-        return SavedModel(self.account.rule, self.data.classes, roles, background, limits)
+        reference = _reference(self.pool_check, self.settings)
+        return SavedModel(
+            self.account.rule, self.data.classes, roles, background, limits, reference
+        )
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,14 @@ class Rethresholded:
     @cached_property
     def model(self) -> SavedModel:
         limits = self.settings.limits.over(self.parent.limits)
-        return replace(self.parent, rule=self.account.rule, limits=limits.stated)
+        reference = _reference(self.pool_check, self.settings)
+        return replace(
+            self.parent, rule=self.account.rule, limits=limits.stated, reference=reference
+        )
+
+
+def _reference(checked: CheckedPool, settings: TrainSettings | RethresholdSettings) -> Reference:
+    return Reference(checked.dossier.training, checked.dossier.pool, settings.pool_check.ignore)
 
 
 Outcome = Trained | Rethresholded

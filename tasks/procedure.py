@@ -10,17 +10,13 @@ from fbetacut.core.cutting.team import Limits
 from fbetacut.core.judging import evaluation, learning_curve
 from fbetacut.core.judging.evaluation import Evaluation
 from fbetacut.core.judging.learning_curve import LearningCurve
-from fbetacut.core.local.learner import LocalLearner
 from fbetacut.core.model import eta
-from fbetacut.core.model.blend import BlendLearner
 from fbetacut.core.model.eta import Eta, FittedEta
-from fbetacut.core.model.learner import Learner
 from fbetacut.core.model.sample import Sample
 from fbetacut.core.model.scores import Scores
 from fbetacut.core.screening.screen import Screened
 from fbetacut.core.screening.weighting import weigh_like_pool
 from fbetacut.reports.wording import METHODS
-from fbetacut.schemas.learning import Learning
 from fbetacut.schemas.settings import RecipeSettings, TrainSettings
 from fbetacut.schemas.training import TrainingData
 from fbetacut.stores.audited_misses import audited_misses
@@ -36,7 +32,7 @@ from fbetacut.tasks.step import io_step, say, step
 def fit_eta(sample: Sample, settings: TrainSettings, workspace: Workspace) -> FittedEta:
     say(f"Fitting on {len(sample):,} labeled rows, {sample.labels.sum():,} of them positive")
     on_reuse = partial(say, "Resumed: an earlier attempt had finished this fit")
-    learner = KeptLearner(_learner(settings.learning), workspace, on_reuse)
+    learner = KeptLearner(settings.learning.learner(), workspace, on_reuse)
     return eta.fit_eta(sample, learner, settings.seed, settings.learning.calibrate)
 
 
@@ -105,10 +101,4 @@ def trace_learning_curve(fitted: FittedEta, settings: TrainSettings) -> Learning
 
 def fit_recipe(sample: Sample, settings: RecipeSettings) -> FittedEta:
     learning = settings.learning
-    return eta.fit_eta(sample, _learner(learning), settings.seed, learning.calibrate)
-
-
-def _learner(learning: Learning) -> Learner:
-    if learning.estimator == "local_polynomial":
-        return LocalLearner(**learning.local_polynomial.model_dump())
-    return BlendLearner(learning.threads, bends=learning.calibrate)
+    return eta.fit_eta(sample, learning.learner(), settings.seed, learning.calibrate)

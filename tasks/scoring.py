@@ -6,6 +6,7 @@ import pandas as pd
 from prefect.artifacts import create_markdown_artifact
 
 from fbetacut.core.base.findings import Finding, counted, raise_on_errors
+from fbetacut.errors import InputError, ServiceError
 from fbetacut.reports.markdown import score_summary
 from fbetacut.reports.progress import Progress
 from fbetacut.schemas.record import Entries
@@ -99,7 +100,15 @@ def write_scores(decided: Decided, destination: Destination) -> list[Finding]:
             yield frame
             progress.advance(len(frame), (done := done + len(frame)) / decided.scored)
 
-    say_findings(findings := destination.write(scores(), decided.rejects()))
+    try:
+        say_findings(findings := destination.write(scores(), decided.rejects()))
+    except (InputError, ServiceError) as error:
+        if "keys" not in decided.tally.pieces or destination.is_trial:  # no budget, no record
+            raise
+        raise type(error)(
+            f"{error}\nThese flags are counted already. To deliver them, run this again with "
+            f"--date {destination.date}: no alert is spent or recorded twice."
+        ) from None
     return findings
 
 

@@ -15,6 +15,7 @@ from prefect.runtime import flow_run
 from fbetacut.core.base.findings import Finding
 from fbetacut.errors import OutageError
 from fbetacut.schemas.settings import DataSettings
+from fbetacut.stores.faults import SetupError
 from fbetacut.stores.prefect_server import started_task_runs
 from fbetacut.stores.redaction import redact
 
@@ -68,7 +69,8 @@ def _is_news(record: logging.LogRecord) -> bool:
 
 
 def _may_pass(_: Task[..., Any], __: TaskRun, state: State[Any]) -> bool:
-    return not isinstance(state.data, ValueError | TypeError | LookupError | OutageError)
+    lasting = ValueError | TypeError | LookupError | OutageError | SetupError
+    return not isinstance(state.data, lasting)
 
 
 logging.getLogger("prefect.task_runs").addFilter(_is_news)

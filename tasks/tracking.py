@@ -12,9 +12,10 @@ from fbetacut import __version__
 from fbetacut.core.base.findings import InvalidDataError
 from fbetacut.core.columns.table import Table
 from fbetacut.reports.markdown import validation_report
-from fbetacut.schemas.settings import ModelSettings
+from fbetacut.schemas.settings import ModelSettings, ScoreSettings
 from fbetacut.stores import flow_runs
 from fbetacut.stores.dead_runs import close_dead_runs
+from fbetacut.stores.mlflow_faults import SilenceError
 from fbetacut.stores.owner import end_with_supervisor, this_process
 from fbetacut.stores.runs import Run
 from fbetacut.stores.work.source import Source
@@ -45,7 +46,11 @@ def tracked_run(settings: ModelSettings, experiment: str | None = None) -> Itera
     try:
         create_link_artifact(run.url, "Open this run in MLflow", key="mlflow-run")
         close_dead_runs(settings, flow_runs.has_ended)
+        if not isinstance(settings, ScoreSettings):  # which writes there before it flags, if at all
+            run.check_artifact_store()
         yield run
+    except SilenceError:
+        raise  # the next command closes the run
     except BaseException as error:
         with suppress(Exception):  # if MLflow is what failed, the first error says so
             _record_failure(run, flow, error)

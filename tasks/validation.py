@@ -7,13 +7,14 @@ from fbetacut.core.cutting.team import Limits
 from fbetacut.schemas.labeled import CheckedLabeled, check_labeled
 from fbetacut.schemas.settings import TrainSettings
 from fbetacut.schemas.training import TrainingData, check_training_data, top_up_note, unlabeled_rows
+from fbetacut.stores.new_labels import judge_new_labels
 from fbetacut.stores.tables.limits import check_fit
 from fbetacut.stores.work.source import Source
 from fbetacut.stores.work.staging import stage_table
 from fbetacut.tasks.day_size import settle_limits
 from fbetacut.tasks.loading import load_inputs, split_table
 from fbetacut.tasks.pool import StoredPool
-from fbetacut.tasks.step import say, say_findings, step
+from fbetacut.tasks.step import io_step, say, say_findings, step
 from fbetacut.tasks.workers import Workers
 
 
@@ -72,3 +73,8 @@ def validate_pool(
         slices = stage_table(rows, workers.workspace, "unlabeled")
         source = source.followed_by(slices, settings.partition_rows)
     return data, StoredPool(source, settings.weight, workers)
+
+
+@io_step
+def check_new_labels(data: ValidData, settings: TrainSettings) -> ValidData:
+    return replace(data, screened=judge_new_labels(data.screened, data.pool.source.rows, settings))

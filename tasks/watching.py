@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 
 from fbetacut.core.base.findings import Finding
 from fbetacut.core.cutting.cut import Cut
-from fbetacut.core.judging.drift import DriftLimits
 from fbetacut.core.judging.experience import Experience
 from fbetacut.core.model.eta import Eta, FittedEta
-from fbetacut.core.screening.screen import Screened
 from fbetacut.core.screening.views import training_views
 from fbetacut.errors import InputError
 from fbetacut.schemas.pool_check import check_drift, check_size
 from fbetacut.schemas.settings import RethresholdSettings, TrainSettings
+from fbetacut.schemas.training import TrainingData
 from fbetacut.stores.dossier import Dossier
 from fbetacut.stores.registry import Registry, Version
 from fbetacut.tasks.pool import StoredScores
@@ -29,19 +28,17 @@ class CheckedPool:
 
 @step
 def check_pool(
-    fitted: FittedEta, screened: Screened, scores: StoredScores, cut: Cut, settings: TrainSettings
+    fitted: FittedEta, data: TrainingData, scores: StoredScores, cut: Cut, settings: TrainSettings
 ) -> CheckedPool:
-    """A column that leaks differs in the pool too, but that is for the gate to say."""
-    pool, ignored = scores.profile(fitted.eta), [*settings.pool_check.ignore, *screened.leaks]
-    check = settings.pool_check.model_copy(update={"ignore": ignored})
-    training = training_views(fitted, screened.mismatch, pool, DriftLimits(**check.model_dump()))
+    pool, screened, limits = scores.profile(fitted.eta), data.screened, data.pool_limits
+    training = training_views(fitted, screened.mismatch, pool, limits)
     experience = Experience.of(fitted, screened.roles(settings.roles))
     dossier = Dossier(experience, training, pool, cut.misses)
     previous = None
     with suppress(InputError):  # no champion yet; the gate speaks of one that cannot be read
         # Without its scores, which are another model's.
         previous = replace(Dossier.of(Registry(settings.model).resolve()).pool, scores=[])
-    findings = check_drift(dossier.pool, training, previous, cut.threshold, check)
+    findings = check_drift(dossier.pool, training, previous, cut.threshold, limits)
     say_findings(findings)
     return CheckedPool(findings, dossier)
 
@@ -53,7 +50,7 @@ def check_new_pool(
     say_findings(scores.findings)
     before, profile = Dossier.of(champion), scores.profile(eta)
     findings = check_drift(
-        profile, before.training, before.pool, cut.threshold, settings.pool_check
+        profile, before.training, before.pool, cut.threshold, settings.pool_check.limits()
     )
     check_size(cut.pool_rows, profile, settings)
     say_findings(findings)

@@ -20,7 +20,7 @@ from fbetacut.schemas.tally import Tally
 from fbetacut.stores.extras import require
 from fbetacut.stores.work.job import Job, Plan
 from fbetacut.stores.work.source import Source
-from fbetacut.stores.work.workspace import Workspace, open_workspace
+from fbetacut.stores.work.workspace import Workspace, check_work_folder, open_workspace
 from fbetacut.tasks.step import io_step, run_time, say
 
 Item = TypeVar("Item")
@@ -108,6 +108,11 @@ def partition(work: Callable[[], Tally]) -> Tally:
     return work()
 
 
+@io_step
+def try_work_folder(folder: str, settings: DataSettings) -> None:
+    check_work_folder(folder, settings.storage)
+
+
 @contextmanager
 def open_workers(settings: DataSettings) -> Iterator[Workers]:
     """A run of the same flow on the same paths finds the parts that an interrupted one left."""
@@ -115,6 +120,8 @@ def open_workers(settings: DataSettings) -> Iterator[Workers]:
     job = f"{flow_run.flow_name} {sorted(named.items())}"
     day = run_time(settings).date()
     run = f"{day} {settings.model_dump_json(exclude={'date', 'force', 'scheduler'})}"
+    if settings.work_folder:
+        try_work_folder(settings.work_folder, settings)
     with ExitStack() as held:
         opening = open_workspace(settings.work_folder, settings.storage, job, run)
         workspace = held.enter_context(opening)

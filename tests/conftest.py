@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import sys
 from contextlib import ExitStack
 from functools import partial
@@ -18,6 +19,7 @@ from fbetacut.stores.prefect_server import temporary_server
 from tests.commands import new_user, run_command
 
 ROOT = Path(__file__).parents[1]
+HIDDEN = ("PREFECT_", "MLFLOW_", "AWS_", "FSSPEC_", "FBETACUT_HOME", "FBETACUT_WEBHOOK")
 pytest_plugins = ["tests.services", "tests.database", "tests.object_store", "tests.pools"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -31,11 +33,19 @@ def pytest_configure(config):
         signal.signal(signal.SIGINT, signal.default_int_handler)
     scratch = TemporaryDirectory(ignore_cleanup_errors=True)
     config.add_cleanup(scratch.cleanup)
+    # Held and never listening: an S3 client without a store is refused here, not sent to AWS.
+    no_store = socket.socket()
+    no_store.bind(("127.0.0.1", 0))
+    config.add_cleanup(no_store.close)
     for name in list(os.environ):
-        if name.startswith(("PREFECT_", "MLFLOW_", "FBETACUT_HOME", "FBETACUT_WEBHOOK")):
+        if name.startswith(HIDDEN):
             del os.environ[name]
     os.environ |= QUIET_ENVIRONMENT | {
+        "OMP_NUM_THREADS": "1",  # the tests' processes already fill the cores
         "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{no_store.getsockname()[1]}",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "FBETACUT_HOME": f"{scratch.name}/home",
         "PREFECT_HOME": f"{scratch.name}/prefect",
         "PYTHONPATH": str(ROOT),
@@ -45,7 +55,7 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"prefect_server", "postgres", "s3", "page"} & set(item.fixturenames):
+        if {"prefect_server", "postgres", "seaweedfs", "page"} & set(item.fixturenames):
             item.add_marker(pytest.mark.servers)
     # The slow files first, so that no worker is left with one at the end.
     slow = {item.path for item in items if item.get_closest_marker("servers")}

@@ -3,9 +3,12 @@
 import json
 import os
 import socket
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from secrets import token_hex
 
@@ -14,6 +17,7 @@ import pytest
 from fbetacut.stores.processes import Child
 from tests.services import program
 
+READER = "reader"  # a key with the same secret, which may not write
 _PORTS = [
     f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
 ]
@@ -35,8 +39,7 @@ class S3:
 
 
 @pytest.fixture(scope="session")
-def s3(tmp_path_factory):
-    """No client can look beyond it: the developer's own AWS settings are hidden."""
+def seaweedfs(tmp_path_factory):
     weed = str(program("weed"))
     folder = tmp_path_factory.mktemp("s3")
     with ExitStack() as held:
@@ -45,7 +48,9 @@ def s3(tmp_path_factory):
     server = S3(f"http://127.0.0.1:{ports['s3.port']}", "tester", token_hex(12))
     credentials = [{"accessKey": server.key, "secretKey": server.secret}]
     identity = {"name": "tester", "credentials": credentials, "actions": ["Admin", "Read", "Write"]}
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    reading = [{"accessKey": READER, "secretKey": server.secret}]
+    reader = {"name": READER, "credentials": reading, "actions": ["Read", "List"]}
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity, reader]}))
     options = ports | {
         "dir": folder,
         "ip": "127.0.0.1",
@@ -61,20 +66,20 @@ def s3(tmp_path_factory):
     }
     command = [weed, "server", *(f"-{name}={value}" for name, value in options.items())]
 
-    with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
-            patch.delenv(name)
-        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        patch.setenv("AWS_ENDPOINT_URL", server.endpoint)
-        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
-            patch.setenv(name, os.devnull)
-        with Child("SeaweedFS", command, os.environ, folder / "log", grace=1) as child:
-            child.wait_until_healthy(f"{server.endpoint}/healthz")
-            _make_bucket(server)
-            yield server
+    with Child("SeaweedFS", command, os.environ, folder / "log", grace=1) as child:
+        child.wait_until_healthy(f"{server.endpoint}/healthz")
+        _make_bucket(server)
+        yield server
     for port in ports.values():  # it is stopped before it has tidied up
         for leftover in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
             leftover.unlink()
+
+
+@pytest.fixture
+def s3(seaweedfs, monkeypatch):
+    """Named for each test: a module that restores the environment would undo a session's change."""
+    monkeypatch.setenv("AWS_ENDPOINT_URL", seaweedfs.endpoint)
+    return seaweedfs
 
 
 @pytest.fixture
@@ -83,6 +88,55 @@ def bucket(s3, monkeypatch):
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", s3.key)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", s3.secret)
     return f"s3://tests/{token_hex(4)}"
+
+
+@contextmanager
+def serving(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture
+def relay(s3, bucket):
+    """Before the store. `fault(request)` may give a status, "reset", "stall" or "cut"."""
+
+    class Relay(BaseHTTPRequestHandler):
+        fault = staticmethod(lambda request: None)
+
+        def do_GET(self):
+            if (fault := self.fault(self)) == "stall":
+                self.rfile.read(1)  # until the client gives up
+            if fault in ("reset", "stall"):
+                return
+            if isinstance(fault, int):
+                self.send_response(fault)
+                self.send_header("Content-Length", "0")
+                self.send_header("Connection", "close")
+                self.end_headers()
+                return
+            store = HTTPConnection(s3.endpoint.removeprefix("http://"))
+            store.request(self.command, self.path, headers=dict(self.headers))
+            body = (answer := store.getresponse()).read()
+            self.send_response_only(answer.status)
+            headers = dict(answer.getheaders()) | {"Connection": "close"}
+            headers.pop("Transfer-Encoding", None)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
+            store.close()
+
+        do_HEAD = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with serving(Relay) as Relay.url:
+        yield Relay
 
 
 def _make_bucket(server):

@@ -6,8 +6,8 @@ from fbetacut.core.columns.table import Layout
 from fbetacut.schemas.labeled import check_labeled
 from fbetacut.schemas.reading import Reading
 from fbetacut.schemas.settings import TrainSettings
-from fbetacut.schemas.training import describe_inputs
-from fbetacut.stores.inputs import read_inputs, read_pool
+from fbetacut.stores.dry_run import dry_run
+from fbetacut.stores.inputs import read_inputs
 from fbetacut.stores.tables import read_table
 
 DAY = dt.date(2025, 3, 4)
@@ -35,8 +35,7 @@ def said(table):
 
 def validate(path, target="churn", **settings):
     job = TrainSettings(labeled=str(path), target=target, **settings)
-    inputs = read_inputs(job, DAY)
-    return describe_inputs(inputs, read_pool(job, DAY, inputs.layout), job)
+    return dry_run(job, DAY)
 
 
 def checked(path, target="churn", **settings):

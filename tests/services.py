@@ -69,20 +69,26 @@ def answers(url):
 
 @contextmanager
 def chat():
-    """Takes webhooks as Slack does: `texts` has what arrived, and `status` is the answer."""
+    """Takes webhooks as Slack does: `texts` has what arrived, and `status` is the answer.
+
+    Before that it gives those in `answers`, each a status with its headers.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.texts.append(body["text"])
-            self.send_response(server.status)
+            status, headers = server.answers.pop(0) if server.answers else (server.status, {})
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
             self.end_headers()
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.texts, server.status = [], 200
+        server.texts, server.status, server.answers = [], 200, []
         server.url = f"http://127.0.0.1:{server.server_port}/hooks/{token_hex(8)}"
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:

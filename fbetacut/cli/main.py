@@ -12,6 +12,7 @@ from fbetacut import __version__
 from fbetacut.cli import champion, init, outcomes, score, study, train, up, validate
 from fbetacut.cli.output import fail
 from fbetacut.cli.repeats import StrictCommand
+from fbetacut.cli.support import check_system
 from fbetacut.stores.faults import in_words
 
 # Set before any library is imported, and inherited by every server that we start.
@@ -57,10 +58,12 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
+    check_system(context.invoked_subcommand)
     for name, value in QUIET_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
 

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from fbetacut.cli.output import fail, note, show_run_log, working
+from fbetacut.cli.support import warn_of_cloud
 from fbetacut.errors import OutageError
 from fbetacut.reports.terminal import console
 from fbetacut.schemas.section import Section
@@ -29,19 +30,20 @@ def run_flow(name: str, settings: Section, *, embedded_only: bool = False) -> An
     if embedded_only:
         ignore_users_servers()
     home = Home.find()
+    tracking_uri = home.tracking_uri()  # refuses what cannot work, before a server is started
     os.environ["PREFECT_LOGGING_LEVEL"] = "INFO"
     with working(), ExitStack() as stack:
         # Entered first, since the last wait for a temporary server must be watched too.
         watch, wait_for_server = stack.enter_context(ExitStack()), None
         if api_url := None if embedded_only else prefect_server.users_api_url():
-            prefect_store = api_url
+            warn_of_cloud(prefect_store := api_url)
         elif address := home.running_server("prefect"):
             os.environ.update(prefect_server.embedded_environment(home, address))
             prefect_store = address
         else:
             wait_for_server = stack.enter_context(prefect_server.temporary_server(home.create()))
             prefect_store = str(home.prefect)
-        note(f"MLflow: {home.tracking_uri()}\nPrefect: {prefect_store}")
+        note(f"MLflow: {tracking_uri}\nPrefect: {prefect_store}")
 
         flow = getattr(import_quickly(f"fbetacut.flows.{name}"), name)
         show_run_log()

@@ -14,6 +14,7 @@ from fbetacut.cli import options
 from fbetacut.cli.gaps import report_gaps
 from fbetacut.cli.output import note, show_run_log, working
 from fbetacut.cli.session import ignore_users_servers, import_quickly
+from fbetacut.cli.support import warn_of_cloud
 from fbetacut.conf import DEMO_JOB
 from fbetacut.errors import InputError
 from fbetacut.reports.serving import show_deployments, show_servers
@@ -24,6 +25,7 @@ from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.stores import prefect_server
 from fbetacut.stores.home import DEPLOYED_FROM, MLFLOW_PORT, PREFECT_PORT, Home
 from fbetacut.stores.job_file import read_job
+from fbetacut.stores.mlflow_support import check_addresses
 from fbetacut.stores.redaction import redact
 from fbetacut.stores.servers import embedded_servers
 
@@ -49,7 +51,8 @@ def up(
     if embedded_only := not (configs or use_my_servers):
         ignore_users_servers()
     ports = {}
-    if embedded_only or not prefect_server.users_api_url():
+    warn_of_cloud(api_url := None if embedded_only else prefect_server.users_api_url())
+    if not api_url:
         ports["prefect"] = prefect_port
     if not os.environ.get("MLFLOW_TRACKING_URI"):
         ports["mlflow"] = mlflow_port
@@ -69,7 +72,11 @@ def up(
             close_served(is_own_server="prefect" in ports)
             tables = {job.model: table_url(job.model) for job in jobs}
         address = redact(prefect_server.ui_address())
-        show = partial(show_servers, address, tables, jobs)
+
+        def show(paused: list[str]) -> None:
+            _show_deployments(jobs, paused)
+            show_servers(address, tables)
+
         serve(deployments, servers.children, show, partial(report_gaps, jobs, home))
     note("Stopped.")
 
@@ -80,10 +87,12 @@ def deploy(
 ) -> None:
     """Hand the jobs to a Prefect work pool, whose workers have fbetacut installed."""
     jobs, home = _read_jobs(configs or []), Home.find()
+    check_addresses()
     unplaced = [job for job in jobs if _records_in_home(job)]
     if unplaced and is_server(os.environ.get("MLFLOW_TRACKING_URI")):
         raise record_would_be_lost(unplaced[0].source)
-    if not prefect_server.users_api_url():
+    warn_of_cloud(api_url := prefect_server.users_api_url())
+    if not api_url:
         if (address := home.running_server("prefect")) is None:
             raise InputError("A work pool needs a running Prefect server. Set PREFECT_API_URL.")
         os.environ.update(prefect_server.embedded_environment(home, address))
@@ -96,7 +105,7 @@ def deploy(
         paused = serving.deploy(deployments, work_pool, env)
     if not os.environ.get("MLFLOW_TRACKING_URI"):
         home.create()  # by which a worker tells that it is on this machine
-    show_deployments(jobs, paused)
+    _show_deployments(jobs, paused)
     if unplaced:
         note(f"Workers with no FBETACUT_HOME of their own keep decisions in {home.path}.")
     note("Next: start a worker of that pool, with MLFLOW_TRACKING_URI set.")
@@ -111,6 +120,12 @@ def _deployments(jobs: list[Job]) -> list[Any]:
     deployments = import_quickly("fbetacut.flows.deployments").deployments
     show_run_log()
     return [deployment for job in jobs for deployment in deployments(job)]
+
+
+def _show_deployments(jobs: list[Job], paused: list[str]) -> None:
+    from fbetacut.stores.schedules import next_runs
+
+    show_deployments(jobs, next_runs(jobs), paused)
 
 
 def _read_jobs(paths: list[Path]) -> list[Job]:

@@ -29,12 +29,10 @@ def validate(
     settings = read_job(config).settings(TrainSettings, **locals())
     with working():
         from fbetacut.core.base.findings import InvalidDataError
-        from fbetacut.schemas.training import describe_inputs
-        from fbetacut.stores.inputs import read_inputs, read_pool
+        from fbetacut.stores.dry_run import dry_run
 
         try:
-            inputs = read_inputs(settings, day := settings.run_time().date())
-            result = describe_inputs(inputs, read_pool(settings, day, inputs.layout), settings)
+            result = dry_run(settings, settings.run_time().date())
         except InvalidDataError as refusal:  # a wrong guess may be what caused it
             for finding in refusal.findings:
                 if finding.severity != "error":

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import islice
 from numbers import Integral
 from typing import Any, Self
 
@@ -15,14 +16,19 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from fbetacut.core import refusals
 from fbetacut.core.base.arrays import Flags, Floats, Indices, check_beta, check_weights
 from fbetacut.core.base.classes import two_classes
-from fbetacut.core.base.findings import quoted
+from fbetacut.core.base.findings import raise_on_errors
 from fbetacut.core.base.threads import limit_threads
 from fbetacut.core.columns import values
+from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.dtypes import simplified_series
 from fbetacut.core.columns.inference import infer_contract
+from fbetacut.core.columns.reading import read_features
+from fbetacut.core.columns.table import Table
 from fbetacut.core.cutting.metrics import measure
 from fbetacut.core.cutting.rule import DecisionRule
+from fbetacut.core.frames import Reference, decide_frame, is_frame, read_frame, to_pandas
 from fbetacut.core.model.blend import BlendLearner
-from fbetacut.core.model.custom import CustomLearner
+from fbetacut.core.model.custom import CustomLearner, reads_raw_columns
 from fbetacut.core.model.eta import fit_eta
 from fbetacut.core.model.sample import Features, Sample
 from fbetacut.core.model.shift import CalibrateOn, Shift
@@ -76,6 +82,9 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         The pool rows and the labeled rows that θ̂ was solved on.
     """
 
+    _reference: Reference | None = None
+    _is_flat = False
+
     def __init__(
         self,
         estimator: Any = None,
@@ -124,21 +133,16 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         frame = self._as_frame(X, reset=True)
         labels = self._learn_classes(y)
         check_consistent_length(frame, labels, groups, times)
-        contract, remarks = infer_contract(frame)
-        if self.estimator is None:
-            refusals.warn_of(remarks, stacklevel=3)
-        if not contract.features and self.estimator is None:
-            raise InputError("No column of X can serve as a feature.")
-        weights = check_weights(sample_weight, len(labels))
-        if not (weights[labels].any() and weights[~labels].any()):
-            raise InputError("Only one class has weight above zero; both classes are needed.")
-        sample = Sample(Features(frame, contract), labels, weights, _codes(groups), _times(times))
-
         has_pool = X_unlabeled is not None and np.shape(X_unlabeled)[:1] != (0,)
         if not has_pool and not self.top_up:
             raise InputError("With top_up=False, X_unlabeled needs at least one row.")
         unlabeled = self._as_frame(X_unlabeled, reset=False) if has_pool else frame.iloc[:0]
-        pool = Features(unlabeled, contract)
+        contract = self._learn_contract(frame, unlabeled)
+        weights = check_weights(sample_weight, len(labels))
+        if not (weights[labels].any() and weights[~labels].any()):
+            raise InputError("Only one class has weight above zero; both classes are needed.")
+        sample = Sample(Features(frame, contract), labels, weights, _codes(groups), _times(times))
+        pool, on_pool = read_frame(unlabeled, contract, "X_unlabeled")
 
         seed = self._seed()
         trusted = refusals.names(self.trusted_columns)
@@ -146,14 +150,22 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         with limit_threads(self.n_jobs):
             screened = refusals.screen_labels(sample, pool, self.estimator, known)
             left_out = contract.inputs.keys() - screened.sample.features.contract.inputs.keys()
+            if left_out:
+                pool, on_pool = read_frame(unlabeled, contract.without(left_out), "X_unlabeled")
+            refusals.warn_of(on_pool, stacklevel=3)
             blend = BlendLearner(self.n_jobs, bends=self.calibrate)
-            learner = blend if self.estimator is None else CustomLearner(self.estimator, left_out)
+            learner = (
+                blend
+                if self.estimator is None
+                else CustomLearner(self.estimator, left_out, self._is_flat)
+            )
             fitted = fit_eta(screened.sample, learner, seed, self.calibrate)
             run = fit_to_pool(fitted, screened.mismatch, pool, shift)
             cut = run.solve(beta, seed, self.top_up)
-            refusals.check_pool(run, cut.threshold, self.estimator, trusted)
+            reference = refusals.check_pool(run, cut.threshold, self.estimator, trusted)
 
         self.rule_ = DecisionRule(run.fitted.eta, cut.threshold, beta)
+        self._reference = reference
         self.threshold_ = cut.threshold
         self.expected_fscore_ = cut.expected_fscore
         self.expected_fscore_interval_ = cut.forecast.fscore_interval
@@ -176,6 +188,8 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         flags = self._decide(X)["flag"].to_numpy(dtype=bool)
         labels = refusals.read_labels(y, self.classes_.tolist()) == self._positive
         check_consistent_length(flags, labels)
+        if not len(labels):
+            raise InputError("X has no rows, so there is no F-score. Pass at least one.")
         weights = check_weights(sample_weight, len(labels))
         return measure(flags, labels, weights, self.rule_.beta).fscore or 0.0
 
@@ -190,21 +204,42 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         """Pickles from before a parameter existed get its default."""
         super().__setstate__({"chosen_by_features": False, "trusted_columns": None} | state)
 
+    @property
+    def _reads_raw_columns(self) -> bool:
+        return self._is_flat or reads_raw_columns(self.estimator)
+
+    def _learn_contract(self, frame: pd.DataFrame, pool: pd.DataFrame) -> FeatureContract:
+        contract, remarks = infer_contract(frame)
+        if self._reads_raw_columns:  # the contract then only serves to check the labels
+            reads = (read_features(Table(rows, ""), contract) for rows in (frame, pool))
+            return contract.without({fault.column for read in reads for fault in read.faults})
+        refusals.warn_of(remarks)
+        raise_on_errors(remarks)
+        if not contract.features:
+            raise InputError("No column of X can serve as a feature.")
+        return contract
+
     def _decide(self, X: ArrayLike) -> pd.DataFrame:
         check_is_fitted(self, "rule_")
         with limit_threads(self.n_jobs):
-            return self.rule_.decide(self._as_frame(X, reset=False))
+            frame = self._as_frame(X, reset=False)
+            if self._reads_raw_columns:
+                return self.rule_.decide(frame)
+            decisions, findings = decide_frame(self.rule_, frame, self._reference)
+        refusals.warn_of(findings)
+        return decisions
 
     def _as_frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
         """Columns are matched by name where both sides have names, and else by position."""
-        if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):
-            X = X.to_pandas()
-        if isinstance(X, pd.DataFrame) and (reset or hasattr(self, "feature_names_in_")):
-            frame = X if X.columns.inferred_type == "string" else X.rename(columns=str)
-            if frame.columns.has_duplicates:
-                twice = frame.columns[frame.columns.duplicated()].unique()
-                raise InputError(f"Column names must be unique, but {quoted(twice)} repeat.")
-            return validate_data(self, frame, skip_check_array=True) if reset else frame
+        if reset:
+            self._is_flat = self.estimator is not None and _is_one_column(X)
+        if self._is_flat:
+            return pd.DataFrame({"x0": pd.Series(list(X))})
+        if is_frame(X):
+            keeps_dtypes = self._reads_raw_columns and hasattr(X, "to_pandas")
+            frame = to_pandas(X.to_pandas() if keeps_dtypes else X)
+            if reset or hasattr(self, "feature_names_in_"):
+                return validate_data(self, frame, skip_check_array=True) if reset else frame
         array = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(array.shape[1])])
         return pd.DataFrame(array, columns=names).infer_objects()
@@ -213,6 +248,8 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None.")
         y = column_or_1d(y, warn=True)
+        if pd.api.types.infer_dtype(y) in ("integer", "boolean", "decimal"):  # objects too
+            y = np.asarray(pd.to_numeric(y))
         if pd.isna(y).any():
             raise InputError("y contains NaN or None. Pass unlabeled rows as X_unlabeled.")
         self.classes_, counts = two_classes(np.asarray(y))
@@ -241,6 +278,11 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
 
+def _is_one_column(X: Any) -> bool:
+    """Such as a Series or a list of messages."""
+    return not is_frame(X) and all(isinstance(row, str | dict) for row in islice(X, 1))
+
+
 def _codes(groups: ArrayLike | None) -> Indices | None:
     if groups is None:
         return None
@@ -250,7 +292,7 @@ def _codes(groups: ArrayLike | None) -> Indices | None:
 def _times(times: ArrayLike | None) -> Floats | None:
     if times is None:
         return None
-    ordered = values.as_times(pd.Series(np.asarray(times)))
+    ordered = values.as_times(simplified_series(pd.Series(np.asarray(times))))
     if np.isnan(ordered).any():
         row = int(np.argmax(np.isnan(ordered)))
         raise InputError(f"times must hold dates or numbers, but times[{row}] is neither.")

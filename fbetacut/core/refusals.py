@@ -13,6 +13,7 @@ from sklearn.utils.validation import column_or_1d
 from fbetacut.core.base.arrays import Indices
 from fbetacut.core.base.findings import Finding
 from fbetacut.core.columns.labels import same_class
+from fbetacut.core.frames import Reference
 from fbetacut.core.judging.drift import DriftLimits, compare_with_training
 from fbetacut.core.judging.profile import Glimpse
 from fbetacut.core.model.frozen import check_rows_are_new, is_frozen
@@ -38,9 +39,12 @@ def screen_labels(sample: Sample, pool: Features, estimator: Any, known: Known) 
     return screened
 
 
-def check_pool(run: FittedToPool, threshold: float, estimator: Any, trusted: list[str]) -> None:
+def check_pool(
+    run: FittedToPool, threshold: float, estimator: Any, trusted: list[str]
+) -> Reference:
     limits, out_of_fold = DriftLimits(ignore=trusted), run.fitted.out_of_fold
-    findings = compare_with_training(*run.profiles(limits), threshold, limits)
+    training, pool = run.profiles(limits)
+    findings = compare_with_training(training, pool, threshold, limits)
     if broken := [found.message for found in findings if found.severity == "error"]:
         remedy = "Mend it or, if this is expected, list the column in trusted_columns."
         raise InputError(f"X_unlabeled looks broken. {' '.join(broken)} {remedy}")
@@ -49,6 +53,7 @@ def check_pool(run: FittedToPool, threshold: float, estimator: Any, trusted: lis
     if out_of_fold.like_pool and out_of_fold.like_pool.unknown:
         findings.append(Finding("warning", out_of_fold.like_pool.unknown))
     warn_of(findings)
+    return Reference(training, pool, trusted)
 
 
 def read_labels(y: ArrayLike, classes: list[Any]) -> Indices:
@@ -73,5 +78,5 @@ def names(columns: Sequence[str] | None) -> list[str]:
 
 def warn_of(findings: Iterable[Finding], stacklevel: int = 4) -> None:
     for finding in findings:
-        if finding.severity != "note":
-            warnings.warn(finding.message, stacklevel=stacklevel)
+        if finding.severity == "warning":
+            warnings.warn(str(finding), stacklevel=stacklevel)

@@ -1,23 +1,25 @@
 """What `up` and `deploy` have set up."""
 
+import datetime as dt
 from collections.abc import Mapping, Sequence
 
 from fbetacut.reports.terminal import console, table
 from fbetacut.schemas.job import DEPLOYED, Job
 
 
-def show_deployments(jobs: Sequence[Job], paused: Sequence[str]) -> None:
-    rows = [[f"{flow}/{job.model}", _when(job, flow)] for job in jobs for flow in DEPLOYED]
-    rows = [
-        [name, f"paused in Prefect; else {when}" if name in paused else when] for name, when in rows
-    ]
-    console().print(table([["Deployment", "Runs"], *rows]), soft_wrap=False)
-
-
-def show_servers(
-    prefect: str, tables: Mapping[str, str], jobs: Sequence[Job], paused: Sequence[str]
+def show_deployments(
+    jobs: Sequence[Job], next_runs: Mapping[str, dt.datetime], paused: Sequence[str]
 ) -> None:
-    show_deployments(jobs, paused)
+    rows = [["Deployment", "Runs", "Next run"]]
+    for job in jobs:
+        for flow in DEPLOYED:
+            name = f"{flow}/{job.model}"
+            due = f"{next_runs[name]:%a %Y-%m-%d %H:%M}" if name in next_runs else ""
+            rows.append([name, _when(job, flow), "paused in Prefect" if name in paused else due])
+    console().print(table(rows), soft_wrap=False)
+
+
+def show_servers(prefect: str, tables: Mapping[str, str]) -> None:
     out = console()
     out.print(f"Prefect: {prefect}")
     for model, address in tables.items():

@@ -1,10 +1,12 @@
 """A day's alert budget, held across batches, retries and machines.
 
 Before it writes a flag, a scoring run adds its alerts to the day's list, and stores that with its
-MLflow run. A run that then fails keeps its grant, since its flags may be out.
+MLflow run. A run that then fails keeps its grant, since its flags may be out. The registered
+model notes the latest day's count too, which so outlasts a purge of the runs.
 """
 
 import datetime as dt
+import json
 from collections.abc import Iterable
 
 import numpy as np
@@ -14,48 +16,50 @@ from mlflow.exceptions import MlflowException
 from fbetacut.core.base.arrays import Indices
 from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.cutting.budget import NO_ALERTS, grant, shortlist
-from fbetacut.errors import ServiceError
-from fbetacut.stores.connection import connect, is_missing
+from fbetacut.stores.mlflow_faults import is_missing
 from fbetacut.stores.registry import Registry
 from fbetacut.stores.registry_lock import registry_lock
 from fbetacut.stores.runs import Run
 
 # Little-endian 64-bit hashes. Another layout would get another name.
 _FILE = "alerts-1.bin"
+_TAG = "alerts"
 
 
 def claim_alerts(
     run: Run, model: str, date: dt.date, chunks: Iterable[pd.DataFrame], budget: int
 ) -> Indices:
     """The positions of the rows that may be flagged."""
-    rows = shortlist(chunks, budget, _raised(model, date))  # slow, so not under the lock
-    with registry_lock(Registry(model)) as claim:
-        kept, raised = grant(rows, budget, before := _raised(model, date))
+    registry = Registry(model)
+    rows = shortlist(chunks, budget, _raised(registry, date))  # slow, so not under the lock
+    with registry_lock(registry) as claim:
+        kept, raised = grant(rows, budget, before := _raised(registry, date))
         if len(raised) > len(before):
             run.log_files({_FILE: raised.astype("<u8").tobytes()})
             claim.confirm()
-            run.tag({"alerts_date": date, "alerts_so_far": len(raised), "alerts_run": run.id})
+            count = {"alerts_date": str(date), "alerts_so_far": len(raised), "alerts_run": run.id}
+            run.tag(count)
+            if str(date) >= _noted(registry).get("alerts_date", ""):
+                registry.client.set_registered_model_tag(model, _TAG, json.dumps(count))
     return kept
 
 
-def _raised(model: str, date: dt.date) -> Hashes:
-    if not (runs := Run.tags_of(model, f"tags.alerts_date = '{date}'")):
+def _raised(registry: Registry, date: dt.date) -> Hashes:
+    counts = Run.tags_of(registry.model, f"tags.alerts_date = '{date}'")
+    if (noted := _noted(registry)).get("alerts_date") == str(date):
+        counts.append(noted)
+    if not counts:
         return NO_ALERTS
-    latest = max(runs, key=lambda tags: int(tags["alerts_so_far"]))
+    latest = max(counts, key=lambda count: int(count["alerts_so_far"]))
     try:
         return np.frombuffer(Run.open(latest["alerts_run"]).read_file(_FILE), "<u8")
-    except (MlflowException, OSError) as error:
-        if not _is_gone(latest["alerts_run"]):
-            raise ServiceError(
-                f"The list of the alerts of {date} cannot be read from MLflow's artifacts. Check "
-                f"that store, and run this again. It said: {str(error)[:300]}"
-            ) from None
+    except (MlflowException, FileNotFoundError) as error:
+        if isinstance(error, MlflowException) and not is_missing(error):
+            raise
     # They still count, though nobody knows whose they were.
     return np.zeros(int(latest["alerts_so_far"]), np.uint64)
 
 
-def _is_gone(run_id: str) -> bool:
-    try:
-        return _FILE not in [file.path for file in connect().list_artifacts(run_id)]
-    except MlflowException as error:
-        return is_missing(error)
+def _noted(registry: Registry) -> dict[str, str]:
+    registered = registry.read()
+    return json.loads(registered.tags.get(_TAG, "{}")) if registered else {}

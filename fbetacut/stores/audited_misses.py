@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Mapping
+from itertools import islice
 
 from fbetacut.core.audit.outcome import Outcome
-from fbetacut.stores.connection import connect
-from fbetacut.stores.runs import Run
+from fbetacut.stores.runs import Run, search_runs
 
 # As many as fit into a tag.
 _MOST_PERIODS = 100
@@ -25,16 +25,8 @@ def audited_misses(model: str, beta: float) -> list[tuple[float, float]]:
 
     The latest audit of a period counts. Days, weeks and months overlap, so only one kind does.
     """
-    client = connect()
-    experiment = client.get_experiment_by_name(f"{model} audits")
-    if experiment is None or experiment.lifecycle_stage != "active":
-        return []
-    latest_first = client.search_runs(
-        [experiment.experiment_id],
-        f"attributes.status = 'FINISHED' AND tags.misses_beta = '{float(beta)}'",
-        max_results=_MOST_AUDITS,
-        order_by=["attributes.start_time DESC"],
-    )
+    finished = f"attributes.status = 'FINISHED' AND tags.misses_beta = '{float(beta)}'"
+    latest_first = [*islice(search_runs(model, finished), _MOST_AUDITS)]
     misses: dict[str, list[float] | None] = {}
     for run in reversed(latest_first):
         if run.data.tags["misses_by"] == latest_first[0].data.tags["misses_by"]:

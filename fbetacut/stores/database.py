@@ -21,11 +21,19 @@ _UNKNOWN = re.compile(r"(?i)database .* does not exist|unknown database|unable t
 _BUSY = re.compile(r"(?i)is locked|deadlock|gone away|lost connection|timeout|timed out")
 # SQLSTATE classes: connection, rolled back, out of resources, operator intervention.
 _PASSING_STATES = ("08", "40", "53", "57")
-_CONNECT_SECONDS = 10
+# libpq's. Keepalives notice a machine that has vanished, in a minute rather than in two hours.
+_TIMEOUTS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+}
 
 
 @contextmanager
-def connected(database: Database, subject: str) -> Iterator[sqlalchemy.Connection]:
+def connected(
+    database: Database, subject: str, remedy: str = ""
+) -> Iterator[sqlalchemy.Connection]:
     """Whatever the block does not commit is rolled back."""
     url = _address(database, subject)
     shown = redact(url.render_as_string(hide_password=True))
@@ -50,7 +58,8 @@ def connected(database: Database, subject: str) -> Iterator[sqlalchemy.Connectio
                 f"{database.password_env} or database.password_secret. It said: {cause}"
             ) from None
         if is_connected and not _may_pass(error, original):
-            raise InputError(f"{subject}: the database refused it. It said: {cause}") from None
+            refusal = f"{subject}: the database refused it. {remedy}".strip()
+            raise InputError(f"{refusal} It said: {cause}") from None
         was_waited_for = not is_connected and is_timeout(original)
         passing = OutageError if was_waited_for else ServiceError
         kind = InputError if _UNKNOWN.search(cause) else passing
@@ -92,14 +101,18 @@ def _address(database: Database, subject: str) -> sqlalchemy.URL:
 
 
 def _engine(url: sqlalchemy.URL, shown: str) -> sqlalchemy.Engine:
-    is_psycopg = "psycopg" in url.drivername
-    needs_timeout = is_psycopg and "connect_timeout" not in url.query
+    timeouts = _TIMEOUTS if "psycopg" in url.drivername else {}
     try:
+        if url.get_dialect().is_async:
+            raise InputError(
+                f"{shown} names an asynchronous driver, which fbetacut cannot use. Begin the "
+                f"address with {url.get_backend_name()}://."
+            )
         return sqlalchemy.create_engine(
             url,
             poolclass=sqlalchemy.NullPool,
             hide_parameters=True,
-            connect_args={"connect_timeout": _CONNECT_SECONDS} if needs_timeout else {},
+            connect_args={key: value for key, value in timeouts.items() if key not in url.query},
         )
     except (ImportError, exc.ArgumentError) as error:
         if url.drivername == "postgresql+psycopg":

@@ -6,23 +6,47 @@ from statistics import median_low
 
 import numpy as np
 
+from fbetacut.core.columns.table import Table
 from fbetacut.schemas.days import Days
+from fbetacut.schemas.locations import fill_date
 from fbetacut.schemas.maturity import as_days
 from fbetacut.schemas.record import Batch
-from fbetacut.schemas.settings import DataSettings
+from fbetacut.schemas.settings import DataSettings, RethresholdSettings, TrainSettings
 from fbetacut.stores.record import Record
 from fbetacut.stores.work.source import Partition
 
 _RECORDED_DAYS = 7
 
 
+def find_day_size(
+    days: Days,
+    rows: int,
+    time: str | None,
+    settings: TrainSettings | RethresholdSettings,
+    today: dt.date,
+) -> tuple[float, str] | None:
+    """How many rows a day brings, and what says so. `days` and `rows` are the pool's."""
+    if size := days.usual_size(rows):
+        return size, f"the pool's column {time!r}"
+    if rows and settings.pool and _is_daily(settings.pool):
+        return rows, "the pool, whose path names one day"
+    if size := recorded_day_size(Record.of(settings), today, rows):
+        return size, "the decision record"
+    return None
+
+
 def count_days(column: str, settings: DataSettings, partition: Partition) -> Days:
-    days = Days()
-    for chunk in partition.chunks():
-        if column not in (frame := chunk.calling([column]).frame):
-            break
-        days += Days.of(as_days(frame[column], settings))
-    return days
+    return sum((days_of(chunk, column, settings) for chunk in partition.chunks()), Days())
+
+
+def days_of(chunk: Table, column: str, settings: DataSettings) -> Days:
+    frame = chunk.calling([column]).frame
+    return Days.of(as_days(frame[column], settings)) if column in frame else Days()
+
+
+def _is_daily(path: str) -> bool:
+    """{date:%Y-%m} names a month. These two days share their week, wherever a week begins."""
+    return fill_date(path, dt.date(2025, 1, 14)) != fill_date(path, dt.date(2025, 1, 15))
 
 
 def recorded_day_size(record: Record, today: dt.date, pool_rows: int) -> float | None:

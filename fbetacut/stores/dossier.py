@@ -7,14 +7,16 @@ from typing import Self
 from zipfile import BadZipFile
 
 import numpy as np
-from mlflow.exceptions import MlflowException
 
 from fbetacut.core.cutting.misses import NO_MISSES, Misses
+from fbetacut.core.judging.contest import Champion
 from fbetacut.core.judging.experience import Experience
 from fbetacut.core.judging.profile import Profile
+from fbetacut.core.screening.selection import MIN_POOL_TO_COMPARE
 from fbetacut.errors import InputError
 from fbetacut.stores.registry import Version
 from fbetacut.stores.runs import Run
+from fbetacut.stores.saved_model import SavedModel
 
 DOSSIER_FORMAT = 2
 _ROWS, _PROFILES = "dossier/rows.npz", "dossier/profiles.json"
@@ -52,9 +54,16 @@ class Dossier:
                 training = [*map(Profile.from_dict, document["training"])]
                 pool, misses = Profile.from_dict(document["pool"]), Misses(**document["misses"])
                 return cls(experience, training, pool, misses)
-        except (MlflowException, OSError, ValueError, LookupError, TypeError, BadZipFile):
+        except (FileNotFoundError, EOFError, ValueError, LookupError, TypeError, BadZipFile):
             raise InputError(
                 f"The record of what {version} was trained on is missing or damaged. Restore "
                 "the folder 'dossier' of its run, or promote another version."
             ) from None
         raise InputError(f"{version} was written by a newer fbetacut. Upgrade this one.")
+
+
+def load_champion(version: Version, model: SavedModel) -> Champion:
+    rule, dossier = model.rule, Dossier.of(version)
+    seen = dossier.pool if dossier.pool.rows >= MIN_POOL_TO_COMPARE else dossier.training[0]
+    share = seen.flagged_share(rule.threshold)
+    return Champion(rule.eta, dossier.experience, model.roles, None, rule.threshold, share)

@@ -5,9 +5,12 @@ import math
 from functools import cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from fbetacut.core.base.findings import counted, quoted
+from fbetacut.core.audit.id_spellings import as_recorded, spellings
+from fbetacut.core.base.findings import counted, quote, quoted
+from fbetacut.core.base.hashing import hash_text
 from fbetacut.core.model.reasons import contributions
 from fbetacut.core.model.sample import Features
 from fbetacut.errors import InputError
@@ -22,11 +25,15 @@ from fbetacut.stores.saved_model import SavedModel
 def explain(wanted: str, settings: ExplainSettings) -> ExplainResult:
     record = Record.of(settings)
     batches = record.require_batches()
-    if not (found := record.find(wanted := wanted.strip(), batches)):
+    found = record.find(wanted := wanted.strip(), batches)
+    if not found and (respelled := _respelled(wanted, record, batches)) != wanted:
+        found = record.find(wanted := respelled, batches)
+    if not found:
         rows, examples = sum(b.rows for b in batches), record.some_ids(batches[-1])
         raise InputError(
-            f"The id {wanted!r} is in none of the {counted(rows, 'decision')} in {record.folder}. "
-            f"Ids there look like {quoted(examples)}; check its spelling, and --model."
+            f"The id {quote(wanted)} is in none of the {counted(rows, 'decision')} in "
+            f"{record.folder}. Ids there look like {quoted(examples)}; check its spelling, and "
+            "--model."
         )
 
     @cache
@@ -48,6 +55,13 @@ def explain(wanted: str, settings: ExplainSettings) -> ExplainResult:
     return ExplainResult(model=settings.model, id=wanted, decisions=decisions)
 
 
+def _respelled(wanted: str, record: Record, batches: list[Batch]) -> str:
+    if not len(keys := hash_text(spellings(ids := pd.Series([wanted], dtype="str")))):
+        return wanted
+    present = [keys[np.isin(keys, record.id_hashes(batch))] for batch in batches]
+    return str(as_recorded(ids, np.concatenate(present))[0])
+
+
 def _as_recorded(batch: Batch, row: dict[str, Any]) -> ExplainedDecision:
     is_held_back = row["score"] > row["threshold"] and not row["flag"]
     return ExplainedDecision(
@@ -64,7 +78,7 @@ def _replayed(
 ) -> ExplainedDecision:
     eta = model.rule.eta
     inputs = pd.DataFrame({name: [row[INPUT + name]] for name in eta.contract.inputs})
-    features = Features(inputs, eta.contract)
+    features = Features(inputs, eta.contract.as_typed())
     score = float(eta.predict(features)[0])
     found = contributions(eta, model.background, features.matrix).iloc[0]
     top = found.sort_values(key=abs, ascending=False, kind="stable")[: settings.reasons]

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import httpx
 
-from fbetacut.errors import FbetacutError, ServiceError
+from fbetacut.errors import FbetacutError, InputError, ServiceError
 from fbetacut.stores.atomic import NO_ROOM
 from fbetacut.stores.home import Home
 from fbetacut.stores.prefect_watch import prefect_outage
@@ -17,9 +17,18 @@ _NEARLY_FULL_BYTES = 2**20
 _NO_ROOM_TEXT = re.compile(r"No space left on device|Disk quota exceeded|database or disk is full")
 
 
+class SetupError(ServiceError):
+    """A store that the user must set right: no wait mends it, and it says nothing of a model.
+
+    It becomes bad input only as it leaves a command or flow, so that no step records it as such.
+    """
+
+
 def in_words(error: Exception) -> Exception:
     """The same error, unless there are clearer words for it."""
     first = _first_fault(error)
+    if isinstance(first, SetupError):
+        return InputError(str(first))
     if isinstance(first, ServiceError) and not _NO_ROOM_TEXT.search(str(first)):
         with suppress(OSError):  # a server on a full disk cannot even log why it fails
             if shutil.disk_usage(home := Home.find().path).free < _NEARLY_FULL_BYTES:
@@ -31,7 +40,7 @@ def _first_fault(error: Exception) -> Exception:
     """Tidying up after a fault often fails too, and would hide it."""
     if isinstance(error, FbetacutError):
         return error
-    for cause in _chain(error):
+    for cause in causes(error):
         if isinstance(cause, FbetacutError):
             return cause
         if isinstance(cause, OSError) and cause.errno in NO_ROOM:
@@ -43,7 +52,7 @@ def _first_fault(error: Exception) -> Exception:
     return error
 
 
-def _chain(error: BaseException | None) -> Iterator[BaseException]:
+def causes(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error
         error = error.__cause__ or error.__context__

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from fbetacut.errors import InputError
 from fbetacut.stores.atomic import replacing, unwritable
+from fbetacut.stores.mlflow_support import check_addresses
 from fbetacut.stores.owner import has_died, is_elsewhere, this_process
 from fbetacut.stores.private import OWNER_ONLY, make_private, shut_out_others
 
@@ -19,6 +20,12 @@ MLFLOW_PORT = 5000
 # A worker starts each run in a temporary folder, where a home would go with the run.
 DEPLOYED_FROM = "FBETACUT_DEPLOYED_FROM"
 STORES = ("mlflow.db*", "artifacts", "prefect", "records", "work", "logs", "servers.json", "*.lock")
+
+
+def sqlite_url(file: Path, driver: str = "sqlite") -> str:
+    from sqlalchemy import URL  # slow, and not every command needs it
+
+    return URL.create(driver, database=str(file)).render_as_string()
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ class Home:
 
     @property
     def mlflow_database(self) -> str:
-        return f"sqlite:///{self.mlflow_file}"
+        return sqlite_url(self.mlflow_file)
 
     @property
     def artifacts(self) -> Path:
@@ -102,6 +109,7 @@ class Home:
         return self._announced().get(name, f"http://127.0.0.1:{port}")
 
     def tracking_uri(self) -> str:
+        check_addresses()
         if chosen := os.environ.get("MLFLOW_TRACKING_URI"):
             return chosen
         if os.path.isdir(self.path) and not os.access(self.path, os.X_OK):  # noqa: PTH112

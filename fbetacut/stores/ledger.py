@@ -78,8 +78,9 @@ class Ledger:
     def _next(
         self, action: Action, version: int, reason: str, champion: int | None, pinned: bool
     ) -> Change:
-        # A machine whose clock is behind must not put a change before the last one.
-        now = max([dt.datetime.now(dt.UTC), *(change.time for change in self._changes[-1:])])
+        # A machine whose clock is behind must not put a change before the last one, or a copy.
+        copied = [stored.created for stored in self.versions.values() if stored.is_copy]
+        now = max([dt.datetime.now(dt.UTC), *copied, *(c.time for c in self._changes[-1:])])
         return Change(
             sequence=self._changes[-1].sequence + 1 if self._changes else 1,
             time=now,
@@ -155,6 +156,7 @@ def _stored_changes(versions: Mapping[int, Version]) -> list[Change]:
 
 
 def _changes(version: Version) -> Iterator[Change]:
+    """Without those that came along when it was copied from another version."""
     for key, text in version.tags.items():
         if key.startswith(_PREFIX):
             try:
@@ -166,4 +168,5 @@ def _changes(version: Version) -> Iterator[Change]:
                     f"The tag {key} of {version} is damaged, or from a newer fbetacut. "
                     "Upgrade fbetacut, or delete the tag in MLflow."
                 )
-            yield change
+            if not version.is_copy or change.time >= version.created:
+                yield change

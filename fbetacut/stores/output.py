@@ -1,26 +1,31 @@
 """Write scored rows as CSV or Parquet, here or in an object store, or into a database table."""
 
 import datetime as dt
-import os
+import posixpath
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from fbetacut.core.base.findings import Finding, counted, quoted
 from fbetacut.errors import InputError
 from fbetacut.schemas.job_paths import NO_JOB, JobPaths
-from fbetacut.schemas.locations import SQL, fill_date, is_remote
-from fbetacut.schemas.scores import REJECT_COLUMNS
+from fbetacut.schemas.locations import SQL, fill_date
+from fbetacut.schemas.scores import REJECT_COLUMNS, SCORES
 from fbetacut.schemas.settings import ScoreSettings
-from fbetacut.stores import sql_output
+from fbetacut.stores import sql_names
 from fbetacut.stores.atomic import remove_abandoned_drafts, replacing, unwritable
 from fbetacut.stores.frames import Escaped, Frames, save_frames
-from fbetacut.stores.object_store import ObjectStore
 from fbetacut.stores.overlap import check_apart, is_same_file
 from fbetacut.stores.own_files import is_own_output
 from fbetacut.stores.paths import short_name
+from fbetacut.stores.record import Record
+from fbetacut.stores.store import store_at
+
+if TYPE_CHECKING:
+    from fbetacut.stores.sql_output import SqlOutput
 
 _OVERWRITE = "Choose another name or, to replace it, pass --overwrite (the setting overwrite)."
 
@@ -32,6 +37,7 @@ class Destination:
     settings: ScoreSettings
     date: dt.date
     is_trial: bool = False
+    reasons: int = 0
 
     @property
     def out(self) -> str:
@@ -45,7 +51,7 @@ class Destination:
         if not self.settings.rejected_share:
             return None
         if self.out.startswith(SQL):
-            return f"{self.out}_rejects"
+            return sql_names.with_suffix(self.out, "_rejects")
         return f"{self.out.rpartition('.')[0]}.rejects.csv"
 
     @property
@@ -53,27 +59,46 @@ class Destination:
         """Whether the nth row of the output is sure to be that of the nth row of the input."""
         return self.rejects is None and not self.out.startswith(SQL)
 
+    @property
+    def has_table(self) -> bool:
+        return any(place.startswith(SQL) for place in (self.out, self.rejects or ""))
+
     def check(self, job: JobPaths = NO_JOB, id_column: str | None = None) -> None:
         """Fail before the work rather than after it."""
         if self.rejects and _is_same(self.out, self.rejects):
             raise InputError(
                 f"{self.out} cannot hold the scores and the rejects ({self.rejects}). Name another."
             )
+        if id_column and self.settings.record.enabled and not self.is_trial:
+            Record.of(self.settings).check_writable()
         job = JobPaths((("file", self.settings.file),)) + job
-        outputs = {self.out: ("score", "flag", "version", "row"), self.rejects: REJECT_COLUMNS}
-        for location, columns in outputs.items():
-            if location is None:
-                continue
+        for location in filter(None, [self.out, self.rejects]):
             if not location.startswith(SQL):
                 self._check_file(location, job)
+        self.check_tables(id_column, has_ids=False)
+
+    def check_tables(self, id_column: str | None, *, has_ids: bool) -> None:
+        """A table needs the id column only once the input is known to have it."""
+        scores: dict[str, object] = {"score": 0.5, "flag": 0, "version": 1, "row": 1}
+        if id_column and has_ids:
+            scores = {"input_" * (id_column in SCORES.columns) + id_column: None, **scores}
+        rejects: dict[str, object] = {**dict.fromkeys(REJECT_COLUMNS), "row": 1}
+        scores |= dict.fromkeys(f"reason_{rank + 1}" for rank in range(self.reasons))
+        for location, row in ((self.out, scores), (self.rejects, rejects)):
+            if not (location and location.startswith(SQL)):
                 continue
-            database, ours = self.settings.database, sql_output.Ours(columns, id_column)
-            added = sql_output.check_table(location, database, self._run, ours)
+            added = self._table(location).check(row, id_column)
             if added and not self.settings.overwrite:
                 raise InputError(
                     f"The rows of {location} that this run would replace hold values in "
                     f"{quoted(added)}, which fbetacut did not write. {_OVERWRITE}"
                 )
+
+    def try_out(self, scored: Frames, rejects: Frames) -> None:
+        """Refuse the rows that a database table would refuse, and write nothing."""
+        for location, frames in ((self.out, scored), (self.rejects, map(_cells_as_json, rejects))):
+            if location and location.startswith(SQL):
+                self._table(location).try_out(frames)
 
     def write(self, scored: Frames, rejects: Frames) -> list[Finding]:
         """The rejects are written even if there are none, so that no earlier run's remain."""
@@ -84,12 +109,14 @@ class Destination:
             findings = _escapes(self._write(frames, self.rejects), self.rejects)
         return _escapes(self._write(scored, self.out), self.out) + findings
 
-    @property
-    def _run(self) -> dict[str, object]:
-        """What tells this run's rows in a database table. A trial's never replace live ones."""
+    def _table(self, location: str) -> "SqlOutput":
+        """A run's rows are told by three columns. A trial's never replace live ones."""
+        from fbetacut.stores.sql_output import SqlOutput  # slow to import
+
         model = self.settings.model + " trial" * self.is_trial
         source = fill_date(self.settings.file, self.date)
-        return {"model": model, "run_date": self.date, "source": source}
+        run = {"model": model, "run_date": self.date, "source": source}
+        return SqlOutput(location, self.settings.database, run)
 
     def _check_file(self, location: str, job: JobPaths) -> None:
         if not location.lower().endswith((".csv", ".parquet")):
@@ -97,11 +124,11 @@ class Destination:
                 f"{location} has no known format. End its name in .csv or .parquet, or name a "
                 "database table like sql:scores."
             )
-        if is_remote(location):
-            is_there = ObjectStore(location, self.settings.storage).exists(location)
-        else:
-            is_there = _check_local(Path(location))
+        store = store_at(location, self.settings.storage)
+        if (is_there := store.visible_entry(store.path)) and is_there.is_folder:
+            raise InputError(f"{location} is a folder. Name a file to write.")
         check_apart(location, job, self.date)
+        store.check_writable(posixpath.dirname(store.path))
         if self.settings.overwrite:
             return
         if is_there and not is_own_output(location, self.settings.storage):
@@ -119,16 +146,17 @@ class Destination:
 
     def _write(self, frames: Frames, location: str) -> dict[str, Escaped]:
         if location.startswith(SQL):
-            sql_output.replace_rows(frames, location, self.settings.database, self._run)
+            self._table(location).write(frames)
             return {}
+        store = store_at(location, self.settings.storage)
         try:
-            if is_remote(location):
+            if not store.is_local:
                 with TemporaryDirectory() as folder:
                     escaped = save_frames(frames, draft := Path(folder, "draft"), location)
-                    ObjectStore(location, self.settings.storage).upload(draft, location)
+                    store.upload(draft, store.path)
                 return escaped
-            remove_abandoned_drafts(Path(location))
-            with replacing(Path(location)) as draft:
+            remove_abandoned_drafts(Path(store.path))
+            with replacing(Path(store.path)) as draft:
                 return save_frames(frames, draft, location)
         except OSError as error:
             raise unwritable(location, error, "choose another place") from None
@@ -152,17 +180,7 @@ def _cells_as_json(rejects: pd.DataFrame) -> pd.DataFrame:
     return rejects[list(REJECT_COLUMNS)].assign(text=text)
 
 
-def _check_local(path: Path) -> bool:
-    """Whether the file is there already."""
-    if os.path.isdir(path):  # noqa: PTH112 (Path's raises where it may not look)
-        raise InputError(f"{path} is a folder. Name a file to write.")
-    folder = next(filter(os.path.exists, path.absolute().parents))
-    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
-        raise InputError(f"{path} cannot be written under {folder}. Choose another place.")
-    return path.exists()
-
-
 def _is_same(one: str, other: str) -> bool:
     if one.startswith(SQL) and other.startswith(SQL):
-        return sql_output.may_be_same(one, other)
+        return sql_names.may_be_same(one, other)
     return is_same_file(one, other)

@@ -1,29 +1,22 @@
 """Whether a file that is to be written would be read as part of a table."""
 
-import calendar
 import datetime as dt
-import fnmatch
 import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from fbetacut.errors import InputError
 from fbetacut.schemas.job_paths import JobPaths
-from fbetacut.schemas.locations import SQL, fill_date, is_remote
-from fbetacut.stores.paths import expand, is_bookkeeping
+from fbetacut.schemas.locations import SQL, fill_date, is_remote, without_file_protocol
+from fbetacut.stores.paths import is_bookkeeping, pattern_regex
+from fbetacut.stores.patterns import EVERYTHING, match, split_pattern
+from fbetacut.stores.store import store_at
+from fbetacut.stores.table_logs import DELTA_LOG
 
-_TOKEN = re.compile(r"\{date(?:[+-]\d{1,4})?(?::[^}]+)?\}|\*\*/?|\[!?[^]/]+\]|.", re.DOTALL)
-_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-_ANY_DAY = dt.date(2000, 1, 1)
-_DATE_WORDS = {
-    "January": calendar.month_name[1:],
-    "Jan": calendar.month_abbr[1:],
-    "Saturday": calendar.day_name[:],
-    "Sat": calendar.day_abbr[:],
-}
-_LOCAL = re.compile(r"^(?:file|local)://")
+_SAME_PROTOCOL = {"s3a": "s3", "gcs": "gs", "az": "abfs", "abfss": "abfs"}
 _WITHIN = "(?P<within>/.*)?"
 
 
@@ -38,7 +31,7 @@ def check_apart(file: str, job: JobPaths, date: dt.date) -> None:
 
 def is_same_file(one: str, other: str) -> bool:
     """Also if neither exists yet."""
-    one, other = (_LOCAL.sub("", each) for each in (one, other))
+    one, other = _plain(one), _plain(other)
     if is_remote(one) or is_remote(other):
         return one == other
     try:
@@ -49,12 +42,12 @@ def is_same_file(one: str, other: str) -> bool:
 
 def lands_in(files: Iterable[str], table: str, date: dt.date) -> bool:
     """Whether any does. `table` is a file, a folder or a pattern; with {date}, of every day."""
-    if (table := _LOCAL.sub("", table)).startswith(SQL):
+    if (table := _plain(table)).startswith(SQL):
         return False
-    names = {name for file in files for name in _names(_LOCAL.sub("", file))}
+    names = {name for file in files for name in _names(_plain(file))}
     for spelling in {table, table.rpartition("#")[0] or table}:  # with and without a sheet's name
         if is_remote(table):
-            patterns = {_regex(spelling.rstrip("/")) + _WITHIN}
+            patterns = {pattern_regex(spelling.rstrip("/")) + _WITHIN}
         else:
             path = Path(spelling).absolute()
             files_today, folders_today = _reached(Path(fill_date(str(path), date)))
@@ -67,6 +60,28 @@ def lands_in(files: Iterable[str], table: str, date: dt.date) -> bool:
     return False
 
 
+def real_paths(location: str) -> Iterator[Path]:
+    """The location itself, then each of its matches, with all links followed."""
+    yield Path(os.path.realpath(location))
+    yield from (Path(os.path.realpath(path)) for path in _expand(Path(location).absolute()))
+
+
+def _expand(path: Path) -> Iterator[Path]:
+    """All that a folder holds, or a pattern's matches."""
+    disk = store_at(str(path))
+    if entry := disk.visible_entry(disk.path):
+        folder, pattern = disk.path, EVERYTHING * entry.is_folder
+    else:
+        folder, pattern = split_pattern(disk, disk.path)
+    if pattern:
+        yield from (Path(each.path) for each in match(disk, folder, pattern))
+
+
+def _plain(location: str) -> str:
+    protocol, slashes, rest = without_file_protocol(location).partition("://")
+    return (_SAME_PROTOCOL.get(protocol, protocol) if slashes else protocol) + slashes + rest
+
+
 def _names(file: str) -> set[str]:
     """A link is read through, but it is the link itself that a new file replaces."""
     if is_remote(file):
@@ -76,25 +91,24 @@ def _names(file: str) -> set[str]:
 
 def _takes_in(pattern: str, name: str) -> bool:
     """A folder's reader passes over names such as _scores and .old."""
-    found = re.fullmatch(pattern, name, re.DOTALL)
-    return found is not None and not is_bookkeeping(found.groupdict().get("within") or "")
+    if (found := re.fullmatch(pattern, name, re.DOTALL)) is None:
+        return False
+    within = found.groupdict().get("within") or ""
+    return within.startswith(f"/{DELTA_LOG}/") or not is_bookkeeping(within)
 
 
 def _reached(table: Path) -> tuple[set[str], set[str]]:
     """The real paths of what a table holds now, and of the folders that its links lead to."""
     files, folders = {os.path.realpath(table)}, set()
-    try:
-        root, found = expand(table)
-        for path in found:
-            if root == table and is_bookkeeping(path.relative_to(root).as_posix()):
+    if is_folder := os.path.isdir(table):  # noqa: PTH112 (Path's raises where it may not look)
+        folders.add(os.path.realpath(table))
+    with suppress(InputError):  # its reader will say so
+        for path in _expand(table):
+            if is_folder and is_bookkeeping(path.relative_to(table).as_posix()):
                 continue
             files.add(real := os.path.realpath(path))
-            if root == table and path.is_symlink() and path.is_dir():
+            if is_folder and path.is_symlink() and path.is_dir():
                 folders.add(real)
-        if root == table:
-            folders.add(os.path.realpath(table))
-    except OSError:  # its reader will say so
-        pass
     return files, folders
 
 
@@ -104,23 +118,8 @@ def _local_patterns(table: Path, date: dt.date) -> Iterator[str]:
     rest = "" if root == table else f"/{table.relative_to(root)}"
     is_pattern = re.search(r"[*?[]", rest) is not None  # whose matches are files, never folders
     within = "" if is_pattern else _WITHIN
-    yield re.escape(os.path.realpath(root).rstrip("/")) + _regex(rest) + within
+    yield re.escape(os.path.realpath(root).rstrip("/")) + pattern_regex(rest) + within
     if is_pattern:  # its folders may be links
         parents = str(Path(fill_date(rest[1:], date)).parent)
         for folder in glob.iglob(parents, root_dir=root, recursive=True):  # noqa: PTH207
-            yield f"{re.escape(os.path.realpath(root / folder))}/{_regex(table.name)}"
-
-
-def _regex(pattern: str) -> str:
-    def any_word(found: re.Match[str]) -> str:
-        return f"(?:{'|'.join(_DATE_WORDS[found[0]])})"
-
-    def translate(found: re.Match[str]) -> str:
-        if (token := found[0]).startswith("{date"):
-            spelled = re.escape(fill_date(re.sub(r"^\{date[+-]\d+", "{date", token), _ANY_DAY))
-            return re.sub(r"\d+", r"\\d+", re.sub("|".join(_DATE_WORDS), any_word, spelled))
-        if token.startswith("["):
-            return fnmatch.translate(token)[:-2]  # without its anchor at the end
-        return _WILDCARDS.get(token) or re.escape(token)
-
-    return _TOKEN.sub(translate, pattern)
+            yield f"{re.escape(os.path.realpath(root / folder))}/{pattern_regex(table.name)}"

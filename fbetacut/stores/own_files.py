@@ -4,18 +4,13 @@ import csv
 import io
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fbetacut.schemas.locations import is_remote
 from fbetacut.schemas.scores import REJECT_COLUMNS
 from fbetacut.schemas.sources import Storage
-from fbetacut.stores.object_store import ObjectStore
+from fbetacut.stores.store import store_at
 
 # Nothing may follow: a column that somebody has added, such as their verdicts, is their data.
 _SCORES = re.compile(r"([^\0]*\0)?score\0flag\0version(\0row)?(\0reason_\d+)*")
@@ -24,10 +19,11 @@ _HEAD_BYTES = 2**16
 
 def is_own_output(location: str, storage: Storage) -> bool:
     """An empty file, as `mktemp` leaves one, holds nothing to lose."""
-    if not (is_remote(location) or os.path.isfile(location)):  # noqa: PTH113 (a pipe would block)
+    store = store_at(location, storage)
+    if store.is_local and not os.path.isfile(store.path):  # noqa: PTH113 (a pipe would block)
         return False
     try:
-        with _open(location, storage) as stream:
+        with store.open(store.path) as stream:
             if not (head := stream.read(_HEAD_BYTES)):
                 return True
             names = pq.read_schema(stream).names if head[:4] == b"PAR1" else _csv_names(head)
@@ -35,16 +31,6 @@ def is_own_output(location: str, storage: Storage) -> bool:
         return False
     is_rejects = tuple(names[: len(REJECT_COLUMNS)]) == REJECT_COLUMNS
     return is_rejects or _SCORES.fullmatch("\0".join(names)) is not None
-
-
-@contextmanager
-def _open(location: str, storage: Storage) -> Iterator[IO[bytes]]:
-    if is_remote(location):
-        with ObjectStore(location, storage).open(location) as remote:
-            yield io.BufferedReader(remote)
-    else:
-        with Path(location).open("rb") as stream:
-            yield stream
 
 
 def _csv_names(head: bytes) -> list[str]:

@@ -1,13 +1,14 @@
-"""Which files a location stands for."""
+"""Spell and compare the names of files, without looking into any store."""
 
-import glob
+import calendar
+import datetime as dt
+import fnmatch
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from pathlib import Path
 
-from fbetacut.schemas.locations import SQL, is_remote
+from fbetacut.schemas.locations import SQL, fill_date, is_remote, without_file_protocol
 
 _TABLE = re.compile(
     r"(?i)\.(csv|tsv|psv|tab|parquet|pq|feather|arrow|jsonl?|ndjson|xls[xmb]?|ods|zip)"
@@ -15,10 +16,20 @@ _TABLE = re.compile(
 )
 # Hidden files, Spark's markers, Excel's locks and macOS's additions to archives.
 _BOOKKEEPING = re.compile(r"(^|/)(\.|_[^/=]*(/|$)|~\$)")
+_TOKEN = re.compile(r"\{date(?:[+-]\d{1,4})?(?::[^}]+)?\}|\*\*/?|\[!?[^]/]+\]|.", re.DOTALL)
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_ANY_DAY = dt.date(2000, 1, 1)
+_DATE_WORDS = {
+    "January": calendar.month_name[1:],
+    "Jan": calendar.month_abbr[1:],
+    "Saturday": calendar.day_name[:],
+    "Sat": calendar.day_abbr[:],
+}
 
 
 def anchor(path: str, folder: Path) -> str:
     """An absolute path, so that it means the same in whichever process runs the flow."""
+    path = without_file_protocol(path)
     if not path or path.startswith(SQL) or is_remote(path):
         return path
     return str(folder.absolute() / Path(path).expanduser())
@@ -30,28 +41,6 @@ def without_climbs(path: str) -> str:
     if not (climb and Path(path).is_absolute() and os.path.isdir(folder)):  # noqa: PTH112
         return path
     return str(Path(os.path.realpath(folder + climb), rest.lstrip("/")))
-
-
-def expand(path: Path) -> tuple[Path, Iterator[Path]]:
-    """A folder, and what the path stands for under it: all that it holds, or a pattern's matches.
-
-    A file that exists is taken literally, whatever characters its name holds.
-    """
-    if path.is_dir():
-        root, pattern = path, "**"
-    elif path.exists():
-        return path.parent, iter([path])
-    else:
-        root = next(folder for folder in path.parents if folder.is_dir())
-        pattern = str(path.relative_to(root))
-    return root, (root / name for name in glob.iglob(pattern, root_dir=root, recursive=True))  # noqa: PTH207
-
-
-def real_paths(location: str) -> Iterator[Path]:
-    """The location itself, then each of its matches, with all links followed."""
-    yield Path(os.path.realpath(location))
-    with suppress(OSError):  # its reader will say so
-        yield from (Path(os.path.realpath(path)) for path in expand(Path(location))[1])
 
 
 def short_name(location: str) -> str:
@@ -74,3 +63,21 @@ def is_bookkeeping(name: str) -> bool:
 def in_order(names: Iterable[str]) -> list[str]:
     """part-2 before part-10."""
     return sorted(names, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
+
+
+def pattern_regex(pattern: str) -> str:
+    """What it could match, on any day. A name with brackets may also be meant as it stands."""
+
+    def any_word(found: re.Match[str]) -> str:
+        return f"(?:{'|'.join(_DATE_WORDS[found[0]])})"
+
+    def translate(found: re.Match[str]) -> str:
+        if (token := found[0]).startswith("{date"):
+            spelled = re.escape(fill_date(re.sub(r"^\{date[+-]\d+", "{date", token), _ANY_DAY))
+            return re.sub(r"\d+", r"\\d+", re.sub("|".join(_DATE_WORDS), any_word, spelled))
+        if token.startswith("["):
+            wild = fnmatch.translate(token)[:-2]  # without its anchor at the end
+            return f"(?:{wild}|{re.escape(token)})"
+        return _WILDCARDS.get(token) or re.escape(token)
+
+    return _TOKEN.sub(translate, pattern)

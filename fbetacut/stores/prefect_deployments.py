@@ -4,15 +4,19 @@
 from a person's.
 """
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from uuid import UUID
 
+import httpx
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.actions import DeploymentUpdate
 from prefect.client.schemas.responses import DeploymentResponse
-from prefect.deployments.runner import RunnerDeployment
+from prefect.deployments.runner import DeploymentApplyError, RunnerDeployment
 from prefect.exceptions import ObjectNotFound
+
+from fbetacut.errors import InputError
+from fbetacut.stores.prefect_watch import prefect_outage
 
 SERVED, STOPPED = "served by up", "up has stopped"
 
@@ -45,6 +49,27 @@ def keep_pauses(deployments: Sequence[RunnerDeployment]) -> list[str]:
         if deployment.paused or is_off:
             paused.append(deployment.full_name)
     return paused
+
+
+@contextmanager
+def applying(deployments: Sequence[RunnerDeployment]) -> Iterator[None]:
+    """If Prefect refuses one, no new one is left behind to run half of a job."""
+    names = {each.full_name for each in deployments}
+    new = names - read_stored(names).keys()
+    try:
+        yield
+    except DeploymentApplyError as error:
+        cause = error.__cause__
+        status = cause.response.status_code if isinstance(cause, httpx.HTTPStatusError) else 500
+        if status >= 500 or status in (408, 429):
+            raise prefect_outage(str(error)) from None
+        with get_client(sync_client=True) as client, suppress(httpx.HTTPError):
+            for made in read_stored(new).values():
+                client.delete_deployment(made.id)
+        raise InputError(
+            f"Prefect refused one of the {len(names)} deployments. Allow that many, or set "
+            f"PREFECT_API_URL to a server of your own. It said: {str(error)[:400]}"
+        ) from None
 
 
 def mark_stopped(deployments: Iterable[UUID]) -> None:

@@ -15,7 +15,8 @@ from uuid import UUID
 import httpx
 
 from fbetacut.stores import prefect_store
-from fbetacut.stores.home import Home
+from fbetacut.stores.home import Home, sqlite_url
+from fbetacut.stores.no_proxy import loopback_without_proxy
 from fbetacut.stores.prefect_watch import prefect_outage
 from fbetacut.stores.processes import Child, claim_port
 
@@ -59,6 +60,7 @@ def ui_address() -> str:
 
 def embedded_environment(home: Home, address: str) -> dict[str, str]:
     """For a server on the embedded store, and for its clients."""
+    database = sqlite_url(home.prefect / "prefect.db", "sqlite+aiosqlite")
     return {
         "PREFECT_HOME": str(home.prefect),
         "PREFECT_PROFILES_PATH": str(home.prefect / "profiles.toml"),
@@ -66,10 +68,10 @@ def embedded_environment(home: Home, address: str) -> dict[str, str]:
         "PREFECT_API_URL": f"{address}/api",
         "PREFECT_API_KEY": "",
         "PREFECT_UI_URL": home.ui_address("prefect"),
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home.prefect}/prefect.db",
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": database,
         "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
         "PREFECT_API_DATABASE_MIGRATE_ON_START": "false",
-        "NO_PROXY": ",".join(filter(None, [os.environ.get("NO_PROXY"), "127.0.0.1"])),
+        **loopback_without_proxy(),
     }
 
 

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 def _migrate() -> None:
     """One server at a time. What an interrupted first attempt has left holds no run, and goes."""
+    from alembic.util import CommandError
     from prefect.server.database import provide_database_interface
     from prefect.settings import get_current_settings
 
@@ -23,7 +24,13 @@ def _migrate() -> None:
             for file in (migrated, *folder.glob("prefect.db*")):
                 file.unlink(missing_ok=True)
         if not migrated.exists():
-            asyncio.run(provide_database_interface().create_db())
+            try:
+                asyncio.run(provide_database_interface().create_db())
+            except CommandError as error:
+                sys.exit(
+                    f"{database} was written by a newer Prefect than {version('prefect')}. Run: "
+                    f"pip install --upgrade prefect. It said: {error}"
+                )
             migrated.touch()
             unfinished.unlink(missing_ok=True)
 

@@ -31,7 +31,7 @@ class Decision:
 def find_unchanged(ledger: Ledger, origin: Origin) -> Decision | None:
     """The champion, or this flow's latest version, if it came from the same data and settings."""
     history = ledger.history
-    same_flow = [v for v in ledger.versions.values() if v.tags.get("flow") == origin.flow]
+    same_flow = [v for v in ledger.versions.values() if v.is_ours and v.tags["flow"] == origin.flow]
     live = [v for v in same_flow if v.number == ledger.champion]
     for version in [] if origin.forced else [*live, *same_flow[-1:]]:
         state = history.state(version.number)

@@ -1,5 +1,6 @@
 """The stored model as an MLflow model, for `mlflow.pyfunc.load_model` and `mlflow models serve`."""
 
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +14,7 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from fbetacut import __version__
 from fbetacut.core.columns.contract import FeatureContract
-from fbetacut.core.cutting.rule import DecisionRule
+from fbetacut.core.frames import decide_frame, to_pandas
 from fbetacut.errors import InputError
 from fbetacut.stores.pyfunc_patches import amend_mlflow
 from fbetacut.stores.runs import Run
@@ -26,7 +27,7 @@ _LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 def log_model(run: Run, model: SavedModel) -> None:
     with TemporaryDirectory() as folder:
         save_model(model, path := str(Path(folder, "model")))
-        run.client.log_artifacts(run.id, path, "model")
+        run.log_folder(path, "model")
 
 
 def save_model(model: SavedModel, path: str) -> None:
@@ -58,21 +59,27 @@ def read_model(run: Run, name: str) -> SavedModel:
 
 
 class _Predictor:
-    def __init__(self, rule: DecisionRule) -> None:
-        self.rule = rule
+    def __init__(self, model: SavedModel) -> None:
+        self.model = model
 
-    def predict(self, rows: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+    def predict(self, rows: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
-            return self.rule.decide(rows)
+            decisions, findings = decide_frame(
+                self.model.rule, to_pandas(rows), self.model.reference
+            )
         except InputError as error:  # the server hides the message of any other exception
             raise MlflowException.invalid_parameter_value(str(error)) from None
+        for finding in findings:
+            if finding.severity == "warning":  # `warn` would keep each text for a server's life
+                warnings.warn_explicit(finding.message, UserWarning, "fbetacut", 0)
+        return decisions
 
 
 def _load_pyfunc(path: str) -> _Predictor:
     """MLflow calls this by name, and stored models name this module: neither may move."""
-    rule = SavedModel.from_json(Path(path).read_bytes(), path).rule
-    amend_mlflow(rule.eta.contract.inputs)
-    return _Predictor(rule)
+    model = SavedModel.from_json(Path(path).read_bytes(), path)
+    amend_mlflow(model.rule.eta.contract.inputs)
+    return _Predictor(model)
 
 
 def _example(contract: FeatureContract) -> pd.DataFrame:

@@ -4,9 +4,7 @@ MODEL/BATCH/_batch.json is written last, and only what it lists belongs to the r
 """
 
 import datetime as dt
-import glob
 import json
-import os
 import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,14 +25,15 @@ import pyarrow.parquet as pq
 
 from fbetacut.core.base.hashing import Hashes, hash_text
 from fbetacut.errors import InputError
-from fbetacut.schemas.locations import is_remote
+from fbetacut.schemas.locations import without_file_protocol
 from fbetacut.schemas.record import RECORD_FORMAT, Batch
 from fbetacut.schemas.settings import RecordSettings
 from fbetacut.schemas.sources import Storage
 from fbetacut.stores.atomic import replacing, unwritable
 from fbetacut.stores.home import Home
-from fbetacut.stores.object_store import ObjectStore
+from fbetacut.stores.patterns import match
 from fbetacut.stores.private import make_private
+from fbetacut.stores.store import Store, store_at
 
 _MANIFEST = "_batch.json"
 _BATCH_NAME = "[0-9][0-9][0-9][0-9]-??-??-v*"
@@ -52,14 +51,17 @@ class Record:
 
     @classmethod
     def of(cls, settings: RecordSettings) -> Self:
-        root = settings.record_folder or str(Home.find().records)
+        root = without_file_protocol(settings.record_folder or str(Home.find().records))
         return cls(f"{root.rstrip('/')}/{settings.model}", settings.storage)
+
+    def check_writable(self) -> None:
+        self._store.check_writable(self._store.path)
 
     def add(self, batch: Batch, parts: Iterable[bytes | Path]) -> bool:
         """False, and `parts` left unread, if the record has these decisions already."""
         if self._has(batch.name):
             return False
-        add = self._add_remotely if self._is_remote else self._add_locally
+        add = self._add_locally if self._store.is_local else self._add_remotely
         named = zip(batch.parts, parts, strict=True)
         return add(batch, named, batch.model_dump_json(indent=1).encode())
 
@@ -138,36 +140,27 @@ class Record:
         # By any file, since a killed run may have left parts without a manifest in an object store.
         old = [name for name in self._names("*") if name[:10] < str(before)]
         for name in old:
-            if self._is_remote:
-                self._store.remove(f"{self.folder}/{name}/{_MANIFEST}")
-                self._store.remove(f"{self.folder}/{name}")
-            else:
+            if self._store.is_local:
                 with self._writing(), suppress(FileNotFoundError):  # another run was quicker
                     shutil.rmtree(Path(self.folder, name).rename(self._new_draft()))
+            else:
+                self._store.remove(self._store.at(f"{name}/{_MANIFEST}"))
+                self._store.remove(self._store.at(name))
         return len(old)
 
-    @property
-    def _is_remote(self) -> bool:
-        return is_remote(self.folder)
-
     @cached_property
-    def _store(self) -> ObjectStore:
-        return ObjectStore(self.folder, self.storage)
+    def _store(self) -> Store:
+        return store_at(self.folder, self.storage)
 
     def _has(self, name: str) -> bool:
-        manifest = f"{self.folder}/{name}/{_MANIFEST}"
-        return self._store.exists(manifest) if self._is_remote else os.path.exists(manifest)  # noqa: PTH110
+        return self._store.visible_entry(self._store.at(f"{name}/{_MANIFEST}")) is not None
 
     def _names(self, holding: str) -> set[str]:
-        pattern = f"{_BATCH_NAME}/{holding}"
-        if self._is_remote:
-            paths = [*self._store.listing(f"{self.folder}/{pattern}")[1]]
-        else:  # Path's glob fails on a folder that another run is deleting
-            paths = glob.glob(pattern, root_dir=self.folder)  # noqa: PTH207
-        return {Path(path).parent.name for path in paths}
+        found = match(self._store, self._store.path, f"{_BATCH_NAME}/{holding}")
+        return {Path(each.path).parent.name for each in found}
 
     def _add_remotely(self, batch: Batch, parts: _Parts, manifest: bytes) -> bool:
-        folder = f"{self.folder}/{batch.name}"
+        folder = self._store.at(batch.name)
         for file, content in parts:
             self._store.write(f"{folder}/{file}", _as_bytes(content))
         if self._has(batch.name):  # a twin of this run was quicker
@@ -224,9 +217,8 @@ class Record:
     @contextmanager
     def _open(self, name: str) -> Iterator[IO[bytes]]:
         location = f"{self.folder}/{name}"
-        opener: Any = self._store.open if self._is_remote else lambda at: Path(at).open("rb")  # noqa: SIM115
         try:
-            with opener(location) as stream:
+            with self._store.open(self._store.at(name)) as stream:
                 yield stream
         except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
             raise InputError(

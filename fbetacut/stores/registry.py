@@ -10,13 +10,15 @@ from mlflow.exceptions import MlflowException
 
 from fbetacut.core.base.findings import quoted
 from fbetacut.errors import InputError
-from fbetacut.stores.connection import connect, is_missing, is_taken
+from fbetacut.stores.connection import connect, once_visible
+from fbetacut.stores.mlflow_faults import DeniedError, is_missing, is_taken
 from fbetacut.stores.pyfunc import read_model
 from fbetacut.stores.runs import Run
 from fbetacut.stores.saved_model import SavedModel
 
 CHAMPION = "champion"
 PAGE_SIZE = 1000
+_NO_TAG = "lock.none"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Version:
     run_id: str
     created: dt.datetime
     tags: Mapping[str, str]
+    is_copy: bool = False
 
     def __str__(self) -> str:
         return f"version {self.number} of {self.model!r}"
@@ -36,7 +39,8 @@ class Version:
 
     @property
     def is_ours(self) -> bool:
-        return "digest" in self.tags
+        """Registered by a run of this model. MLflow gives a copy the tags of its original."""
+        return "digest" in self.tags and not self.is_copy
 
     def run(self) -> Run:
         try:
@@ -59,25 +63,37 @@ class Registry:
     client: MlflowClient = field(default_factory=connect)
 
     def create(self) -> None:
-        try:
-            if self.read() is None:
-                self.client.create_registered_model(self.model)
-        except MlflowException as error:
-            if not is_taken(error):
-                raise
+        if self.read() is None:
+            self._create()
+            once_visible(self.read)
 
     def read(self) -> RegisteredModel | None:
         try:
             return self.client.get_registered_model(self.model)
         except MlflowException as error:
-            if is_missing(error):
-                return None
-            raise
+            if not is_missing(error):
+                raise
+        except DeniedError:  # which is also the answer for a model that does not exist yet
+            if not self._may_be_new():
+                raise
+        return None
+
+    def check_writable(self) -> None:
+        """Changes nothing, unless only creating the model can tell that it is nobody else's."""
+        try:
+            self.client.delete_registered_model_tag(self.model, _NO_TAG)
+        except MlflowException as error:
+            if not is_missing(error):
+                raise
+        except DeniedError:
+            self._create()
+            self.client.delete_registered_model_tag(self.model, _NO_TAG)
 
     def register(self, run: Run, tags: Mapping[str, str]) -> Version:
         self.create()
         source = f"{run.artifact_uri}/model"
-        return _version(self.client.create_model_version(self.model, source, run.id, dict(tags)))
+        stored = self.client.create_model_version(self.model, source, run.id, dict(tags))
+        return once_visible(lambda: self._find(int(stored.version)))
 
     def tag(self, number: int, key: str, value: str) -> None:
         self.client.set_model_version_tag(self.model, str(number), key, value)
@@ -112,12 +128,9 @@ class Registry:
         self.client.set_registered_model_alias(self.model, CHAMPION, str(number))
 
     def version(self, number: int) -> Version:
-        try:
-            return _version(self.client.get_model_version(self.model, str(number)))
-        except MlflowException as error:
-            if not is_missing(error):
-                raise
-        raise InputError(f"Model {self.model!r} has no version {number}. {self._hint()}")
+        if (found := self._find(number)) is None:
+            raise InputError(f"Model {self.model!r} has no version {number}. {self._hint()}")
+        return found
 
     def resolve(self, number: int | None = None) -> Version:
         """That version, or for None the champion."""
@@ -125,6 +138,32 @@ class Registry:
         if version is None:
             raise InputError(f"Model {self.model!r} has no champion. {self._hint()}")
         return version
+
+    def _create(self) -> None:
+        try:
+            self.client.create_registered_model(self.model)
+        except MlflowException as error:
+            if not is_taken(error):
+                raise
+
+    def _find(self, number: int) -> Version | None:
+        try:
+            return _version(self.client.get_model_version(self.model, str(number)))
+        except MlflowException as error:
+            if not is_missing(error):
+                raise
+        except DeniedError:
+            if self.read() is not None and any(v.number == number for v in self.versions()):
+                raise
+        return None
+
+    def _may_be_new(self) -> bool:
+        """Somebody else's model shows by its experiment, which is refused only if it exists."""
+        try:
+            self.client.get_experiment_by_name(self.model)
+        except DeniedError:
+            return False
+        return not self.client.search_registered_models(f"name = '{self.model}'")
 
     def _hint(self) -> str:
         if self.read() is not None:
@@ -142,4 +181,5 @@ def _version(stored: ModelVersion) -> Version:
         stored.run_id or "",
         dt.datetime.fromtimestamp(stored.creation_timestamp / 1000, dt.UTC),
         stored.tags,
+        (stored.source or "").startswith("models:/"),
     )

@@ -1,7 +1,8 @@
 """One promotion at a time, across processes and machines.
 
-MLflow has no compare-and-set, but a write is visible to every later read. So each contender
-writes a tag of its own and then reads: whoever sees no other tag holds the lock.
+MLflow has no compare-and-set, but a read that shows a write shows all earlier ones, on a replica
+too. So each contender writes a tag of its own, and reads until that shows: whoever sees no other
+tag then holds the lock.
 """
 
 import random
@@ -14,6 +15,7 @@ from uuid import uuid4
 from mlflow.exceptions import MlflowException
 
 from fbetacut.errors import ServiceError
+from fbetacut.stores.connection import once_visible
 from fbetacut.stores.owner import has_died, this_process
 from fbetacut.stores.registry import Registry
 
@@ -36,9 +38,15 @@ class Claim:
                 f"{self.registry.model!r}. Run it again."
             )
 
+    def is_alone(self) -> bool:
+        seen = once_visible(lambda: found if self.key in (found := claims(self.registry)) else None)
+        return len(seen) == 1
+
     def withdraw(self) -> None:
+        """Whoever reads after this sees all that was written under the lock."""
         with suppress(MlflowException, ServiceError):  # gone already, or left to expire
             self.registry.client.delete_registered_model_tag(self.registry.model, self.key)
+            once_visible(lambda: self.key not in claims(self.registry))
 
 
 def claims(registry: Registry) -> dict[str, str]:
@@ -64,7 +72,7 @@ def registry_lock(registry: Registry) -> Iterator[Claim]:
             claim = Claim(registry, _PREFIX + uuid4().hex)
             try:
                 registry.client.set_registered_model_tag(registry.model, claim.key, this_process())
-                if [*claims(registry)] == [claim.key]:
+                if claim.is_alone():
                     yield claim
                     return
             finally:

@@ -9,6 +9,7 @@ from fbetacut import __version__
 from fbetacut.core.columns.contract import FeatureContract
 from fbetacut.core.columns.labels import Classes
 from fbetacut.core.cutting.rule import DecisionRule
+from fbetacut.core.frames import Reference
 from fbetacut.core.local.learner import LocalScorer
 from fbetacut.core.model.blend import Blend
 from fbetacut.core.model.calibration import Sigmoid
@@ -17,7 +18,7 @@ from fbetacut.core.model.learner import Scorer
 from fbetacut.core.model.reasons import Background
 from fbetacut.errors import InputError
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 _SCORERS: dict[str, Any] = {"blend": Blend, "local_polynomial": LocalScorer}
 
 
@@ -25,7 +26,8 @@ _SCORERS: dict[str, Any] = {"blend": Blend, "local_polynomial": LocalScorer}
 class SavedModel:
     """`roles` names the columns that were target, id, time, group and weight in training.
 
-    `limits` holds those of the team's settings that the threshold was solved within.
+    `limits` holds those of the team's settings that the threshold was solved within. Formats 1 and
+    2 have no `reference`.
     """
 
     rule: DecisionRule
@@ -33,6 +35,7 @@ class SavedModel:
     roles: dict[str, str]
     background: Background
     limits: dict[str, float]
+    reference: Reference | None = None
 
     def to_json(self) -> str:
         document = {
@@ -44,6 +47,7 @@ class SavedModel:
             "roles": self.roles,
             "limits": self.limits,
             "background": self.background.rows,
+            "reference": self.reference and asdict(self.reference),
             **eta_to_dict(self.rule.eta),
         }
         return json.dumps(document | {"checksum": _checksum(document)}, indent=1)
@@ -62,7 +66,8 @@ class SavedModel:
                 raise _damaged(source, "its checksum does not match")
             rule = DecisionRule(eta_from_dict(document), document["threshold"], document["beta"])
             classes, background = Classes(**document["classes"]), Background(document["background"])
-            return cls(rule, classes, document["roles"], background, document["limits"])
+            reference = Reference.from_dict(kept) if (kept := document.get("reference")) else None
+            return cls(rule, classes, document["roles"], background, document["limits"], reference)
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
             raise _damaged(source, f"{type(error).__name__}: {error}") from None
 

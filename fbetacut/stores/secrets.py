@@ -39,7 +39,7 @@ def _load(name: str, otherwise: str) -> Any:
     from prefect.blocks.system import Secret
 
     try:
-        return Secret.load(name, _sync=True).get()  # type: ignore[call-arg, union-attr]
+        return Secret.load(name).get()  # type: ignore[union-attr]
     except ValueError:
         raise InputError(
             f"Prefect has no secret {name!r}. Create a Secret block of that name in its UI."

@@ -12,6 +12,7 @@ from fbetacut.errors import InputError
 from fbetacut.stores import prefect_store
 from fbetacut.stores.home import Home
 from fbetacut.stores.mlflow_store import prepare_mlflow_store
+from fbetacut.stores.mlflow_support import check_addresses
 from fbetacut.stores.prefect_server import embedded_environment
 from fbetacut.stores.processes import Child, claim_port
 
@@ -28,6 +29,7 @@ class Servers:
 @contextmanager
 def embedded_servers(home: Home, ports: Mapping[str, int]) -> Iterator[Servers]:
     """Start those that `ports` names. Once they are ready, commands on this home use them."""
+    check_addresses()
     with ExitStack() as running:
         if ports:
             _hold_home(home, running)

@@ -6,7 +6,8 @@ from mlflow.exceptions import MlflowException
 
 from fbetacut.schemas.job_paths import JobPaths
 from fbetacut.schemas.locations import is_remote
-from fbetacut.stores.connection import connect, is_missing
+from fbetacut.stores.connection import connect
+from fbetacut.stores.mlflow_faults import is_missing
 from fbetacut.stores.registry import Version
 
 

@@ -9,9 +9,9 @@ from tests.tables import customers
 TABLE = customers(200)
 
 
-def test_it_reports_its_guesses_and_loads_no_heavy_library(fbetacut, tmp_path):
+def test_it_reports_its_guesses_and_loads_no_heavy_library(fbetacut, environment, tmp_path):
     TABLE.to_csv(tmp_path / "t.csv", sep=";", decimal=",", index=False)
-    listing = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    listing = environment | {"PYTHONPROFILEIMPORTTIME": "1"}
     done = fbetacut("validate", "t.csv", "--target", "churn", "--id", "id", "--json", env=listing)
     found = json.loads(done.stdout)
     assert (found["rows"], found["positives"]) == (200, TABLE["churn"].sum())

@@ -84,7 +84,10 @@ def freeze(name):
         # Enough labels for the model to have all its parts.
         for file, size, seed in (("labeled.csv", 2000, 0), ("rows.csv", 300, 1)):
             rows = customers(size, seed, first_id=2000 * seed)
-            save(rows.assign(day=[f"2025-01-{1 + n % 28:02}" for n in range(size)]), folder / file)
+            rows["day"] = [f"2025-01-{1 + n % 28:02}" for n in range(size)]
+            rows["shop"] = [f"s{n % 150 + 150 * churn}" for n, churn in enumerate(rows["churn"])]
+            rows.loc[::3, "shop"] = rows["shop"].sample(frac=1, random_state=0).to_numpy()[::3]
+            save(rows, folder / file)
         (folder / "job.yaml").write_text(JOB)
         options = {"folder": folder, "env": new_user(Path(scratch))}
         trained = run_command("train", "--config", "job.yaml", "--json", **options).json

@@ -12,6 +12,7 @@ from fbetacut.core.model.blend import Blend, BlendLearner
 from fbetacut.core.model.calibration import fit_sigmoid
 from fbetacut.core.model.folds import make_folds
 from fbetacut.core.model.linear import fit_linear
+from fbetacut.core.model.rates import CrossFitted
 from fbetacut.core.model.sample import Features
 from fbetacut.core.model.scaling import fit_scaling
 from fbetacut.core.model.stacking import STRAIGHT, fit_bend, stack
@@ -79,7 +80,7 @@ def test_the_linear_member_finds_slopes_categories_and_telling_gaps():
     sample = sample_of(frame, random.random(4000) < expit(truth))
     matrix = sample.features.matrix
     scaling = fit_scaling(sample.features)
-    linear, _ = fit_linear(sample, scaling, [])
+    linear, _ = fit_linear(sample, CrossFitted.of(sample, [], 0), scaling, [])
     normal_scores = scaling.normal_scores(matrix)
     assert np.abs(linear.log_odds(matrix, normal_scores) - truth).mean() < 0.12
 
@@ -127,7 +128,8 @@ def test_thinning_a_huge_class_keeps_the_linear_members_odds():
     random = np.random.default_rng(0)
     size = random.normal(size=200_000)
     sample = sample_of(pd.DataFrame({"size": size}), random.random(200_000) < expit(size - 3))
-    _, held_out = fit_linear(sample, fit_scaling(sample.features), make_folds(sample, 0, 2))
+    folds, scaling = make_folds(sample, 0, 2), fit_scaling(sample.features)
+    _, held_out = fit_linear(sample, CrossFitted.of(sample, folds, 0), scaling, folds)
     assert np.abs(held_out - (size - 3)).mean() < 0.06
 
 

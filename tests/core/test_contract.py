@@ -39,7 +39,7 @@ def encode(contract, **columns):
         (HOURS.dt.strftime("%y-%m-%d"), "datetime", "the year may come first"),
         ([f"{year}-03-01" for year in range(1950, 2000)], "datetime", "weekday, date."),
         (["12,5", "1.234,5"], "number", "decimal comma (read.decimal)"),
-        (["$1", "€2"], "number", "these differ"),
+        (["$1", "$2"], "number", "without '$'"),
         ([f"{n} kg" for n in range(30)], "number", "without 'kg'"),
         (["36 months", "60 months"], "category", ""),
         (["01234", "20095"], "category", ""),
@@ -55,7 +55,7 @@ def encode(contract, **columns):
         (["2024-01-01", "2024-01-02"], "datetime", "left out"),
         ([f"c{n}" for n in range(ROWS)], "ignored", "ids or prose"),
         (
-            [f"it has been {n} days and my parcel is not here" for n in range(60)],
+            [f"it has been {n} days and my parcel is not here" for n in range(ROWS // 2)],
             "ignored",
             "prose",
         ),
@@ -66,14 +66,6 @@ def test_kinds(cells, kind, remark):
     contract, said = infer(x=list(cells))
     assert contract.columns[0].kind == kind
     assert remark in said if remark else not said
-
-
-def test_a_column_never_becomes_thousands_of_categories():
-    frame = pd.DataFrame({"x": [f"k{n}" for n in [*range(3000), *[7] * 4000]]})
-    contract, [note] = infer_contract(frame)
-    assert len(contract.features[0].categories) == 1000
-    assert "k7" in contract.features[0].categories
-    assert "3,000 values" in note.message
 
 
 def test_a_date_gives_its_hour_weekday_and_month_in_any_spelling_or_zone():

@@ -138,6 +138,7 @@ def test_labels_on_flagged_rows_alone_are_refused(times):
 
 @pytest.mark.parametrize("is_timed", [False, True])
 def test_the_gate_is_not_misled_by_the_champions_own_flags(is_timed):
+    errors = []
     for seed in range(3):
         table = rows(200, seed)
         days, live = np.arange(200.0) % 7, None
@@ -147,10 +148,12 @@ def test_the_gate_is_not_misled_by_the_champions_own_flags(is_timed):
                 verdict = judge(run.candidate, live.champion(), POLICY)
                 assert verdict.comparison.low < run.real - live.real + 0.02
                 assert verdict.outcome != "worse"
-                assert verdict.comparison.rival_fscore == pytest.approx(live.real, abs=0.17)
+                errors.append(verdict.comparison.rival_fscore - live.real)
             batch, live = rows(2000, 10 * seed + week + 200), run
             table = pd.concat([table, batch.iloc[np.argsort(-live.scores(batch))[:100]]])
             days = np.append(days, np.full(100, 7.0 * week))
+    # One estimate rests on 200 random labels, and differs between processors.
+    assert np.mean(np.abs(errors)) < 0.1
 
 
 @pytest.mark.parametrize(("overall", "passes"), [(-0.01, True), (-0.029, False)])

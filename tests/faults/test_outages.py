@@ -25,7 +25,7 @@ pytestmark = pytest.mark.faults
 AFTER_THE_FIT = "fbetacut.core.cutting.cut:solve_cut"
 READING_THE_CHAMPION = "fbetacut.stores.registry:Version.load"
 HOLDING_THE_LOCK = "fbetacut.stores.ledger:Ledger.move"
-BEFORE_THE_INSERT = "fbetacut.stores.sql_output:chain"
+BEFORE_THE_INSERT = "fbetacut.stores.sql_table:SqlTable.insert"
 BEFORE_THE_FLAGS = "fbetacut.stores.output:Destination.write"
 
 
@@ -66,12 +66,12 @@ def new_database(postgres, driver):
     return f"{postgres.url.replace('postgresql', driver, 1).rpartition('/')[0]}/{name}"
 
 
-def fails_in_time(command, started, *words):
+def fails_in_time(command, started, *words, limit=30):
     error = command.finish(1).json["error"]
     print(f"Error after {(seconds := time.monotonic() - started):.0f} s: {error}")
     assert all(word in error for word in words), error
     assert "It said: ()" not in error
-    assert seconds < 30
+    assert seconds < limit
 
 
 def lose(server, how, site, arguments, moment, *words):
@@ -83,7 +83,8 @@ def lose(server, how, site, arguments, moment, *words):
         getattr(server, how)()
         started = time.monotonic()
         command.resume() if command else (command := site.start(*arguments))
-        fails_in_time(command, started, *words)
+        # MLflow's client tries four times, and then once more to give a lock back.
+        fails_in_time(command, started, *words, limit=240 if "MLflow at" in words else 30)
     finally:
         server.mend()
     if password := urlparse(server.url).password:
@@ -147,7 +148,12 @@ def test_postgresql_as_the_mlflow_store_is_lost(site, mlflow, postgres, how, mom
 
 @pytest.mark.parametrize(
     ("how", "moment"),
-    [("freeze", None), ("kill", BEFORE_THE_INSERT), ("freeze", BEFORE_THE_INSERT)],
+    [
+        ("freeze", None),
+        ("kill", BEFORE_THE_INSERT),
+        ("freeze", BEFORE_THE_INSERT),
+        ("kill", BEFORE_THE_FLAGS),
+    ],
 )
 def test_the_postgresql_that_takes_the_scores_is_lost(site, postgres, how, moment):
     url = new_database(postgres, "postgresql+psycopg")
@@ -225,5 +231,11 @@ def test_a_short_outage_of_mlflow_is_waited_out(team, postgres):
 def test_nothing_listens(site, variable, name):
     before, url = site.status(), f"http://127.0.0.1:{claim_port()}"
     command = replace(site, servers=site.servers | {variable: url}).start(*COMMANDS["score"])
-    fails_in_time(command, time.monotonic(), f"{name} at {url}", variable)
+    fails_in_time(
+        command,
+        time.monotonic(),
+        f"{name} at {url}",
+        variable,
+        limit=60 if name == "MLflow" else 30,
+    )
     site.recovers("score", before)

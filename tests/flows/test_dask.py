@@ -51,8 +51,10 @@ class Dask:
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory, prefect_server, s3):
+def cluster(tmp_path_factory, prefect_server, seaweedfs):
     with ExitStack() as held:
+        patch = held.enter_context(pytest.MonkeyPatch.context())
+        patch.setenv("AWS_ENDPOINT_URL", seaweedfs.endpoint)
         yield Dask(tmp_path_factory.mktemp("dask"), held)
 
 

@@ -6,13 +6,18 @@ import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
 
+import httpx
 import pytest
 from prefect.client.orchestration import get_client
+from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.exceptions import PrefectHTTPStatusError
 from prefect.states import Completed, Crashed, Scheduled
 
 from fbetacut.cli.gaps import report_gaps
-from fbetacut.errors import InputError
+from fbetacut.errors import InputError, ServiceError
 from fbetacut.flows.deployments import deployments
+from fbetacut.flows.serving import deploy
+from fbetacut.schemas.job import Job
 from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.stores.home import DEPLOYED_FROM, Home
 from fbetacut.stores.job_file import read_job
@@ -142,3 +147,24 @@ def test_a_worker_stores_nothing_that_must_last_on_its_own_disk(tmp_path, monkey
     check_worker(ScoreSettings(**given, record={"enabled": False}))
     (tmp_path / "home/records/default").mkdir(parents=True)
     check_worker(ScoreSettings(**given))
+
+
+@pytest.mark.parametrize(("status", "kind"), [(403, InputError), (429, ServiceError)])
+def test_a_server_that_caps_deployments_is_left_with_none_of_a_refused_job(
+    client, model, monkeypatch, status, kind
+):
+    create, made = type(client).create_deployment, []
+
+    def capped(self, **fields):
+        if made:
+            request = httpx.Request("POST", str(client.api_url))
+            answer = httpx.Response(status, json={"detail": "Limit reached"}, request=request)
+            raise PrefectHTTPStatusError("", request=request, response=answer)
+        made.append(create(self, **fields))
+        return made[0]
+
+    monkeypatch.setattr(type(client), "create_deployment", capped)
+    client.create_work_pool(WorkPoolCreate(name=model, type="process"))
+    with pytest.raises(kind, match="It said: Limit reached"):
+        deploy(deployments(Job({"model": model})), model, {})
+    assert len(read_stored([f"train/{model}"])) == (kind is ServiceError)

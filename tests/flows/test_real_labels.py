@@ -12,6 +12,7 @@ from fbetacut.flows.score import score
 from fbetacut.flows.train import train
 from fbetacut.stores.registry import Registry
 from tests.labels import visits
+from tests.reading import validate
 from tests.tables import customers, save
 
 CLEAN = customers(500, signal=0.7)
@@ -69,6 +70,8 @@ def test_verdicts_on_the_champions_flags(run, tmp_path):
     table = pd.concat([CLEAN[:300], verdicts]).sample(frac=1, random_state=0)
     with pytest.raises(InputError, match=r"300 new labels are nearly all on rows that.*--pool"):
         run(table, None, id="id")
+    with pytest.raises(InputError, match="300 new labels are nearly all on rows that"):
+        validate(save(table, tmp_path / "verdicts.csv"), id="id", model=first.model)
 
     second = run(table, id="id")
     assert second.metrics["fscore_low"] < real(second) < second.metrics["fscore_high"] < 0.68

@@ -1,5 +1,6 @@
 """What `score` refuses and keeps apart, and how it sizes a day, from the flows' own settings."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -153,3 +154,31 @@ def test_a_days_size_comes_from_dates_or_the_record_or_is_asked_for(
     save(month[:2000], tmp_path / "2026-06-01.csv")
     daily = rethreshold(pool=str(tmp_path / "{date}.csv"), date="2026-06-01", model=model)
     assert daily.metrics["pool_flagged"] == 7
+
+
+def test_a_table_that_refuses_the_scores_costs_no_alert_and_a_rerun_delivers(
+    scored, shop, tmp_path, monkeypatch
+):
+    day = {"date": "2031-05-06", "limits": {"alerts_per_day": 5}}
+    run = partial(scored, out="sql:scores", database={"url": shop.url}, **day)
+    ours = 'score float, flag boolean, version int, "row" int, model text, run_date date'
+    shop.run(f"CREATE TABLE scores ({ours}, source text)")
+    with monkeypatch.context() as patch:
+        patch.setattr("fbetacut.flows.score.score_rows", None)
+        with pytest.raises(InputError, match="lacks the columns 'id'"):
+            run()
+    shop.run("ALTER TABLE scores ADD id text CONSTRAINT few CHECK (id <> 'c0010999')")
+    with pytest.raises(InputError, match="check constraint"):
+        run()
+    assert not (tmp_path / "record").exists()
+    assert not Run.tags_of(MODEL, "tags.alerts_date = '2031-05-06'")
+
+    with monkeypatch.context() as patch:  # as if the table had changed since the trial
+        patch.setattr("fbetacut.flows.score.try_writing", lambda *_: None)
+        with pytest.raises(InputError, match="run this again with --date 2031-05-06"):
+            run()
+    shop.run("ALTER TABLE scores DROP CONSTRAINT few")
+    assert run().recorded == 0
+    record = pd.read_parquet(tmp_path / "record" / MODEL).query("flag == 1")
+    delivered = shop.run("SELECT id FROM scores WHERE flag ORDER BY id")
+    assert (len(delivered), delivered) == (5, [(name,) for name in record["id"]])

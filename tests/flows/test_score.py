@@ -62,8 +62,8 @@ def test_without_a_job_file_one_row_is_read_as_training_was(expected, tmp_path):
     assert found.iloc[0].tolist() == expected.iloc[row].tolist()
 
 
-def test_the_mlflow_model_gives_the_same_scores(trained, expected, tmp_path):
-    mlflow.set_tracking_uri(trained.tracking_uri)
+def test_the_mlflow_model_gives_the_same_scores(trained, expected, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", trained.tracking_uri)
     served = mlflow.pyfunc.load_model(trained.model_uri)
     text = pd.read_csv(
         export(BATCH, GERMAN, tmp_path / "t.csv"), sep=";", skiprows=2, dtype=str, encoding="cp1252"

@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+from deltalake import write_deltalake
 
 from fbetacut import optimal_threshold
 from fbetacut.errors import InputError
@@ -51,7 +52,8 @@ def test_an_estimated_class_rate_is_that_of_the_latest_pool(pooled, model, tmp_p
 def test_an_empty_part_does_not_keep_the_workers_from_reading_a_folder(tmp_path):
     for name, rows in {"part-0": 0, "part-1": 300}.items():
         customers(300)[:rows].to_parquet(tmp_path / f"{name}.parquet", index=False)
-    slices = slice_parquet(Files(str(tmp_path), Storage()), Scan(Reading()), 1000)
+    files = Files(str(tmp_path), Storage())
+    slices = slice_parquet(files, files.find(), Scan(Reading()), 1000)
     assert [each.rows for each in slices] == [300]
 
 
@@ -120,3 +122,10 @@ def test_the_limit_on_memory_refuses_labels_and_never_a_pool(pooled, model, monk
         train(**pooled.training | {"labeled": labeled}, model=model)
     assert Registry(model).champion() is None
     assert score(file=pooled.file, out=str(tmp_path / "o.csv"), model=pooled.model).rows == ROWS
+
+
+def test_a_delta_table_is_scored_as_its_live_rows_are(pooled, tmp_path):
+    write_deltalake(lake := tmp_path / "lake", pooled.rows[:100])
+    write_deltalake(lake, pooled.rows, mode="overwrite")
+    score(file=str(lake), out=(out := str(tmp_path / "o.parquet")), model=pooled.model)
+    pooled.assert_scored(out)

@@ -103,7 +103,7 @@ def test_the_model_is_stored_without_pickle(result, tmp_path):
     for file in filter(Path.is_file, folder.rglob("*")):
         file.read_text(encoding="utf-8")  # a pickle is not text
     stored = json.loads((folder / "data/model.json").read_text())
-    assert (stored["format"], stored["threshold"], stored["beta"]) == (2, result.threshold, 1)
+    assert (stored["format"], stored["threshold"], stored["beta"]) == (3, result.threshold, 1)
     loaded = mlflow.pyfunc.load_model(str(folder))
     assert list(loaded.predict(loaded.input_example)) == ["score", "flag"]
 
@@ -143,7 +143,6 @@ def test_bad_input_is_recorded_as_a_failed_run_and_registers_nothing(model, tmp_
     [run] = client.search_runs([client.get_experiment_by_name(model).experiment_id])
     assert run.info.status == "FAILED"
     assert "only one class" in run.data.tags["error"]
-    assert [artifact.path for artifact in client.list_artifacts(run.info.run_id)] == [
-        "validation.md"
-    ]
+    kept = {artifact.path for artifact in client.list_artifacts(run.info.run_id)}
+    assert kept == {"fbetacut.txt", "validation.md"}
     assert Registry(model).champion() is None

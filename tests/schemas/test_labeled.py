@@ -144,9 +144,7 @@ def test_a_pool_in_another_notation_joins_the_unlabeled_rows(saved, tmp_path):
     german = rows.assign(visits=rows["visits"].map("{:,}".format).str.replace(",", "."))
     german.rename(columns=str.title).to_csv(tmp_path / "p.csv", sep=";", decimal=",", index=False)
     tables = [read(tmp_path / "p.csv"), unlabeled_rows(labeled, "labeled", None)]
-    found = [
-        check_pool_rows(table, labeled.contract, None)[0].features().matrix for table in tables
-    ]
+    found = [check_pool_rows(table, labeled.contract, None)[0].matrix() for table in tables]
     expected = labeled.contract.encode(pd.concat([rows, rows[:50]]))
     np.testing.assert_array_equal(np.vstack(found), expected)
 

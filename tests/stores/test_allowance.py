@@ -24,7 +24,7 @@ def test_an_unreadable_list_of_alerts_stops_a_run_and_a_lost_one_still_counts(mo
     assert claim(first, 2) == claim(second, 2) == [0, 1]
     (file := Path(first.locate("alerts-1.bin"))).unlink()
     file.mkdir()
-    with pytest.raises(ServiceError, match="cannot be read"):
+    with pytest.raises(ServiceError, match=r"artifact store at .* cannot be used"):
         claim(second, 2)
     file.rmdir()
     assert claim(second, 3) == [0]

@@ -10,7 +10,7 @@ def test_the_latest_finished_audit_of_each_period_counts(model):
     outcome, _ = FORECASTER.assess(judged())
 
     def audit(fscores, beta=1, by="day", status="FINISHED"):
-        run = Run.start(f"{model} audits", "audit", {}, {})
+        run = Run.start(f"{model} audits", "audit", {}, {"model": model})
         periods = {
             name: replace(outcome, fscore=fscore, expected_fscore=0.5, fscore_sd=0.03)
             for name, fscore in fscores.items()

@@ -1,4 +1,5 @@
 import datetime as dt
+import socket
 import sqlite3
 from contextlib import closing
 
@@ -8,6 +9,7 @@ import pytest
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.schemas.settings import ScoreSettings
 from fbetacut.schemas.sources import Database
+from fbetacut.stores.database import connected
 from fbetacut.stores.output import Destination
 from fbetacut.stores.processes import claim_port
 from fbetacut.stores.tables import open_table
@@ -42,6 +44,69 @@ def test_types_survive_and_the_date_is_bound(shop, tmp_path):
         "a:b": " :date 5%",
         "key": "00000000-0000-0000-0000-000000000001",
     }
+
+
+def test_every_value_that_postgresql_holds_is_read(shop):
+    shop.run("ALTER ROLE CURRENT_USER SET DateStyle = German")
+    shop.run("ALTER ROLE CURRENT_USER SET IntervalStyle = iso_8601")
+    noon = pd.Timestamp("2020-02-01 12:00")
+    columns = {
+        "date": {"infinity": None, "0044-03-15 BC": None, "01.02.2020": noon.normalize()},
+        "timestamp": {"-infinity": None, "12000-01-01": None, str(noon): noon},
+        "timestamptz": {"infinity": None, "2020-02-01 14:00+02": noon.tz_localize("UTC")},
+        "interval": {"178000000 years": None, "1 day": 86400},
+        "numeric": {"NaN": None, "12345678901234567": 12345678901234567},
+        "numeric(30)": {"9" * 30: "9" * 30, "7": "7"},
+        "decimal": {"Infinity": float("inf")},
+        "time": {"24:00": "00:00:00", "12:00": "12:00:00"},
+        "timetz": {"12:00+02": "12:00:00+02", "24:00+05": "00:00:00+05"},
+        "char(5)": {"ab": "ab"},
+        "money": {"-1234.5": "-$1,234.50"},
+        "jsonb": {'{"a":1}': '{"a": 1}', "2": "2"},
+        "date[]": {"{infinity,2020-02-01}": '[null, "2020-02-01"]'},
+    }
+    for kind, values in columns.items():
+        rows = ", ".join(f"('{written}'::{kind})" for written in values)
+        _, *found = cells(stream(shop.url, f"sql:VALUES {rows}").gather())
+        assert found == [[value] for value in values.values()], kind
+
+
+def test_a_whole_number_with_decimals_is_exact(shop):
+    table = stream(shop.url, "sql:SELECT 12345678901234567::numeric(20, 2) AS id").gather()
+    assert cells(table) == [["id"], [12345678901234567]]
+
+
+def test_a_type_that_changes_between_fetches_loses_no_digit(shop, monkeypatch):
+    monkeypatch.setattr("fbetacut.stores.tables.query._BATCH_ROWS", 1)
+    table = stream(shop.url, "sql:VALUES ('NaN'::numeric), (12345678901234567), (1.5)").gather()
+    assert cells(table)[1:] == [[None], ["12345678901234567"], ["1.5"]]
+
+
+def test_the_date_is_bound_after_every_kind_of_quote(shop, tmp_path):
+    (tmp_path / "shop.db").touch()
+    of_postgresql = {
+        "$$it's$$": "it's",
+        "$q$it's $$ :date$q$": "it's $$ :date",
+        r"E'it''s \' :date'": "it's ' :date",
+        r"name'\'": "\\",
+        "/* a /* it's */ it's {date} */ 1": 1,
+        "1 AS a$b$": 1,
+        "5 % 2 || '%s %(date)s'": "1%s %(date)s",
+    }
+    of_sqlite = {"1 AS [it's]": 1, "1 AS `it's`": 1, "/* /* */ '%s ?'": "%s ?"}
+    for url, cases in ((shop.url, of_postgresql), (f"sqlite:///{tmp_path}/shop.db", of_sqlite)):
+        for written, value in cases.items():
+            query = f"sql:SELECT {written}, CAST(:date AS text) d, 'x' a$b$c WHERE:date IS NOT NULL"
+            assert cells(stream(url, query).gather())[1] == [value, "2025-03-04", "x"], written
+
+
+def test_keepalives_are_sent_and_an_asynchronous_driver_is_refused(shop):
+    with connected(Database(url=shop.url), "") as connection:
+        number = connection.connection.driver_connection.fileno()
+        with socket.fromfd(number, socket.AF_INET, socket.SOCK_STREAM) as line:
+            assert line.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPCNT) == 3
+    with pytest.raises(InputError, match="Begin the address with postgresql://"):
+        stream(shop.url.replace("://", "+asyncpg://"), "sql:SELECT 1").gather()
 
 
 def test_rows_come_in_chunks_before_the_query_has_ended(shop):

@@ -8,12 +8,17 @@ from fbetacut.errors import InputError
 
 Severity = Literal["error", "warning", "note"]
 
+_LONGEST_VALUE, _LONGEST_MESSAGE = 80, 2000
+
 
 @dataclass(frozen=True)
 class Finding:
     severity: Severity
     message: str
     source: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", _shortened(self.message, _LONGEST_MESSAGE))
 
     def __str__(self) -> str:
         return f"{self.source}: {self.message}" if self.source else self.message
@@ -54,8 +59,18 @@ def listed(items: Iterable[object], most: int = 6, *, total: int | None = None) 
 
 
 def quoted(items: Iterable[object], most: int = 6) -> str:
-    return listed((repr(str(item)) for item in items), most)
+    return listed(map(quote, items), most)
+
+
+def quote(value: object) -> str:
+    """For a cell or a name, which may have any length."""
+    return _shortened(repr(_shortened(str(value), _LONGEST_VALUE)), 2 * _LONGEST_VALUE)
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _shortened(text: str, most: int) -> str:
+    """Keeps both ends: names often differ only at the end, and a message has its remedy there."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"

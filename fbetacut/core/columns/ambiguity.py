@@ -36,6 +36,11 @@ class Readings:
     def certain(cls, values: Floats) -> "Readings":
         return cls(values, values, lambda: values)
 
+    def without(self, cells: Flags) -> "Readings":
+        """With these cells unreadable."""
+        first, customary = (np.where(cells, np.nan, each) for each in (self.first, self.customary))
+        return Readings(first, customary, lambda: np.where(cells, np.nan, self.second))
+
     @cached_property
     def second(self) -> Floats:
         return self.read_second()

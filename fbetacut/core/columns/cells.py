@@ -35,10 +35,10 @@ def _read(feature: Feature, cell: object) -> float | None:
     if feature.missing or not isinstance(cell, str | int | float):
         return None
     if feature.kind == "category":
-        return feature.code(cell)
+        return None if math.isnan(code := feature.code(cell)) else code
     if feature.kind == "boolean":
         return float(cell) if cell in (0, 1) else None
-    if feature.kind == "datetime":
+    if feature.kind == "datetime" or feature.percent == "signs":
         return None
     if isinstance(cell, str):
         return float(cell) if not feature.notation and _PLAIN_NUMBER.fullmatch(cell) else None

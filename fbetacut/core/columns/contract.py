@@ -8,12 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from fbetacut.core.base.arrays import Floats
+from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.core.base.findings import counted, quoted
 from fbetacut.core.columns.ambiguity import Readings, settle
 from fbetacut.core.columns.cells import read_ordinary_cells
 from fbetacut.core.columns.dates import as_datetimes, part_of
-from fbetacut.core.columns.feature import EXPECTED, Feature
+from fbetacut.core.columns.dtypes import simplified_series
+from fbetacut.core.columns.feature import Feature
 from fbetacut.core.columns.spelling import match_names
 from fbetacut.core.columns.table import Layout
 from fbetacut.errors import InputError
@@ -71,6 +72,11 @@ class FeatureContract:
         )
         return replace(self, columns=columns, is_midway=True)
 
+    def as_typed(self) -> Self:
+        """The contract for what `typed` has written, whose percentages have lost their signs."""
+        columns = (replace(c, percent="points") for c in self.columns)
+        return replace(self, columns=tuple(columns))
+
     def without(self, names: Collection[str]) -> Self:
         columns = (Feature(c.name, "ignored") if c.name in names else c for c in self.columns)
         return replace(self, columns=tuple(columns))
@@ -104,7 +110,7 @@ class FeatureContract:
     def select(self, frame: pd.DataFrame) -> dict[str, pd.Series]:
         """Those inputs that the frame has, under training's names."""
         found = match_names(self.inputs, frame.columns.tolist())
-        return {name: frame[there] for name, there in found.items()}
+        return {name: simplified_series(frame[there]) for name, there in found.items()}
 
     def typed(self, frame: pd.DataFrame, read: Mapping[str, Floats] | None = None) -> pd.DataFrame:
         """The inputs under training's names and in plain types, which need no notation any more.
@@ -137,16 +143,12 @@ class FeatureContract:
 
     def _read_strictly(self, frame: pd.DataFrame, names: list[str]) -> dict[str, Floats]:
         found = match_names(self.inputs, frame.columns.tolist())
-        if missing := [name for name in names if name not in found]:
-            raise InputError(
-                f"The model needs {counted(len(missing), 'column')} that the data lacks: "
-                f"{quoted(missing)}. Add them, with blanks where the value is unknown."
-            )
-        columns = {name: frame[found[name]] for name in names}
+        refuse_missing([name for name in names if name not in found])
+        columns = {name: simplified_series(frame[found[name]]) for name in names}
         read = self.read(columns)
         for name, column in columns.items():
             if (feature := self.inputs[name]).kind != "category":
-                _refuse_unreadable(feature, column, read[name])
+                refuse_unreadable(feature, column, feature.unknown(column, read[name]))
         return read
 
     def to_dict(self) -> dict[str, Any]:
@@ -158,15 +160,23 @@ class FeatureContract:
         return cls(columns, Layout(**_with_tuples(stored["layout"])))
 
 
-def _refuse_unreadable(feature: Feature, column: pd.Series, read: Floats) -> None:
-    if (unreadable := feature.unknown(column, read)).any():
+def refuse_missing(names: list[str]) -> None:
+    if names:
+        raise InputError(
+            f"The model needs {counted(len(names), 'column')} that the data lacks: "
+            f"{quoted(names)}. Add them, with blanks where the value is unknown."
+        )
+
+
+def refuse_unreadable(feature: Feature, column: pd.Series, unreadable: Flags) -> None:
+    if unreadable.any():
         row = int(np.argmax(unreadable))
         ending = ". Correct the value or leave it blank."
         if feature.read(column.iloc[[row]]).ambiguous.any():
             ending = ", which can be read in two ways. Write it like 1234.5 or 2025-01-31."
         raise InputError(
-            f"Column {feature.name!r} must hold {EXPECTED[feature.kind]}, but row {row + 1} holds "
-            f"{column.iloc[row]!r}{ending}"
+            f"Column {feature.name!r} must hold {feature.expected}, but row {row + 1} holds "
+            f"{str(column.iloc[row])[:40]!r}{ending}"
         )
 
 

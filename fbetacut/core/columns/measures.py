@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import Finding, listed, quoted
@@ -13,7 +14,7 @@ from fbetacut.core.columns.ambiguity import NOTATIONS, SETTINGS, Readings
 from fbetacut.core.columns.contract import FeatureContract
 from fbetacut.core.columns.dates import DAY, Part, part_of
 from fbetacut.core.columns.feature import Feature, Percent
-from fbetacut.core.columns.numerals import CURRENCY
+from fbetacut.core.columns.numerals import signs_of
 
 # A part that has come round fewer times than this would only say which rows are recent. So would
 # the date itself, unless it spans years, as a birth or the start of a contract does.
@@ -61,7 +62,7 @@ def _describe_number(
 ) -> tuple[Feature, list[Finding]]:
     numbers = readings.choose(feature.notation)
     numbers = numbers[np.isfinite(numbers)]
-    percent: Percent = "fractions" if are_fractions(numbers) else "points"
+    percent: Percent = "fractions" if _are_fractions(numbers) else "points"
     is_binary = len(numbers) > 0 and bool(np.isin(numbers, (0, 1)).all())
     feature = replace(feature, percent=percent, is_binary=is_binary)
     if values.is_numeric(column):
@@ -89,24 +90,36 @@ def _describe_number(
     if readings.is_customary:
         return feature, remarks
 
-    signs = sorted(text.str.lower().str.extract(f"({CURRENCY}|%)")[0].dropna().unique())
-    signs += [feature.unit] if feature.unit and feature.unit not in signs else []
-    if signs:
-        message = f"Column {feature.name!r} is read as numbers, without {quoted(signs)}"
-        ending = ", although these differ." if len(signs) > 1 else " (read.columns)."
-        remarks.append(Finding("warning" if len(signs) > 1 else "note", message + ending))
-    return replace(feature, percent="signs") if "%" in signs else feature, remarks
+    signs = signs_of(pa.array(text), feature.unit).to_pandas().value_counts()
+    if signs.empty:
+        return feature, remarks
+    feature = replace(feature, sign=min(signs.index[signs == signs.max()]))
+    message = (
+        f"Column {feature.name!r} is read as numbers, without {feature.sign!r} (read.columns)."
+    )
+    if feature.sign == "%":
+        feature = replace(
+            feature, percent="signs", largest=_largest(readings.choose(feature.notation), column)
+        )
+    return feature, [*remarks, Finding("note", message)]
 
 
-def are_fractions(numbers: Floats) -> bool:
+def _largest(numbers: Floats, column: pd.Series) -> float:
+    """Of the cells that have a percent sign."""
+    sizes = np.abs(numbers[values.has_percent_sign(column)])
+    return float(sizes[np.isfinite(sizes)].max(initial=0))
+
+
+def _are_fractions(numbers: Floats) -> bool:
     return bool(np.sum(np.abs(numbers) <= _LARGEST_FRACTION) > 0.9 * np.isfinite(numbers).sum())
 
 
 def _may_be_thousands(text: pd.Series) -> bool:
     """A program that writes 1.25 does not pad it to 1.250, and nobody groups 0.250."""
+    if not text.str.contains(r"\.\d\d0$").any():
+        return False
     dotted = text[text.str.contains(".", regex=False)]
-    is_grouped = dotted.str.fullmatch(r"-?[1-9]\d{0,2}\.\d\d\d").all()
-    return bool(is_grouped and dotted.str.endswith("0").any())
+    return bool(dotted.str.fullmatch(r"-?[1-9]\d{0,2}\.\d\d\d").all())
 
 
 def _describe_date(

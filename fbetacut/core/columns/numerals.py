@@ -12,6 +12,16 @@ from fbetacut.core.columns.spelling import INVISIBLE
 
 _CODES = "usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|brl|mxn|zar"
 CURRENCY = rf"(?:(?:us|ca|au|nz|hk|mx|r|a|c|s)?\$|[€£¥₹₩₽₺₪]|{_CODES}|kr\.?|zł|kč)"
+# A sign stands for any of these currencies. One that is not listed stands for itself.
+_MEANINGS = {
+    "$": "usd cad aud nzd hk$ s$ mxn brl",
+    "¥": "jpy cny",
+    "kr": "sek nok dkk",
+    "kr.": "sek nok dkk",
+    **{"us$": "usd", "ca$": "cad", "c$": "cad", "au$": "aud", "a$": "aud", "nz$": "nzd"},
+    **{"mx$": "mxn", "r$": "brl", "€": "eur", "£": "gbp", "₹": "inr", "zł": "pln", "kč": "czk"},
+}
+PERCENT = r"[%％]|(?i:per ?cent|pct|prozent)\.?$"
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 # Prices in these currencies are not written with a decimal comma.
 _POINT_MONEY = r"^[^r]*[$£¥₹].*,"
@@ -36,12 +46,17 @@ def read_plain(text: pa.Array) -> Readings | None:
     return Readings(numbers, numbers, lambda: _in_notation(pc.ascii_lower(text), ",", "."))
 
 
-def read_numerals(text: pa.Array, *, unit: str = "", fractions: bool = False) -> Readings:
-    """12% is 12, or 0.12 among `fractions`."""
+def read_numerals(
+    text: pa.Array, *, unit: str = "", sign: str | None = None, fractions: bool = False
+) -> Readings:
+    """12% is 12, or 0.12 among `fractions`.
+
+    A cell with another sign than `sign` is unreadable. An empty one allows any single sign.
+    """
     if (plain := read_plain(text)) is not None:
         return plain
     encoded = pc.dictionary_encode(text)
-    written = pc.utf8_lower(pc.utf8_normalize(encoded.dictionary, "NFKC"))
+    written = _folded(encoded.dictionary)
     bare = _without_signs(written, unit)
     point, comma = _in_notation(bare, ".", ","), _in_notation(bare, ",", ".")
     is_plain = _matches(written, _PLAIN) | _matches(bare, _PLAIN) & ~_matches(written, CURRENCY)
@@ -49,6 +64,10 @@ def read_numerals(text: pa.Array, *, unit: str = "", fractions: bool = False) ->
     comma = np.where(_matches(written, _POINT_MONEY) & ~np.isnan(point), np.nan, comma)
 
     readings = np.stack([point, comma, customary])
+    if sign is not None:
+        found = (signs := signs_of(written, unit)).unique().drop_null().to_pylist()
+        others = [each for each in found if not _agree(each, sign or found[0])]
+        readings[:, np.array(pc.is_in(signs, pa.array(others, signs.type)), bool)] = np.nan
     if fractions:
         is_percent = _matches(written, "%")
         readings[:, is_percent] = _hundredths(readings[:, is_percent])
@@ -56,6 +75,26 @@ def read_numerals(text: pa.Array, *, unit: str = "", fractions: bool = False) ->
     with_gap = np.pad(readings, [(0, 0), (0, 1)], constant_values=np.nan)
     point, comma, customary = with_gap[:, positions]
     return Readings(point, customary, lambda: comma)
+
+
+def signs_of(text: pa.Array, unit: str = "") -> pa.Array:
+    """Each cell's currency, percent sign or unit, if it has one."""
+    signs = "|".join(filter(None, [re.escape(unit).replace("\\ ", " "), CURRENCY, "%"]))
+    # In "$5 CAD" the code says more.
+    patterns, folded = (rf"(?:^|[^a-z])(?P<sign>{_CODES})\b", f"(?P<sign>{signs})"), _folded(text)
+    found = (pc.extract_regex(folded, each) for each in patterns)
+    return pc.coalesce(*(pc.struct_field(each, "sign") for each in found))
+
+
+def _agree(sign: str, known: str) -> bool:
+    """$ may stand for a known CAD. But a known $ is taken for USD, and a known kr for nothing."""
+    meant, theirs = ({*_MEANINGS.get(each, each).split()} for each in (sign, known))
+    return theirs <= meant or (known == "$" and meant == {"usd"})
+
+
+def _folded(text: pa.Array) -> pa.Array:
+    lowered = pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
+    return pc.replace_substring_regex(lowered, PERCENT, "%")
 
 
 def _without_signs(text: pa.Array, unit: str) -> pa.Array:

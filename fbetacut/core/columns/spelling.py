@@ -1,8 +1,10 @@
 """When two pieces of text are the same word or the same column name."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
@@ -28,10 +30,22 @@ def fold(text: str) -> str:
 
 def fold_word(text: str) -> str:
     """For a category: a full stop after a word, or Excel's guard of a code, changes nothing."""
-    folded = fold(text)
+    folded = fold(_same_json(text) if text.startswith(("[", "{")) else text)
     if guarded := _KEPT_AS_TEXT.fullmatch(folded):
         return guarded[1] or guarded[2] or ""
     return folded[:-1] if folded.endswith(".") and folded[-2:-1].isalpha() else folded
+
+
+def _same_json(text: str) -> str:
+    """Parquet gives the lists and objects of a column one shape, and a frame does not."""
+    with suppress(ValueError, RecursionError):
+        cell = json.loads(
+            text,
+            parse_float=lambda digits: json.loads(spell(float(digits))),
+            object_hook=lambda pairs: {k: v for k, v in pairs.items() if v is not None},
+        )
+        return json.dumps(cell, sort_keys=True)
+    return text
 
 
 def match_names(wanted: Iterable[str], present: Iterable[str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """A user's table, with what it takes to talk about it."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,12 +12,17 @@ from fbetacut.core.base.arrays import Indices
 from fbetacut.core.base.findings import Finding, counted, listed
 from fbetacut.core.columns.spelling import match_names
 
+# What pandas and Dask call an index without a name when they save it.
+UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _SHOWN_ROWS = 5
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What the training file's reading tells about later files, whatever job file reads them."""
+    """What the training file's reading tells about later files, whatever job file reads them.
+
+    `index` names the columns that were a frame's index.
+    """
 
     columns: tuple[str, ...] = ()
     target: str | None = None
@@ -24,6 +30,7 @@ class Layout:
     encoding: str | None = None
     sheet: str | None = None
     skip: tuple[str, ...] = ()
+    index: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

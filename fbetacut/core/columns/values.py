@@ -61,13 +61,24 @@ def is_number(value: object) -> bool:
 
 
 def number_readings(
-    column: pd.Series, blanks: frozenset[str] = BLANKS, *, unit: str = "", fractions: bool = False
+    column: pd.Series,
+    blanks: frozenset[str] = BLANKS,
+    *,
+    unit: str = "",
+    sign: str | None = None,
+    fractions: bool = False,
 ) -> Readings:
     if is_numeric(column) or _holds_numbers(column):
         return Readings.certain(column.to_numpy(dtype=np.float64, na_value=np.nan))
     return plain_numbers(column) or numerals.read_numerals(
-        _without(blanks, _spelled(column)), unit=unit, fractions=fractions
+        _without(blanks, _spelled(column)), unit=unit, sign=sign, fractions=fractions
     )
+
+
+def has_percent_sign(column: pd.Series) -> Flags:
+    if is_numeric(column):
+        return np.zeros(len(column), bool)
+    return np.array(pc.match_substring_regex(_spelled(column), numerals.PERCENT).fill_null(False))
 
 
 def plain_numbers(column: pd.Series) -> Readings | None:

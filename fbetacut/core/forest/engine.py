@@ -4,10 +4,10 @@ import warnings
 from functools import cache
 from types import ModuleType
 
-import lightgbm as lgb
 import numpy as np
 
 from fbetacut.core.base.arrays import Floats
+from fbetacut.core.base.lightgbm import lgb
 from fbetacut.core.forest import plain
 from fbetacut.core.forest.splits import UnsupportedModelError
 from fbetacut.core.forest.tables import Tables, build_tables

@@ -9,9 +9,11 @@ from fbetacut.core.base.findings import Finding, Severity, has_errors
 from fbetacut.core.judging.profile import Column, Profile, share_up_to
 
 # Fewer values than this prove nothing about a column.
-_MIN_VALUES = 30
+MIN_VALUES = 30
 # Chance alone exceeds this many standard errors in about one comparison of a thousand.
 _CHANCE = 3.3
+# Many rows may share one score, which is never quite the same in the folds as in the whole model.
+_SAME_ODDS = 1.2
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def compare_profiles(
     before: Profile, now: Profile, reference: str, threshold: float, limits: DriftLimits
 ) -> list[Finding]:
     """Errors are signs of a broken feed, and warnings ordinary drift. A column gets one at most."""
-    if min(before.rows, now.rows) < _MIN_VALUES:
+    if min(before.rows, now.rows) < MIN_VALUES:
         return []
     findings = []
     for name, column in now.columns.items():
@@ -67,7 +69,7 @@ def _breakages(pair: _Pair, limits: DriftLimits) -> Iterator[str]:
     before, now = pair.before, pair.now
 
     def has_lost(share_before: float, share_now: float) -> bool:
-        enough = share_before * min(pair.rows_before, pair.rows_now) >= _MIN_VALUES
+        enough = share_before * min(pair.rows_before, pair.rows_now) >= MIN_VALUES
         return enough and 1 - share_now / share_before > limits.emptied
 
     if has_lost(1 - before.gaps, 1 - now.gaps):
@@ -80,7 +82,7 @@ def _breakages(pair: _Pair, limits: DriftLimits) -> Iterator[str]:
     is_code = len(set(before.magnitudes)) == 1 and len(set(now.magnitudes)) > 1
     if (
         not is_code
-        and min(before.nonzero * pair.rows_before, now.nonzero * pair.rows_now) >= _MIN_VALUES
+        and min(before.nonzero * pair.rows_before, now.nonzero * pair.rows_now) >= MIN_VALUES
     ):
         ratios = np.array(now.magnitudes) / before.magnitudes
         if ratios.min() > limits.unit_ratio or ratios.max() < 1 / limits.unit_ratio:
@@ -124,7 +126,7 @@ def _score_changes(
     before: Profile, now: Profile, threshold: float, limits: DriftLimits
 ) -> Iterator[str]:
     noise = _noise(before.rows, now.rows)
-    if (distance := _distance(before.scores, now.scores)) > max(limits.drift, noise):
+    if (distance := _score_distance(before.scores, now.scores)) > max(limits.drift, noise):
         yield f"the scores have moved by {distance:.0%} of the rows"
     share_before, share_now = before.flagged_share(threshold), now.flagged_share(threshold)
     low, high = sorted([share_before, share_now])
@@ -140,6 +142,14 @@ def _distance(before: list[float], now: list[float]) -> float:
         return 0.0
     points = np.array(before + now)
     return float(np.abs(share_up_to(before, points) - share_up_to(now, points)).max())
+
+
+def _score_distance(before: list[float], now: list[float]) -> float:
+    """The same, of the rows whose odds have moved by more than a fit's own noise."""
+    points = np.array(before + now)
+    higher = points * _SAME_ODDS / (1 + points * (_SAME_ODDS - 1))
+    pairs = ((before, now), (now, before))
+    return max(float(np.max(share_up_to(a, points) - share_up_to(b, higher))) for a, b in pairs)
 
 
 def _noise(rows_before: float, rows_now: float) -> float:

@@ -1,5 +1,6 @@
 """Measure the rule, and its baselines, on labeled rows that had no say in it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -13,11 +14,16 @@ from fbetacut.core.cutting.metrics import Performance, measure
 from fbetacut.core.cutting.team import NO_LIMITS, Limits
 from fbetacut.core.cutting.threshold import MIN_POOL, optimal_threshold, tuned_threshold
 from fbetacut.core.model.eta import FittedEta, OutOfFold
-from fbetacut.core.model.folds import has_both_classes
+from fbetacut.core.model.folds import Fold, has_both_classes
 from fbetacut.core.model.sample import Sample
 from fbetacut.errors import InputError
 
 Method = Literal["test", "out_of_fold", "forward_in_time", "whole_groups"]
+
+_UNMEASURABLE = (
+    "Too few periods or groups hold both classes to measure the model out of fold. Add labels, "
+    "pass --test, or leave out --time or --group."
+)
 
 
 @dataclass(frozen=True)
@@ -75,10 +81,7 @@ def evaluate(fitted: FittedEta, cut: Cut, test: Sample | None) -> Evaluation:
         method = "forward_in_time" if sample.runs_forward else method
         held_out = predict_out_of_fold(fitted.out_of_fold, cut.beta, cut.limits)
         if not has_both_classes(held_out.labels):
-            raise InputError(
-                "Too few periods or groups hold both classes to measure the model out of fold. "
-                "Add labels, pass --test, or leave out --time or --group."
-            )
+            raise InputError(_UNMEASURABLE)
 
     def performance(flags: Flags) -> Performance:
         return measure(flags, held_out.labels, held_out.weights, cut.beta)
@@ -96,6 +99,16 @@ def evaluate(fitted: FittedEta, cut: Cut, test: Sample | None) -> Evaluation:
     if like_pool is None or test is not None:
         return found
     return replace(found, is_like_pool=True, unknown=like_pool.unknown)
+
+
+def check_measurable(sample: Sample, folds: Sequence[Fold]) -> None:
+    """Before any fit: `predict_out_of_fold` must report on both classes."""
+    is_tested = np.zeros(len(sample), bool)
+    is_tested[np.concatenate([fold.test for fold in folds])] = True
+    counts = is_tested & (sample.weights > 0)
+    tests = [test for train, test in folds if has_both_classes(sample.labels[train][counts[train]])]
+    if not tests or not has_both_classes(sample.labels[np.concatenate(tests)]):
+        raise InputError(_UNMEASURABLE)
 
 
 def predict_out_of_fold(out_of_fold: OutOfFold, beta: float, limits: Limits = NO_LIMITS) -> HeldOut:

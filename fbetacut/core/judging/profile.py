@@ -7,6 +7,7 @@ import numpy as np
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices, effective_rows
 from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.feature import Feature
 from fbetacut.core.model.calibration import Sigmoid
 from fbetacut.core.model.sample import Features, row_hashes
 
@@ -96,7 +97,7 @@ class Profile:
         glimpse = glimpse if weighted else replace(glimpse, weights=np.ones(len(glimpse)))
         columns = {}
         for position, feature in enumerate(contract.features):
-            column = _column(glimpse, position, feature.categories)
+            column = _column(glimpse, position, feature)
             if feature.derived_from is None:
                 columns[feature.name] = column
             else:  # dates move on by themselves, so only their gaps are compared
@@ -124,12 +125,14 @@ def share_up_to(quantiles: list[float], points: Floats) -> Floats:
     return np.concatenate([[0], LEVELS])[np.searchsorted(quantiles, points, side="right")]
 
 
-def _column(glimpse: Glimpse, position: int, categories: tuple[str, ...]) -> Column:
+def _column(glimpse: Glimpse, position: int, feature: Feature) -> Column:
     values, unseen = glimpse.matrix[:, position], glimpse.unseen[:, position]
     weights = glimpse.weights / glimpse.weights.sum()
-    filled = ~np.isnan(values)
-    gaps, unseen_share = float(weights[~filled & ~unseen].sum()), float(weights[unseen].sum())
-    if categories:
+    filled = ~np.isnan(values) & ~unseen
+    gaps = float(weights[~filled & ~unseen].sum())
+    if categories := feature.categories:
+        # Training has seen all of its own levels, but rows like its own would bring new ones.
+        unseen_share = max(float(weights[unseen].sum()), feature.unseen_share * (1 - gaps))
         mass = np.bincount(values[filled].astype(np.intp), weights[filled])
         shares = {categories[c]: float(mass[c] / mass.sum()) for c in np.flatnonzero(mass)}
         return Column(gaps, unseen_share, 0, [], [], shares)
@@ -142,5 +145,7 @@ def _column(glimpse: Glimpse, position: int, categories: tuple[str, ...]) -> Col
 def _quantiles(values: Floats, weights: Floats, levels: Floats) -> list[float]:
     if not (finite := np.isfinite(values)).any():
         return []
-    found = np.quantile(values[finite], levels, weights=weights[finite], method="inverted_cdf")
-    return found.tolist()
+    # As `np.quantile` with method="inverted_cdf", which takes many times as long on few rows.
+    order = np.flatnonzero(finite)[np.argsort(values[finite])]
+    shares = np.cumsum(weights[order])
+    return values[order[np.searchsorted(shares / shares[-1], levels)]].tolist()

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from fbetacut.core.base.arrays import Floats, Indices
+from fbetacut.core.columns.feature import UNSEEN
 from fbetacut.core.local.grid import Grid
 from fbetacut.core.local.smoother import Bandwidth, Smoother, Surface
 from fbetacut.core.local.windows import Windows
@@ -41,13 +42,13 @@ class Axis:
 
     @classmethod
     def of_categories(cls, column: Floats, count: int, targets: Floats, weights: Floats) -> Self:
-        known = ~np.isnan(column)
+        known = column >= 0
         codes, prior = column[known].astype(np.intp), _PRIOR_ROWS_OF_A_CATEGORY
         positives = np.bincount(codes, (weights * targets)[known], count)
         rows = np.bincount(codes, weights[known], count)
         shares = (positives + prior * np.average(targets, weights=weights)) / (rows + prior)
         places = cls.of_numbers(shares[codes])(shares)
-        return cls(np.arange(len(places), dtype=float).tolist(), places.tolist())
+        return cls([UNSEEN, *map(float, range(len(places)))], [0.5, *places.tolist()])
 
     def __call__(self, column: Floats) -> Floats:
         return np.where(np.isnan(column), 0.5, np.interp(column, self.knots, self.places))

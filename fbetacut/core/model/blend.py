@@ -11,6 +11,7 @@ from fbetacut.core.base.threads import map_blocks
 from fbetacut.core.forest.engine import expect_work
 from fbetacut.core.model.folds import Fold
 from fbetacut.core.model.linear import Linear, fit_linear
+from fbetacut.core.model.rates import CrossFitted, Rates, with_rates
 from fbetacut.core.model.sample import Features, Sample
 from fbetacut.core.model.scaling import Scaling, fit_scaling
 from fbetacut.core.model.stacking import STRAIGHT, Bend, fit_bend, stack
@@ -78,12 +79,14 @@ class Blend:
     linear: Linear
     shares: tuple[float, ...]
     bend: Bend = STRAIGHT
+    rates: tuple[Rates, ...] = ()
 
     def log_odds(self, features: Features) -> Floats:
         expect_work(len(features) * sum(trees.forest.size for trees in self.trees))
         return map_blocks(self._log_odds, features.matrix)
 
     def _log_odds(self, matrix: Floats) -> Floats:
+        matrix = with_rates(matrix, self.rates)
         normal_scores = self.scaling.normal_scores(matrix)
         wide = self.scaling.with_components(matrix, normal_scores)
         members = [trees.log_odds(wide) for trees in self.trees]
@@ -97,6 +100,8 @@ class Blend:
         columns = min(map(len, gains))
         gains = [self.scaling.credit_columns(g) if len(g) > columns else g for g in gains]
         total = np.array(self.shares[:-1]) @ [gain / (gain.sum() or 1.0) for gain in gains]
+        total, of_rates = np.split(total, [len(total) - len(self.rates)])
+        total[[each.column for each in self.rates]] += of_rates
         return total / (total.sum() or 1.0)
 
     def to_dict(self) -> dict[str, Any]:
@@ -106,6 +111,7 @@ class Blend:
             "linear": asdict(self.linear),
             "shares": self.shares,
             "bend": asdict(self.bend),
+            "rates": [*map(asdict, self.rates)],
         }
 
     @classmethod
@@ -116,6 +122,7 @@ class Blend:
             Linear.from_dict(stored["linear"]),
             tuple(stored["shares"]),
             Bend(**stored["bend"]) if "bend" in stored else STRAIGHT,  # format 1 had none
+            tuple(Rates(**each) for each in stored.get("rates", ())),
         )
 
 
@@ -127,9 +134,9 @@ class BlendLearner:
     bends: bool = True
 
     def fit(self, sample: Sample, folds: Sequence[Fold], seed: int) -> tuple[Blend, Floats]:
-        matrix = sample.features.matrix
-        scaling = fit_scaling(sample.features)
-        linear, linear_held_out = fit_linear(sample, scaling, folds)
+        data = CrossFitted.of(sample, folds, seed)
+        matrix, scaling = data.matrix, fit_scaling(sample.features, len(data.rates))
+        linear, linear_held_out = fit_linear(sample, data, scaling, folds)
         wide = scaling.with_components(matrix, scaling.normal_scores(matrix))
         recipe = [(_GREEDY, matrix, _MAX_TREES), (_RANDOM, wide, _MAX_TREES)]
         if len(sample) < _FEW_LABELS:
@@ -148,7 +155,7 @@ class BlendLearner:
                 "seed": seed + position,
             }
             max_trees = round(limit / pace**0.5)
-            fitted.append(fit_trees(params | run, columns, sample, folds, max_trees))
+            fitted.append(fit_trees(params | run, columns, data, sample, folds, max_trees))
         trees, held_out = zip(*fitted, strict=True)
 
         shares, log_odds = stack(np.column_stack([*held_out, linear_held_out]), sample, folds)
@@ -156,7 +163,7 @@ class BlendLearner:
         # Folds that run forward in time are scored by smaller, older models, which bend otherwise.
         if self.bends and len(sample) >= _FEW_LABELS and not sample.runs_forward:
             bend, log_odds = fit_bend(log_odds, sample, folds)
-        return Blend(scaling, trees, linear, tuple(shares.tolist()), bend), log_odds
+        return Blend(scaling, trees, linear, tuple(shares.tolist()), bend, data.rates), log_odds
 
 
 def _threads(matrix: Floats, n_jobs: int | None) -> int:

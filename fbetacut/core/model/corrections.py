@@ -25,6 +25,14 @@ def recency(times: Floats) -> Floats:
     return 0.5 ** (later / (_HALF_LIFE * len(times)))
 
 
+def check_pool_for_a_rate(rows: int) -> None:
+    if rows < MIN_POOL_FOR_A_RATE:
+        raise InputError(
+            f"prior_correction estimates the class rate from the pool, which has {rows} "
+            f"rows and needs at least {MIN_POOL_FOR_A_RATE}. Pass a larger pool, or turn it off."
+        )
+
+
 def estimate_class_rate(scores: Scores, calibrator: Sigmoid, labeled_rate: float) -> float:
     """The pool's likeliest share of positives, if each class looks as it did in the labels.
 
@@ -32,11 +40,7 @@ def estimate_class_rate(scores: Scores, calibrator: Sigmoid, labeled_rate: float
     features are weak, so a root finder looks for it. One more row at the labeled rate keeps the
     root off 0 and 1.
     """
-    if len(scores) < MIN_POOL_FOR_A_RATE:
-        raise InputError(
-            f"prior_correction estimates the class rate from the pool, which has {len(scores)} "
-            f"rows and needs at least {MIN_POOL_FOR_A_RATE}. Pass a larger pool, or turn it off."
-        )
+    check_pool_for_a_rate(len(scores))
 
     def surplus(prior: float) -> float:
         shifted = calibrator.shifted(prior - logit(labeled_rate))

@@ -1,7 +1,7 @@
 """The blend's additive member: logistic regression, which needs fewer labels than any tree."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.base.threads import map_blocks
 from fbetacut.core.model.folds import Fold
+from fbetacut.core.model.rates import CrossFitted
 from fbetacut.core.model.sample import Sample
 from fbetacut.core.model.scaling import Scaling, on_grid
 
@@ -57,22 +58,31 @@ class Linear:
         return cls(stored["intercept"], stored["slopes"], effects)
 
 
-def fit_linear(sample: Sample, scaling: Scaling, folds: Sequence[Fold]) -> tuple[Linear, Floats]:
+def fit_linear(
+    sample: Sample, data: CrossFitted, scaling: Scaling, folds: Sequence[Fold]
+) -> tuple[Linear, Floats]:
     """The model of every row, and out-of-fold log-odds."""
     tabled, held_out = _common_levels(sample), np.full(len(sample), np.nan)
-    for fold in folds:
-        log_odds = partial(_log_odds, _fit(sample, fold.train, scaling, tabled), scaling)
-        held_out[fold.test] = map_blocks(log_odds, sample.features.matrix[fold.test])
-    return _fit(sample, np.arange(len(sample)), scaling, tabled), held_out
+    for number, fold in enumerate(folds):
+        matrix_of = partial(data.in_fold, data.matrix, number)
+        linear = _fit(sample, matrix_of, fold.train, scaling, tabled)
+        held_out[fold.test] = map_blocks(partial(_log_odds, linear, scaling), matrix_of(fold.test))
+    return _fit(sample, data.matrix.__getitem__, np.arange(len(sample)), scaling, tabled), held_out
 
 
 def _log_odds(linear: Linear, scaling: Scaling, matrix: Floats) -> Floats:
     return linear.log_odds(matrix, scaling.normal_scores(matrix))
 
 
-def _fit(sample: Sample, rows: Indices, scaling: Scaling, tabled: dict[int, Flags]) -> Linear:
+def _fit(
+    sample: Sample,
+    matrix_of: Callable[[Indices], Floats],
+    rows: Indices,
+    scaling: Scaling,
+    tabled: dict[int, Flags],
+) -> Linear:
     rows, weights = _thinned(sample, rows)
-    design = _design(sample.features.matrix[rows], scaling, tabled)
+    design = _design(matrix_of(rows), scaling, tabled)
     with warnings.catch_warnings():
         # A fit that stops early is still a usable member, and is weighed on its merits.
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -94,6 +104,8 @@ def _common_levels(sample: Sample) -> dict[int, Flags]:
     """For each column that has several levels, which are common enough to get an effect."""
     common = {}
     for column, feature in enumerate(sample.features.contract.features):
+        if feature.has_many_levels:
+            continue
         size = max(len(feature.categories), 1) + 1
         counts = np.bincount(_levels(sample.features.matrix[:, column], size), minlength=size)
         if counts.max() < len(sample):

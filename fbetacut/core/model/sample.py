@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.reading import ReadTable
 
 
 def row_hashes(matrix: Floats) -> NDArray[np.uint64]:
@@ -34,6 +35,10 @@ class Features:
         features = cls(frame, contract)
         vars(features)["matrix"] = matrix
         return features
+
+    @classmethod
+    def of(cls, read: ReadTable) -> Self:
+        return cls.encoded(read.table.frame, read.contract, read.matrix())
 
     @classmethod
     def empty(cls, contract: FeatureContract) -> Self:

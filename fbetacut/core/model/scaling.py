@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
+from sklearn.utils.extmath import randomized_svd
 
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.forest.engine import interpolate
@@ -12,9 +13,11 @@ from fbetacut.core.model.sample import Features
 
 _LEVELS = (np.arange(64) + 0.5) / 64
 _COMPONENTS = 16
+_MANY_COLUMNS = 500
 # Keeps a nearly constant column from being blown up to the spread of the others.
 _MIN_SPREAD = 0.3
 _GRID = 2.0**16
+_ENDS = [-16.0, 16.0]
 
 
 def on_grid(values: Floats) -> Floats:
@@ -73,8 +76,11 @@ class Scaling:
         return np.array(self.axes) if self.axes else np.empty((0, 0))
 
 
-def fit_scaling(features: Features) -> Scaling:
-    """Reads no label, so one scaling can serve every fold."""
+def fit_scaling(features: Features, rates: int = 0) -> Scaling:
+    """Reads no label, so one scaling can serve every fold.
+
+    That many columns of class rates follow the features. They are log-odds, and stay as they are.
+    """
     matrix, categorical = features.matrix, set(features.contract.categorical)
     columns, all_knots, all_scores = [], [], []
     for column in range(matrix.shape[1]):
@@ -91,5 +97,15 @@ def fit_scaling(features: Features) -> Scaling:
             all_scores.append((scores / max(spread, _MIN_SPREAD)).tolist())
 
     scaled = Scaling(columns, all_knots, all_scores, []).normal_scores(matrix)
-    _, axes = np.linalg.eigh(scaled.T @ scaled)
-    return Scaling(columns, all_knots, all_scores, on_grid(axes[:, ::-1][:, :_COMPONENTS]).tolist())
+    axes = np.pad(on_grid(_principal_axes(scaled)), [(0, rates), (0, 0)])
+    columns += range(matrix.shape[1], matrix.shape[1] + rates)
+    return Scaling(
+        columns, all_knots + [_ENDS] * rates, all_scores + [_ENDS] * rates, axes.tolist()
+    )
+
+
+def _principal_axes(scaled: Floats) -> Floats:
+    """The exact way costs the cube of the columns."""
+    if scaled.shape[1] > _MANY_COLUMNS:
+        return randomized_svd(scaled, _COMPONENTS, random_state=0)[2].T
+    return np.linalg.eigh(scaled.T @ scaled)[1][:, ::-1][:, :_COMPONENTS]

@@ -1,16 +1,17 @@
 """One LightGBM member of the blend: how it is fitted, and how its output becomes log-odds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
-import lightgbm as lgb
 import numpy as np
 
 from fbetacut.core.base.arrays import Floats, Indices
+from fbetacut.core.base.lightgbm import lgb
 from fbetacut.core.forest.engine import Forest
 from fbetacut.core.model.folds import Fold
+from fbetacut.core.model.rates import CrossFitted
 from fbetacut.core.model.sample import Sample
 
 _PATIENCE = 20
@@ -51,17 +52,16 @@ class Trees:
 
 
 def fit_trees(
-    params: dict[str, Any], matrix: Floats, sample: Sample, folds: Sequence[Fold], max_trees: int
+    params: dict[str, Any],
+    matrix: Floats,
+    rates: CrossFitted,
+    sample: Sample,
+    folds: Sequence[Fold],
+    max_trees: int,
 ) -> tuple[Trees, Floats]:
     """The folds agree on one number of trees, which the refit on all rows then uses."""
-    data = lgb.Dataset(
-        matrix,
-        sample.labels,
-        weight=sample.weights,
-        categorical_feature=sample.features.contract.categorical,
-        params=params,
-    )
-    count, sums = _cross_validate(params, data, matrix, folds, max_trees)
+    data = _dataset(params, sample, matrix, slice(None))
+    count, sums = _cross_validate(params, data, matrix, rates, sample, folds, max_trees)
     rate = np.average(sample.labels, weights=sample.weights)
     softness = _SOFTNESS * float(np.sqrt(rate * (1 - rate)))
     trees = Trees(
@@ -72,26 +72,56 @@ def fit_trees(
     return trees, sums
 
 
+def _dataset(
+    params: dict[str, Any], sample: Sample, cells: Floats, rows: Indices | slice, like: Any = None
+) -> lgb.Dataset:
+    labels, weights = sample.labels[rows], sample.weights[rows]
+    categorical = sample.features.contract.categorical
+    return lgb.Dataset(cells, labels, like, weights, categorical_feature=categorical, params=params)
+
+
 def _cross_validate(
-    params: dict[str, Any], data: lgb.Dataset, matrix: Floats, folds: Sequence[Fold], max_trees: int
+    params: dict[str, Any],
+    data: lgb.Dataset,
+    matrix: Floats,
+    rates: CrossFitted,
+    sample: Sample,
+    folds: Sequence[Fold],
+    max_trees: int,
 ) -> tuple[int, Floats]:
     """The best number of trees, and their out-of-fold sums."""
-    stopping = lgb.early_stopping(_PATIENCE, verbose=False)
+    matrices = [partial(rates.in_fold, matrix, number) for number in range(len(folds))]
+    turns = zip(folds, matrices, strict=True)
+
+    def with_own_rates(_: Any, __: Any, own: dict[str, Any]) -> Any:
+        """LightGBM calls this for each fold in turn."""
+        (train, test), matrix_of = next(turns)
+        learned = _dataset(params, sample, matrix_of(train), train)
+        return learned, _dataset(params, sample, matrix_of(test), test, learned), own
+
     result: dict[str, Any] = lgb.cv(
-        params, data, max_trees, folds=folds, callbacks=[stopping], return_cvbooster=True
+        params,
+        data,
+        max_trees,
+        folds=folds,
+        fpreproc=with_own_rates if rates.rates else None,
+        callbacks=[lgb.early_stopping(_PATIENCE, verbose=False)],
+        return_cvbooster=True,
     )
     count, sums = result["cvbooster"].best_iteration, np.full(len(matrix), np.nan)
-    for fold, booster in zip(folds, result["cvbooster"].boosters, strict=True):
-        sums[fold.test] = _sums(booster, count, matrix, fold.test)
+    for fold, matrix_of, booster in zip(folds, matrices, result["cvbooster"].boosters, strict=True):
+        sums[fold.test] = _sums(booster, count, matrix_of, fold.test)
     return count, sums
 
 
-def _sums(booster: lgb.Booster, count: int, matrix: Floats, rows: Indices) -> Floats:
+def _sums(
+    booster: lgb.Booster, count: int, matrix_of: Callable[[Indices], Floats], rows: Indices
+) -> Floats:
     """Of the first `count` trees."""
     if len(rows) < _ROWS_WORTH_TABLES:
         return np.asarray(
-            booster.predict(matrix[rows], raw_score=True, num_iteration=count, num_threads=1)
+            booster.predict(matrix_of(rows), raw_score=True, num_iteration=count, num_threads=1)
         )
     forest = Forest(lgb.Booster(model_str=booster.model_to_string(count)))
     blocks = np.array_split(rows, len(rows) // _ROWS_WORTH_TABLES)
-    return np.concatenate([forest.sums(matrix[block]) for block in blocks])
+    return np.concatenate([forest.sums(matrix_of(block)) for block in blocks])

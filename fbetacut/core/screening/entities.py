@@ -9,6 +9,7 @@ import pandas as pd
 from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.columns import values
 from fbetacut.core.judging.profile import Glimpse
+from fbetacut.core.model.rates import holds_codes
 from fbetacut.core.model.sample import Sample
 
 _MIN_ENTITIES = 20
@@ -56,7 +57,7 @@ def find_entity_columns(
             is_new = (
                 np.mean(pool.unseen[:, position]) > share / 2
                 if is_text
-                else is_clear and within < around / 3
+                else (is_clear and within < around / 3) or holds_codes(column, sample.labels)
             )
             is_entity = (is_new and met < 1 / 3) or (is_entity and met < 3 / 4)
         if is_entity:

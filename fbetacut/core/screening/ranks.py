@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import lightgbm as lgb
 import numpy as np
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices, effective_rows, sums_by
+from fbetacut.core.base.lightgbm import lgb
 
 _FOLDS, _TREES = 3, 30
 _SMALL_MODEL = {

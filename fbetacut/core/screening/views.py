@@ -9,7 +9,7 @@ from fbetacut.core.judging.profile import Glimpse, Profile
 from fbetacut.core.model.eta import FittedEta
 from fbetacut.core.screening.selection import Mismatch
 
-_MIN_ROWS, _FEW_LABELS = 40, 2000
+_MIN_ROWS = 40
 
 
 def training_views(
@@ -27,8 +27,9 @@ def training_views(
         return Profile.of(glimpse, contract, weighted=weighted)
 
     views = [view(sample.weights, weighted=False)]
-    if sample.runs_forward and len(sample) < _FEW_LABELS:
-        # The first folds learn from so few rows that their scores are unlike the model's own.
+    has_many_levels = any(feature.has_many_levels for feature in contract.features)
+    if sample.runs_forward or has_many_levels:
+        # Folds learn from so few rows, or so few of a level, that they score unlike the model.
         views.append(
             view(sample.weights, weighted=False, scores=fitted.eta.predict(sample.features))
         )

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fbetacut.core.base.arrays import Flags
-from fbetacut.core.base.findings import counted, listed
+from fbetacut.core.base.findings import counted, listed, quote
 from fbetacut.core.columns.table import BadRow
 from fbetacut.stores.tables.footer import without_footer
 from fbetacut.stores.tables.header import Header
@@ -91,7 +91,8 @@ def _is_in(text: pa.ChunkedArray, words: set[str]) -> Flags:
 def _set_aside(batch: Batch, row: int, what: str) -> Batch:
     cells = [column[row].as_py() for column in batch.rows.itercolumns()]
     cells = ["" if cell is None else str(cell).strip() for cell in cells]
-    reason = f"looks like {what}, which read.skip: {next(filter(None, cells))!r} would leave out"
+    word = quote(next(filter(None, cells)))
+    reason = f"looks like {what}, which read.skip: {word} would leave out"
     number = int(batch.numbers[row])
     bad = BadRow(row, f"{batch.unit} {number}", reason, ",".join(cells), number)
     bad_rows = tuple(sorted([*batch.bad_rows, bad], key=lambda found: found.before))

@@ -1,61 +1,133 @@
 """Read Parquet and Feather."""
 
+import base64
 from collections.abc import Iterator
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.ipc
-import pyarrow.parquet
+from pyarrow import dataset, parquet, types
 
+from fbetacut.core.columns.dtypes import simplified_table
 from fbetacut.stores.tables import limits
-from fbetacut.stores.tables.cells import simplified
 from fbetacut.stores.tables.names import tidy_names
+from fbetacut.stores.tables.repeated_text import long_text_bytes, longest_row
 from fbetacut.stores.tables.scan import Batch, Scan
 
-BATCH_CELLS = 2_000_000
+_BATCH_CELLS = 2_000_000
 _BUFFER_BYTES = 2**18
 
 
 def read_parquet(file: IO[bytes], size: int, scan: Scan) -> Iterator[Batch]:
-    metadata = pyarrow.parquet.read_metadata(file)
+    metadata = parquet.read_metadata(file)
     check_parquet(metadata, size, scan)
     yield from read_row_groups(file, metadata, range(metadata.num_row_groups), scan)
 
 
-def check_parquet(metadata: pyarrow.parquet.FileMetaData, size: int, scan: Scan) -> None:
+def check_parquet(metadata: parquet.FileMetaData, size: int, scan: Scan) -> None:
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     limits.check_unpacked(sum(group.total_byte_size for group in groups), size, scan)
 
 
 def read_row_groups(
-    file: IO[bytes], metadata: pyarrow.parquet.FileMetaData, groups: range, scan: Scan
+    file: IO[bytes], metadata: parquet.FileMetaData, groups: range, scan: Scan
 ) -> Iterator[Batch]:
-    # Without a buffer size, Arrow would hold a whole row group, however large.
-    parquet = pyarrow.parquet.ParquetFile(
-        file, metadata=metadata, buffer_size=_BUFFER_BYTES, pre_buffer=False
+    index, categories = parquet_index(metadata), _categories(metadata)
+    names = _names(metadata.schema.to_arrow_schema(), index, scan)
+    for done, rows in parquet_rows(file, metadata, groups, scan):
+        for position in categories:
+            rows = rows.set_column(position, names[position], rows[position].dictionary_encode())
+        yield as_batch(_with_ranges(rows, index, done), names, done)
+
+
+def parquet_rows(
+    file: IO[bytes], metadata: parquet.FileMetaData, groups: range, scan: Scan
+) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """Batches of bounded size, each after the number of the file's rows before it."""
+    # Without a buffer size, Arrow would hold a whole row group, however large. Spark's timestamps
+    # reach the year 9999, which nanoseconds do not.
+    reader = parquet.ParquetFile(
+        file,
+        metadata=metadata,
+        buffer_size=_BUFFER_BYTES,
+        pre_buffer=False,
+        coerce_int96_timestamp_unit="us",
     )
-    names = tidy_names(parquet.schema_arrow.names, scan)
     done = sum(metadata.row_group(earlier).num_rows for earlier in range(groups.start))
     own = [metadata.row_group(group) for group in groups]
+    packed = sum(g.column(c).total_compressed_size for g in own for c in range(g.num_columns))
     row_bytes = sum(g.total_byte_size for g in own) // max(1, sum(g.num_rows for g in own))
-    step = max(1, BATCH_CELLS // max(1, len(names), row_bytes // 8))
-    for rows in parquet.iter_batches(step, groups, use_threads=False):
+    row_bytes = max(row_bytes, longest_row(file, metadata, groups) // 4)
+    step, unpacked = max(1, _BATCH_CELLS // max(1, metadata.num_columns, row_bytes // 8)), 0
+    for rows in reader.iter_batches(step, groups, use_threads=False):
+        limits.check_unpacked(unpacked := unpacked + long_text_bytes(rows), packed, scan)
         scan.progress = (done + len(rows)) / metadata.num_rows
-        yield _batch(rows, names, done)
+        yield done, rows
         done += len(rows)
 
 
 def read_feather(file: IO[bytes], size: int, scan: Scan) -> Iterator[Batch]:
     feather = pyarrow.ipc.open_file(file)
-    names, done, unpacked = tidy_names(feather.schema.names, scan), 0, 0
+    index = _saved_index(feather.schema, dataset.IpcFileFormat().make_fragment(file).count_rows())
+    names, done, unpacked = _names(feather.schema, index, scan), 0, 0
     for position in range(feather.num_record_batches):
         rows = feather.get_batch(position)
-        limits.check_unpacked(unpacked := unpacked + rows.nbytes, size, scan)
+        unpacked += max(rows.get_total_buffer_size(), long_text_bytes(rows))
+        limits.check_unpacked(unpacked, size, scan)
         scan.progress = (position + 1) / feather.num_record_batches
-        yield _batch(rows, names, done)
+        yield as_batch(_with_ranges(rows, index, done), names, done)
         done += len(rows)
 
 
-def _batch(rows: pa.RecordBatch, names: list[str], done: int) -> Batch:
-    table = pa.table([simplified(column) for column in rows.columns], names)
-    return Batch(table, "row", range(done + 1, done + 1 + len(rows)))
+def as_batch(rows: pa.RecordBatch, names: list[str], done: int) -> Batch:
+    return Batch(simplified_table(rows, names), "row", range(done + 1, done + 1 + len(rows)))
+
+
+def parquet_index(metadata: parquet.FileMetaData) -> dict[str, range | None]:
+    schema = metadata.schema.to_arrow_schema().with_metadata(metadata.metadata)
+    return _saved_index(schema, metadata.num_rows)
+
+
+def _saved_index(schema: pa.Schema, rows: int) -> dict[str, range | None]:
+    """The levels of a pandas index. One that counts evenly is no column, but a note of its range.
+
+    A program that filters the rows passes that note on, and it is then false.
+    """
+    index: dict[str, range | None] = {}
+    for level in (schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(level, str):
+            index |= {level: None} if level in schema.names else {}
+        elif level["name"] is not None and str(level["name"]) not in schema.names:
+            counted = range(level["start"], level["stop"], level["step"])
+            index |= {str(level["name"]): counted} if rows == len(counted) else {}
+    return index
+
+
+def _names(schema: pa.Schema, index: dict[str, range | None], scan: Scan) -> list[str]:
+    written = [*schema.names, *(name for name, counted in index.items() if counted is not None)]
+    names = tidy_names(written, scan)
+    scan.learn(index=tuple(tidy for tidy, w in zip(names, written, strict=True) if w in index))
+    return names
+
+
+def _with_ranges(rows: pa.RecordBatch, index: dict[str, range | None], done: int) -> pa.RecordBatch:
+    for name, counted in index.items():
+        if counted is not None:
+            numbers = counted.start + counted.step * np.arange(done, done + len(rows))
+            rows = rows.append_column(name, pa.array(numbers))
+    return rows
+
+
+def _categories(metadata: parquet.FileMetaData) -> list[int]:
+    """Columns that were written as categories. By itself, Arrow restores only those of text."""
+    if not (stored := (metadata.metadata or {}).get(b"ARROW:schema")):
+        return []
+    written = pyarrow.ipc.read_schema(pa.py_buffer(base64.b64decode(stored)))
+    if written.names != metadata.schema.to_arrow_schema().names:
+        return []
+    return [
+        position
+        for position, kind in enumerate(written.types)
+        if types.is_dictionary(kind) and types.is_primitive(kind.value_type)
+    ]

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from fbetacut.core.base.findings import quoted
 from fbetacut.stores.paths import in_order, table_files
+from fbetacut.stores.table_logs import governing
 from fbetacut.stores.tables import limits
 from fbetacut.stores.tables.scan import Scan
 
@@ -89,6 +90,8 @@ def member_names(archive: zipfile.ZipFile, scan: Scan) -> list[str]:
     if scan.member:
         chosen = [n for n in names if scan.member in (n, n.rpartition("/")[2])]
         chosen = chosen or [name for name in tables if fnmatch(name, scan.member)]
+    if logged := governing(archive.namelist(), chosen):
+        raise scan.refusal(f"it holds {logged.described('Unpack it, and name that folder.')}")
     stems = {re.sub(r"\d+", "", name) for name in chosen}
     if not chosen or (len(stems) > 1 and not scan.member):
         raise scan.refusal(

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -25,6 +26,7 @@ from fbetacut.stores.tables.dialect import detect_dialect, hinted_separator
 from fbetacut.stores.tables.header import SAMPLE_ROWS, find_header
 from fbetacut.stores.tables.records import Dialect, Record, lines_of, split_records, unwrapped
 from fbetacut.stores.tables.scan import Batch, Scan
+from fbetacut.stores.tables.stray_quotes import UsualRows
 
 _CONTROL = re.compile(rb"[\x00\x02-\x08\x0e-\x19]")
 _SAMPLE_BYTES = 2**18
@@ -50,10 +52,23 @@ def read_delimited(blocks: Iterator[bytes], scan: Scan) -> Iterator[Batch]:
     records = split_records(lines, dialect, is_all=len(lines) == len(raw_lines))
     sample = list(islice(records, SAMPLE_ROWS + (scan.reading.header or 0)))
     if (header := find_header(sample, "line", scan)) is None:
+        _refuse_stray_quote([record for record in sample if record.is_cut], scan)
         return
-    parser = _Parser(dialect, [restore_text(name) for name in header.names], scan)
+    usual = UsualRows([r for r in sample if r.number >= header.start], len(header.names), dialect)
+    above = [record for record in sample if record.number < header.start]
+    _refuse_stray_quote([record for record in above if usual.are_in(record.cells)], scan)
+    parser = _Parser(dialect, [restore_text(name) for name in header.names], usual, scan)
     body = chain(filter(None, [b"".join(raw_lines[header.start - 1 :])]), blocks)
     yield from without_clutter(parser.batches(body, header.start), header, scan)
+
+
+def _refuse_stray_quote(records: list[Record], scan: Scan) -> None:
+    """In or above the header, where no line can be set aside."""
+    if records:
+        raise scan.refusal(
+            f"line {records[0].number} opens a stray quote, which joins the rows after it into "
+            "one cell. Take the quote out, or set read.quote: none in the job file."
+        )
 
 
 def _are_wrapped(lines: list[str]) -> bool:
@@ -68,23 +83,28 @@ def _are_wrapped(lines: list[str]) -> bool:
 class _Parser:
     dialect: Dialect
     names: list[str]
+    usual: UsualRows
     scan: Scan
 
     def batches(self, blocks: Iterator[bytes], number: int) -> Iterator[Batch]:
         """A block that ends inside a quoted field hands that record on to the next block."""
         unfinished: list[str] = []
+        split = partial(split_records, dialect=self.dialect, holds_rows=self.usual.are_in)
         for block, rows in self._parsed_ahead(blocks):
             if rows is not None and not unfinished:
                 yield Batch(rows, "line", range(number, number + len(rows)))
                 number += len(rows)
                 continue
-            lines = unfinished + lines_of(block)
-            records = list(split_records(lines, self.dialect, number, is_all=False))
-            done = records.pop().number - number if records[-1].is_cut else len(lines)
-            unfinished, number = lines[done:], number + done
-            yield self._batch(records)
+            for portion in lines_of(block):
+                lines = unfinished + portion
+                records = list(split(lines, first_number=number, is_all=False))
+                done = records.pop().number - number if records[-1].is_cut else len(lines)
+                unfinished, number = lines[done:], number + done
+                limits.check_open_quote(unfinished, number, self.scan)
+                limits.check_stray_quotes([r.number for r in records if r.fault], self.scan)
+                yield self._batch(records)
         if unfinished:
-            yield self._batch(list(split_records(unfinished, self.dialect, number)))
+            yield self._batch(list(split(unfinished, first_number=number)))
 
     def _parsed_ahead(self, blocks: Iterator[bytes]) -> Iterator[tuple[bytes, pa.Table | None]]:
         threads = min(pa.cpu_count(), _MOST_THREADS)

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 
-from fbetacut.stores.filesystem import Files
+from fbetacut.stores.filesystem import Files, InDelta
 from fbetacut.stores.tables.content import Content
+from fbetacut.stores.tables.delta import read_delta
 from fbetacut.stores.tables.formats import read_content
 from fbetacut.stores.tables.parts import Parts
 from fbetacut.stores.tables.scan import Batch, Scan
 
 
 def read_files(files: Files, scan: Scan) -> Iterator[Batch]:
-    found, member = files.find()
+    if isinstance(place := files.find(), InDelta):
+        yield from read_delta(files, place, scan)
+        return
+    found, member = place.parts, place.member
     parts = Parts([part.name for part in found], scan)
     total, done = sum(part.size for part in found), 0
     for part in found:

@@ -1,5 +1,6 @@
 """Tell a file's format by its first bytes, whatever its name says, and read it."""
 
+import io
 import lzma
 import re
 import zipfile
@@ -25,19 +26,12 @@ from fbetacut.stores.tables.content import (
 from fbetacut.stores.tables.delimited import read_delimited
 from fbetacut.stores.tables.encoding import as_utf8, line_blocks
 from fbetacut.stores.tables.json_rows import read_json_array, read_json_lines
+from fbetacut.stores.tables.other_formats import refuse_other_formats
 from fbetacut.stores.tables.parts import Parts
 from fbetacut.stores.tables.scan import Batch, Scan
 from fbetacut.stores.tables.sheets import read_sheets
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
-_NO_TABLES = {
-    rb"%PDF": "a PDF",
-    rb"(?s).{257}ustar": "a tar archive",
-    rb"SQLite format": "an SQLite database, which takes a query",
-    rb"(?i)\s*<(!doctype|html|\?xml|table)": "a web page or XML",
-    rb"\x80[\x02-\x05]": "a pickle",
-    rb"version https://git-lfs": "a Git LFS pointer, not the file itself",
-}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
 
 
@@ -90,9 +84,10 @@ def _read_zip(file: IO[bytes], scan: Scan, *, in_archive: bool) -> Iterator[Batc
 def _read_workbook(
     open_book: Callable[[IO[bytes]], list[workbooks.Sheet]], file: IO[bytes], scan: Scan
 ) -> Iterator[Batch]:
+    size = file.seek(0, io.SEEK_END)
     file.seek(0)
     try:
-        yield from read_sheets(open_book(file), scan)
+        yield from read_sheets(open_book(file), size, scan)
     except FbetacutError:
         raise
     except Exception as error:  # a broken workbook ends in whatever error its parser met
@@ -100,11 +95,10 @@ def _read_workbook(
 
 
 def _read_text(content: Content, scan: Scan) -> Iterator[Batch]:
-    for pattern, what in _NO_TABLES.items():
-        if re.match(pattern, content.head):
-            raise scan.refusal(f"it is {what}. Export the table as CSV, Excel or Parquet.")
+    refuse_other_formats(content.head, scan)
     chunks = as_utf8(content.chunks(scan), scan)
     first = next(chunks, b"")
+    refuse_other_formats(first, scan)  # more of it, and as text
     chunks = chain([first], chunks)
     if re.match(rb"\s*\[\s*[{\]]", first):
         yield from read_json_array(chunks, scan)

@@ -4,29 +4,42 @@ Arrow's reader would turn text that looks like a date into one, round long ids t
 with a fraction, and stop at a column of mixed types.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pydantic_core import from_json
 
+from fbetacut.core.columns.dtypes import column_of
 from fbetacut.core.columns.table import BadRow
 from fbetacut.stores.tables import limits
-from fbetacut.stores.tables.cells import column_of
 from fbetacut.stores.tables.names import tidy_names
 from fbetacut.stores.tables.scan import Batch, Scan
 
 MAX_ARRAY_BYTES = 256 * 2**20
+_BATCH_ROWS = 50_000
+# Each key inside an object repeats the object's name.
+_LONGEST_PREFIX = 1000
+
+
+@dataclass
+class _Seen:
+    """`keys` grows from batch to batch, since a writer may leave out the keys of missing values."""
+
+    keys: dict[str, None] = field(default_factory=dict)
+    rows: int = 0
+    values: int = 0
 
 
 def read_json_lines(blocks: Iterator[bytes], scan: Scan) -> Iterator[Batch]:
-    keys: dict[str, None] = {}
-    number = 1
+    seen, number = _Seen(), 1
     for block in blocks:
         lines = block.splitlines()
         items = ((at, _parse(line)) for at, line in enumerate(lines, number) if line.strip())
-        yield _batch(items, "line", keys, scan)
+        yield from _batches(items, "line", seen, scan)
         number += len(lines)
 
 
@@ -42,7 +55,7 @@ def read_json_array(chunks: Iterator[bytes], scan: Scan) -> Iterator[Batch]:
         items = from_json(text)
     except ValueError as error:
         raise scan.refusal(f"it is not valid JSON: {error}. Mend it there.") from None
-    yield _batch(enumerate(items, 1), "record", {}, scan)
+    yield from _batches(enumerate(items, 1), "record", _Seen(), scan)
 
 
 def _parse(line: bytes) -> Any:
@@ -52,8 +65,15 @@ def _parse(line: bytes) -> Any:
         return line.decode()
 
 
-def _batch(items: Iterable[tuple[int, Any]], unit: str, keys: dict[str, None], scan: Scan) -> Batch:
-    """`keys` grows from batch to batch, since a writer may leave out the keys of missing values."""
+def _batches(
+    items: Iterator[tuple[int, Any]], unit: str, seen: _Seen, scan: Scan
+) -> Iterator[Batch]:
+    for first in items:
+        yield _batch(chain([first], islice(items, _BATCH_ROWS - 1)), unit, seen, scan)
+
+
+def _batch(items: Iterator[tuple[int, Any]], unit: str, seen: _Seen, scan: Scan) -> Batch:
+    keys = seen.keys
     records: list[dict[str, Any]] = []
     numbers, bad_rows = [], []
     for number, item in items:
@@ -67,6 +87,8 @@ def _batch(items: Iterable[tuple[int, Any]], unit: str, keys: dict[str, None], s
         if not record.keys() <= keys.keys():
             keys.update(dict.fromkeys(record))
             limits.check_columns(len(keys), scan)
+    seen.rows, seen.values = seen.rows + len(records), seen.values + sum(map(len, records))
+    limits.check_sparse(seen.rows, len(keys), seen.values, scan)
     columns = [column_of([record.get(key) for record in records]) for key in keys]
     rows = pa.table(columns, tidy_names(list(keys), scan))
     return Batch(rows, unit, np.array(numbers, dtype=np.intp), tuple(bad_rows))
@@ -75,7 +97,6 @@ def _batch(items: Iterable[tuple[int, Any]], unit: str, keys: dict[str, None], s
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in record.items():
-        flat |= (
-            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-        )
+        is_opened = isinstance(value, dict) and len(prefix) + len(key) < _LONGEST_PREFIX
+        flat |= _flat(value, f"{prefix}{key}.") if is_opened else {prefix + key: value}
     return flat

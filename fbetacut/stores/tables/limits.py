@@ -1,6 +1,7 @@
 """How large a table may be. Each limit is checked before the memory is spent."""
 
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -9,10 +10,14 @@ from fbetacut.errors import InputError
 from fbetacut.stores.tables.scan import Scan
 
 MAX_COLUMNS = 20_000
+MAX_EMPTY_COLUMNS = 1000
 MAX_LINE_BYTES = 8 * 2**20
+MAX_CELL_LINES = 100_000
+MAX_STRAY_QUOTES = 5000
 MAX_UNPACK_RATIO = 200
 # Small files of repeated rows pack better than any ratio, and do no harm.
 ALWAYS_UNPACKED_BYTES = 32 * 2**20
+ALWAYS_READ_CELLS = 20_000_000
 MAX_BAD_ROWS = 100_000
 # The rest is for the encoded features and the model.
 _MEMORY_SHARE = 0.5
@@ -31,11 +36,51 @@ def check_columns(count: int, scan: Scan) -> None:
         )
 
 
+def check_gap(filled: list[int], scan: Scan) -> None:
+    """`filled` are the positions of a sheet's columns that hold something, in order."""
+    for before, after in pairwise(filled):
+        if after - before > MAX_EMPTY_COLUMNS:
+            raise scan.refusal(
+                f"column {after + 1:,} has a cell after over {MAX_EMPTY_COLUMNS:,} empty columns, "
+                "which is the limit. Delete what stands beside the table."
+            )
+
+
 def check_line(length: int, scan: Scan) -> None:
     if length > MAX_LINE_BYTES:
         raise scan.refusal(
             f"it has a line of over {MAX_LINE_BYTES // 2**20} MB, which is the limit. Check that "
             "it is a table with one row a line, or leave the longest text out of the export."
+        )
+
+
+def check_open_quote(lines: list[str], number: int, scan: Scan) -> None:
+    """`lines` begin with line `number`, and end inside a quoted field."""
+    if len(lines) > MAX_CELL_LINES or sum(map(len, lines)) > MAX_LINE_BYTES:
+        raise scan.refusal(
+            f"line {number} opens a quote that is not closed within {MAX_CELL_LINES:,} lines or "
+            f"{MAX_LINE_BYTES // 2**20} MB, which is the limit. Take the quote out, or set "
+            "read.quote: none in the job file."
+        )
+
+
+def check_stray_quotes(numbers: list[int], scan: Scan) -> None:
+    """`numbers` are the lines that have one, among some thousands in a row."""
+    if len(numbers) > MAX_STRAY_QUOTES:
+        raise scan.refusal(
+            f"over {MAX_STRAY_QUOTES:,} of the lines {numbers[0]} to {numbers[-1]} have a stray "
+            "quote, which is the limit. Mend the export, or set read.quote: none in the job file."
+        )
+
+
+def check_sparse(rows: int, columns: int, filled: int, scan: Scan) -> None:
+    """A key that a record leaves out takes no room in the file, but a cell in the table."""
+    stated = (scan.reading.max_unpacked_mb or 0) * 2**20 // CHECKED_CELL_BYTES
+    if rows * columns > max(ALWAYS_READ_CELLS, MAX_UNPACK_RATIO * filled, stated):
+        raise scan.refusal(
+            f"its first {rows:,} records have {columns:,} different keys, and fill under one cell "
+            f"in {MAX_UNPACK_RATIO}, which is the limit. Give the records the same keys, with ids "
+            "and words as values. If you trust the file, set read.max_unpacked_mb in the job file."
         )
 
 

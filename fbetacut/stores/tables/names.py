@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+from fbetacut.core.base.findings import quote
 from fbetacut.core.columns.spelling import fold
 from fbetacut.stores.tables import limits
 from fbetacut.stores.tables.scan import Scan
@@ -21,8 +22,9 @@ def tidy_names(written: Sequence[str], scan: Scan) -> list[str]:
         if uses[name] > 1:
             numbered = f"{name} ({uses[name]})"
             if numbered in written or (fold(name) in wanted and fold(numbered) not in wanted):
-                raise scan.refusal(f"two columns are called {name!r}. Rename or remove one.")
-            scan.note(f"A further column called {name!r} is read as {numbered!r}.", "warning")
+                raise scan.refusal(f"two columns are called {quote(name)}. Rename or remove one.")
+            message = f"A further column called {quote(name)} is read as {quote(numbered)}."
+            scan.note(message, "warning")
             name = numbered
         names.append(name)
     scan.learn(columns=tuple(names))

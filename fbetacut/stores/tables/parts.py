@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from fbetacut.core.base.findings import quoted
 from fbetacut.core.columns.spelling import fold, match_names
+from fbetacut.core.columns.table import UNNAMED_INDEX
 from fbetacut.stores.tables.names import UNNAMED
 from fbetacut.stores.tables.scan import Batch, Scan
 
@@ -53,7 +54,7 @@ class Parts:
 
     def _must_be_shared(self, column: str) -> bool:
         if (shared := self.scan.leeway.shared_columns) is None:
-            return not column.startswith(UNNAMED)
+            return not (column.startswith(UNNAMED) or UNNAMED_INDEX.fullmatch(column))
         return fold(column) in map(fold, shared)
 
     def _as_first(self, columns: list[str]) -> list[str]:

@@ -2,17 +2,20 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from fbetacut.stores.tables import limits
 
-# The module's own limit is 128 kB. It is global, so it is only ever raised.
-csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
+# The module's own limit is 128 kB. It is global, so it is only ever raised: past ours, which
+# is checked between blocks and names the line.
+csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.MAX_LINE_BYTES))
 
 _WRAPPED = re.compile(r'"((?:[^"]|"")*+)"([\r\n]*)')
 _UNCLOSED = "opens a quote that is not closed (read.quote)"
+_PORTION_LINES = 20_000
 
 
 @dataclass(frozen=True)
@@ -53,24 +56,40 @@ class Record:
 
 
 def split_records(
-    lines: list[str], dialect: Dialect, first_number: int = 1, *, is_all: bool = True
+    lines: list[str],
+    dialect: Dialect,
+    first_number: int = 1,
+    *,
+    is_all: bool = True,
+    holds_rows: Callable[[Sequence[str]], bool] = lambda _: False,
 ) -> Iterator[Record]:
-    """A stray quote costs its own line, and never swallows the lines after it."""
+    """A stray quote costs its own line, and never swallows the lines after it.
+
+    `holds_rows` tells a record that two stray quotes have made of several rows.
+    """
     position = 0
     while position < len(lines):
         start = position
         reader = dialect.reader(map(lines.__getitem__, range(start, len(lines))), strict=True)
         try:
             for cells in reader:
-                is_empty_line = len(cells) == 1 and lines[position].isspace()
-                yield Record(first_number + position, [] if is_empty_line else cells)
-                position = start + reader.line_num
+                number, end = first_number + position, start + reader.line_num
+                if end > position + 1 and holds_rows(cells):
+                    yield from _each_alone(lines[position : end - 1], dialect, number)
+                    last = _forgiving(lines[end - 1], dialect, first_number + end - 1)
+                    yield replace(last, fault=f"closes the stray quote of line {number}")
+                else:
+                    is_empty_line = len(cells) == 1 and lines[position].isspace()
+                    yield Record(number, [] if is_empty_line else cells)
+                position = end
         except csv.Error as error:
             if not is_all and "end of data" in str(error):
                 yield Record(first_number + position, [], _UNCLOSED, is_cut=True)
                 return
-            yield _forgiving(lines[position], dialect, first_number + position)
-            position += 1
+            # A quote opened on a line in between would run into the same fault.
+            end = max(position + 1, start + reader.line_num - 1)
+            yield from _each_alone(lines[position:end], dialect, first_number + position)
+            position = end
 
 
 def unwrapped(line: str) -> str:
@@ -79,9 +98,18 @@ def unwrapped(line: str) -> str:
     return wrapped[1].replace('""', '"') + wrapped[2] if wrapped else line
 
 
-def lines_of(block: bytes) -> list[str]:
-    """`str.splitlines` would also split at form feeds and other characters that cells may hold."""
-    return [line.decode() for line in block.splitlines(keepends=True)]
+def lines_of(block: bytes) -> Iterator[list[str]]:
+    """In even portions, since the records of a whole block of short lines would fill the memory."""
+    # `str.splitlines` would also split at form feeds and other characters that cells may hold.
+    lines = block.splitlines(keepends=True)
+    portions = 1 + len(lines) // _PORTION_LINES
+    for start, end in pairwise(len(lines) * at // portions for at in range(portions + 1)):
+        yield [line.decode() for line in lines[start:end]]
+
+
+def _each_alone(lines: list[str], dialect: Dialect, first_number: int) -> Iterator[Record]:
+    for number, line in enumerate(lines, first_number):
+        yield Record(number, []) if line.isspace() else _forgiving(line, dialect, number)
 
 
 def _forgiving(line: str, dialect: Dialect, number: int) -> Record:

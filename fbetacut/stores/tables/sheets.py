@@ -1,15 +1,18 @@
 """Find the sheet that holds the table, and read it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from fbetacut.core.base.findings import quoted
+from fbetacut.core.base.findings import quote, quoted
+from fbetacut.core.columns.dtypes import column_of
 from fbetacut.core.columns.spelling import fold, spell
-from fbetacut.stores.tables.cells import column_of
+from fbetacut.stores.tables import limits
 from fbetacut.stores.tables.clutter import without_clutter
 from fbetacut.stores.tables.header import SAMPLE_ROWS, Header, find_header
 from fbetacut.stores.tables.records import Record
@@ -21,17 +24,30 @@ _BATCH_CELLS = 200_000
 _RIVAL_SIZE = 0.25
 
 
-def read_sheets(sheets: list[Sheet], scan: Scan) -> Iterator[Batch]:
+def read_sheets(sheets: list[Sheet], size: int, scan: Scan) -> Iterator[Batch]:
+    sheets = [replace(sheet, rows=partial(_limited, sheet, size, scan)) for sheet in sheets]
     sheet = _named(sheets, scan) or _likeliest(sheets, scan)
     sample = _sample(sheet, SAMPLE_ROWS + (scan.reading.header or 0))
     filled = [i for record in sample for i, cell in enumerate(record.cells) if cell.strip()]
     if not filled:
         return
+    limits.check_gap(sorted(set(filled)), scan)
     left, right = min(filled), max(filled) + 1
     padding = [""] * right
     records = [Record(r.number, [*r.cells, *padding][left:right]) for r in sample]
     if (header := find_header(records, "row", scan)) is not None:
         yield from without_clutter(_batches(sheet, header, left), header, scan)
+
+
+def _limited(sheet: Sheet, size: int, scan: Scan) -> Iterator[list[Any]]:
+    """A workbook stores a text once, however many cells hold it, and empty cells not at all."""
+    unpacked = 0
+    for row in sheet.rows():
+        if row:
+            unpacked += limits.CHECKED_CELL_BYTES * len(row)
+            unpacked += sum(len(cell) for cell in row if type(cell) is str)
+            limits.check_unpacked(unpacked, size, scan)
+        yield row
 
 
 def _batches(sheet: Sheet, header: Header, left: int) -> Iterator[Batch]:
@@ -63,7 +79,7 @@ def _named(sheets: list[Sheet], scan: Scan) -> Sheet | None:
     # The job's sheet may be meant for its labeled table only.
     if found is None and (scan.member or not scan.known.columns):
         names = quoted((sheet.name for sheet in sheets), 20)
-        raise scan.refusal(f"there is no sheet {name!r}. Choose one of {names}.")
+        raise scan.refusal(f"there is no sheet {quote(name)}. Choose one of {names}.")
     return found
 
 
@@ -88,5 +104,5 @@ def _likeliest(sheets: list[Sheet], scan: Scan) -> Sheet:
             f"the sheets {quoted(sheet.name for sheet in rivals)} could each be the table. Name "
             f"one after a #, as in book.xlsx#{rivals[0].name}, or with read.sheet in the job file."
         )
-    scan.note(f"The table is on the sheet {rivals[0].name!r} (read.sheet).")
+    scan.note(f"The table is on the sheet {quote(rivals[0].name)} (read.sheet).")
     return rivals[0]

@@ -10,19 +10,16 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from fbetacut.core.base.findings import Finding, counted, listed
+from fbetacut.core.columns.dtypes import as_frame, text_of
 from fbetacut.core.columns.table import BadRow, Stretch, Table, describe_bad_rows
 from fbetacut.errors import InputError
 from fbetacut.stores.tables import limits
-from fbetacut.stores.tables.cells import text_of
 from fbetacut.stores.tables.names import UNNAMED
 from fbetacut.stores.tables.scan import Batch, Scan
 
-# Nullable integers keep long ids exact, where floats would round them.
-_DTYPES = {
-    pa.int64(): pd.Int64Dtype(),
-    pa.uint64(): pd.UInt64Dtype(),
-    pa.bool_(): pd.BooleanDtype(),
-}
+_SHORT_BATCH = 2000
+# Each column of a chunk has a fixed cost, so wider tables must not get ever more chunks.
+_LEAST_COLUMN_BYTES = 32 * 2**10
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,8 @@ class TableStream:
         """
         held, good, bad, used = list[Batch](), 0, 0, 0
         for batch in self.batches:
-            if good and len(batch.rows) and (good + bad >= rows or used >= size):
+            most = max(size, _LEAST_COLUMN_BYTES * batch.rows.num_columns)
+            if good and len(batch.rows) and (good + bad >= rows or used >= most):
                 yield self._table(held)
                 held, good, bad, used = [], 0, 0, 0
             held.append(batch)
@@ -96,7 +94,7 @@ class TableStream:
         rows = _concatenate([batch.rows for batch in batches if len(batch.rows)])
         skip = tuple(self.scan.reading.skip)
         return Table(
-            rows.to_pandas(types_mapper=_DTYPES.get, date_as_object=False, use_threads=False),
+            as_frame(rows),
             self.name,
             self.scan.digest.hexdigest(),
             tuple(replace(note, source=self.name) for note in notes),
@@ -139,7 +137,12 @@ def _one_column(parts: list[pa.ChunkedArray], kinds: set[pa.DataType]) -> pa.Chu
 
 
 def _chained(parts: Iterable[pa.Array | pa.ChunkedArray]) -> pa.ChunkedArray:
-    return pa.chunked_array([chunk for part in parts for chunk in getattr(part, "chunks", [part])])
+    """A wide table comes in short batches, and every later step would pay for each of them."""
+    column = pa.chunked_array(
+        [chunk for part in parts for chunk in getattr(part, "chunks", [part])]
+    )
+    is_short = len(column) < _SHORT_BATCH * column.num_chunks and column.type == pa.large_string()
+    return pa.chunked_array([column.combine_chunks()]) if is_short else column
 
 
 def _is_empty(column: pa.ChunkedArray) -> bool:

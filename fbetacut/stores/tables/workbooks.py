@@ -5,12 +5,14 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
 from typing import IO, Any
 
 from fbetacut.stores.extras import require
 
-_PADDED = re.compile(r"00+")
+# In a number format: quoted text, an escaped sign, spacing, and a colour, condition or locale.
+_LITERAL = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]')
+_CODE = re.compile(r"0[0-]*0")
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def open_other(file: IO[bytes]) -> list[Sheet]:
     book = calamine.CalamineWorkbook.from_filelike(file)
 
     def rows(name: str) -> Iterator[list[Any]]:
-        for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+        for row in book.get_sheet_by_name(name).iter_rows():
             yield [None if cell == "" else _whole(cell) for cell in row]
 
     return [
@@ -56,12 +58,29 @@ def _as_shown(cell: Any) -> Any:
     value = cell.value
     if type(value) not in (int, float):
         return value
-    value, shown = _whole(value), cell.number_format or ""
-    if isinstance(value, int) and _PADDED.fullmatch(shown):
-        return str(value).zfill(len(shown))
-    if shown.endswith("%") and not shown.endswith("\\%"):
-        return f"{Decimal(repr(value)).scaleb(2):f}%"
-    return value
+    value, (code, is_percent) = _whole(value), _meaning(cell.number_format or "")
+    if code and isinstance(value, int) and value >= 0:
+        digits = list(str(value).zfill(code.count("0")))
+        last = [digits.pop() if sign == "0" else sign for sign in reversed(code)]
+        return "".join(digits + last[::-1])
+    return f"{Decimal(repr(value)).scaleb(2):f}%" if is_percent else value
+
+
+@lru_cache
+def _meaning(number_format: str) -> tuple[str | None, bool]:
+    """The pattern of a code, such as 00000-0000, and whether the number is shown times 100.
+
+    The sections for negatives and zero only dress the same quantity differently.
+    """
+    signs = _LITERAL.sub(lambda found: _stand_in(found[0]), number_format)
+    first = signs.partition(";")[0].strip()
+    return first if _CODE.fullmatch(first) else None, "%" in signs
+
+
+def _stand_in(literal: str) -> str:
+    """Text that is shown counts as a letter, whatever it holds, unless it is a code's hyphen."""
+    text = literal.strip('"\\ ') if literal[0] in '"\\' else ""
+    return text if text in ("", "-") else "x"
 
 
 def _whole(value: Any) -> Any:

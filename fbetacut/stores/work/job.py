@@ -11,10 +11,10 @@ from fbetacut import __version__
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.threads import limit_threads
 from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.columns.reading import read_features
 from fbetacut.core.columns.table import Table
 from fbetacut.core.judging.profile import GLIMPSE_ROWS, Glimpse
 from fbetacut.core.model.sample import Features
-from fbetacut.schemas.features import read_features
 from fbetacut.schemas.tally import Pieces, Tally
 from fbetacut.stores.work.source import Partition, Source
 from fbetacut.stores.work.workspace import Workspace, pack_rows, short_hash

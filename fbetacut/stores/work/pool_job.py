@@ -11,6 +11,7 @@ import pandas as pd
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import has_errors
 from fbetacut.core.columns.contract import FeatureContract
+from fbetacut.core.model.sample import Features
 from fbetacut.core.model.scores import T
 from fbetacut.schemas.pool import check_pool_rows
 from fbetacut.schemas.tally import Tally
@@ -30,7 +31,7 @@ class PoolJob(Job):
         checked, weights, tally = check_pool_rows(chunk.table, chunk.contract, self.weight)
         if has_errors(tally.findings):
             return tally, checked.onward
-        features = checked.features()
+        features = Features.of(checked)
         if self.eta is None:
             glimpse = chunk.glimpse(features, np.full(len(features), np.nan), weights)
             return tally + Tally(glimpse=glimpse), checked.onward

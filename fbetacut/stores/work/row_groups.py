@@ -2,7 +2,7 @@
 
 import hashlib
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import IO
@@ -12,11 +12,10 @@ import pyarrow.parquet
 
 from fbetacut.core.columns.table import Table
 from fbetacut.errors import InputError
-from fbetacut.schemas.locations import is_remote
 from fbetacut.schemas.reading import Reading
-from fbetacut.stores.filesystem import Files, Part
+from fbetacut.stores.filesystem import Files, Part, Plain
 from fbetacut.stores.paths import short_name
-from fbetacut.stores.tables.columnar import check_parquet, read_row_groups
+from fbetacut.stores.tables.columnar import check_parquet, parquet_index, read_row_groups
 from fbetacut.stores.tables.formats import refusing_damage
 from fbetacut.stores.tables.parts import note_parts, with_partitions
 from fbetacut.stores.tables.scan import Scan
@@ -46,6 +45,7 @@ class RowGroups:
         """One for each row group, so that the table's fingerprint is the same however it is cut."""
         with self._open() as (file, footer, _):
             names = f"{posixpath.dirname(self.part.name)} {footer.schema.to_arrow_schema()}"
+            names += "".join(f"{n}{r}" for n, r in parquet_index(footer).items() if r is not None)
             for group in map(footer.row_group, self.groups):
                 digest = hashlib.sha256(names.encode(errors="replace"))
                 for column in map(group.column, range(group.num_columns)):
@@ -68,12 +68,12 @@ def digest_partition(partition: Partition) -> bytes:
     return b"".join(digest for each in own for digest in each.digests())
 
 
-def slice_parquet(files: Files, scan: Scan, rows: int) -> list[RowGroups] | None:
+def slice_parquet(files: Files, found: Plain, scan: Scan, rows: int) -> list[RowGroups] | None:
     """None unless every part is Parquet with the same columns. The reader sees to all else."""
-    parts, member = files.find()
+    parts, member = found.parts, found.member
     slices, shapes, reading = [], set(), scan.reading
     for part in parts:
-        if member or not (part.is_on_disk or (is_remote(part.location) and part.size)):
+        if member or not part.size:
             return None
         if (footer := _footer(files, part)) is None:
             return None
@@ -82,17 +82,24 @@ def slice_parquet(files: Files, scan: Scan, rows: int) -> list[RowGroups] | None
         check_parquet(footer, part.size, Scan(reading, file=part.location))
         columns = with_partitions(footer.schema.to_arrow_schema().empty_table(), part.name)
         shapes.add(tuple(columns.column_names))
-        first, held, checksum = 0, 0, _checksum(footer)
-        for end in range(1, footer.num_row_groups + 1):
-            held += footer.row_group(end - 1).num_rows
-            if held >= rows or (held and end == footer.num_row_groups):
-                groups, is_alone = range(first, end), len(parts) == 1
-                slices.append(RowGroups(files, part, groups, held, reading, is_alone, checksum))
-                first, held = end, 0
+        counts = [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
+        is_alone, checksum = len(parts) == 1, _checksum(footer)
+        for groups, held in runs_of(counts, rows):
+            slices.append(RowGroups(files, part, groups, held, reading, is_alone, checksum))
     if len(shapes) > 1:
         return None
     note_parts([part.name for part in parts], scan)
     return slices
+
+
+def runs_of(counts: Sequence[int], rows: int) -> Iterator[tuple[range, int]]:
+    """Consecutive row groups of at least this many rows, but for the last, and their rows."""
+    first = held = 0
+    for end, count in enumerate(counts, 1):
+        held += count
+        if held >= rows or (held and end == len(counts)):
+            yield range(first, end), held
+            first, held = end, 0
 
 
 def _footer(files: Files, part: Part) -> pyarrow.parquet.FileMetaData | None:

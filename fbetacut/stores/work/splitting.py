@@ -1,14 +1,14 @@
 """Cut a table into partitions."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from fbetacut.core.base.findings import Finding
-from fbetacut.stores.filesystem import Files
+from fbetacut.stores.filesystem import Files, InDelta
 from fbetacut.stores.tables.stream import TableStream
+from fbetacut.stores.work.delta_groups import slice_delta
 from fbetacut.stores.work.row_groups import digest_partition, slice_parquet
-from fbetacut.stores.work.source import CHUNK_BYTES, Partition, Source
+from fbetacut.stores.work.source import CHUNK_BYTES, Partition, Slice, Source
 from fbetacut.stores.work.staging import stage
 from fbetacut.stores.work.workspace import Workspace
 
@@ -18,11 +18,16 @@ _MOST_NOTES = 50
 
 
 def split_in_place(stream: TableStream, files: Files, rows: int, mapper: Mapper) -> Source | None:
-    """For Parquet, which only the workers need to read. The stream is left unread."""
-    if not (slices := slice_parquet(files, stream.scan, rows)):
+    """For Parquet and Delta, which only the workers need to read. The stream is left unread."""
+    slices: Sequence[Slice] | None
+    if isinstance(found := files.find(), InDelta):
+        slices = slice_delta(files, found, stream.scan, rows)
+    else:
+        slices = slice_parquet(files, found, stream.scan, rows)
+    if not slices:
         return None
     notes = tuple(replace(note, source=stream.name) for note in stream.scan.notes.values())
-    source, digest = Source(stream.name, notes=notes).followed_by(slices, rows), hashlib.sha256()
+    source, digest = Source(stream.name, notes=notes).followed_by(slices, rows), stream.scan.digest
     for digests in mapper(digest_partition, source.partitions):
         digest.update(digests)
     return replace(source, fingerprint=digest.hexdigest())

@@ -15,12 +15,11 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from fbetacut.errors import InputError, ServiceError
-from fbetacut.schemas.locations import is_remote
+from fbetacut.schemas.locations import is_remote, without_file_protocol
 from fbetacut.schemas.sources import Storage
-from fbetacut.stores.atomic import replacing
 from fbetacut.stores.home import Home
-from fbetacut.stores.object_store import ObjectStore
 from fbetacut.stores.private import make_private
+from fbetacut.stores.store import Store, store_at
 
 _KEPT_DAYS = 7
 _NAME_DIGITS = 16
@@ -34,41 +33,34 @@ class Workspace:
     storage: Storage
 
     def write(self, name: str, content: bytes | pa.Buffer) -> None:
-        location = f"{self.folder}/{name}"
-        if is_remote(location):
-            return self._store.write(location, bytes(content))
         try:
-            with replacing(Path(location)) as draft:
-                draft.write_bytes(content)
+            self._store.write(self._store.at(name), content)
         except OSError as error:
             raise _unwritable(self.folder, error) from None
 
     def read(self, name: str) -> bytes:
-        location = f"{self.folder}/{name}"
-        if is_remote(location):
-            return self._store.read(location)
         try:
-            return Path(location).read_bytes()
-        except FileNotFoundError:
-            raise InputError(f"{location} was removed in mid-run. Run the job again.") from None
+            return self._store.read(self._store.at(name))
+        except InputError:
+            if self._store.entry(self._store.at(name)):
+                raise
+            raise InputError(
+                f"{self.folder}/{name} was removed in mid-run. Run the job again."
+            ) from None
 
     def path_or_content(self, name: str) -> Path | bytes:
         """A file is never changed in place, so one on disk is safe to link to."""
-        return self.read(name) if is_remote(self.folder) else Path(self.folder, name)
+        return Path(self.folder, name) if self._store.is_local else self.read(name)
 
     def exists(self, name: str) -> bool:
-        location = f"{self.folder}/{name}"
-        if is_remote(location):
-            return self._store.exists(location)
-        return Path(location).exists()
+        return self._store.visible_entry(self._store.at(name)) is not None
 
     def read_rows(self, name: str) -> pa.Table:
         return pa.ipc.open_stream(self.read(name)).read_all()
 
     @cached_property
-    def _store(self) -> ObjectStore:
-        """Travels to the workers with its keys, since outside a task they cannot ask Prefect."""
-        return ObjectStore(self.folder, self.storage)
+    def _store(self) -> Store:
+        return store_at(self.folder, self.storage)
 
 
 def pack_rows(frame: pd.DataFrame, notes: Mapping[str, str] | None = None) -> pa.Buffer:
@@ -85,12 +77,18 @@ def short_hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:_NAME_DIGITS]
 
 
+def check_work_folder(root: str, storage: Storage) -> None:
+    store = store_at(root, storage)
+    store.check_writable(store.path)
+
+
 @contextmanager
 def open_workspace(root: str | None, storage: Storage, job: str, run: str) -> Iterator[Workspace]:
     """The same job gets the same folder again. Only a fault that may pass leaves it behind.
 
     No lock guards an object store, so there a job's runs are kept apart if `run` differs.
     """
+    root = root and without_file_protocol(root)
     is_local = root and not is_remote(root)
     local = Path(str(root)).absolute() if is_local else Home.find().create().path / "work"
     with ExitStack() as held:
@@ -139,7 +137,8 @@ def _remove(local: Path, folder: str, storage: Storage) -> None:
         # Renamed first: a twin may claim the name at once, and half a folder must not be resumed.
         shutil.rmtree(local.rename(local.with_name(f"fbetacut-{secrets.token_hex(8)}")))
         if is_remote(folder):
-            ObjectStore(folder, storage).remove(folder)
+            store = store_at(folder, storage)
+            store.remove(store.path)
 
 
 def _unwritable(folder: str, error: OSError) -> ServiceError:

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from fbetacut.core.columns.inference import infer_contract
+from fbetacut.core.judging.batch import judge_batch
+from fbetacut.core.judging.drift import DriftLimits
 from fbetacut.core.judging.profile import Glimpse, Profile
 from fbetacut.core.model.sample import Features
-from fbetacut.schemas.batch_check import judge_batch
-from fbetacut.schemas.guards import PoolCheck
 from tests.tables import features_and_labels
 
 
@@ -25,9 +25,9 @@ def broken(batch, pool=POOL, **check):
         ones = np.ones(len(rows))
         return Profile.of(Glimpse.of(Features(rows, CONTRACT), ones / 2, ones), CONTRACT)
 
-    return judge_batch(profile(batch), [profile(TRAINING)], profile(pool), 0.5, PoolCheck(**check))[
-        1
-    ]
+    return judge_batch(
+        profile(batch), [profile(TRAINING)], profile(pool), 0.5, DriftLimits(**check)
+    )[1]
 
 
 @pytest.mark.parametrize("rows", [40, 4000])

@@ -9,22 +9,25 @@ from dataclasses import replace
 import numpy as np
 
 from fbetacut.core.base.findings import Finding, has_errors
+from fbetacut.core.judging.drift import DriftLimits, compare_with_training
 from fbetacut.core.judging.profile import Column, Profile
-from fbetacut.schemas.guards import PoolCheck
-from fbetacut.schemas.pool_check import find_drift
 
 # Fewer rows than this may be a corner of the population. No threshold is solved on so few either.
 SMALL_BATCH = 200
 
 
 def judge_batch(
-    batch: Profile, training: Sequence[Profile], pool: Profile, threshold: float, check: PoolCheck
+    batch: Profile,
+    training: Sequence[Profile],
+    pool: Profile,
+    threshold: float,
+    limits: DriftLimits,
 ) -> tuple[list[Finding], list[str]]:
     """The findings, and the columns that prove the feed broken. `pool` is the version's own."""
 
     def is_broken(name: str, against: Sequence[Profile]) -> bool:
         alone = replace(batch, columns={name: batch.columns[name]}, scores=[])
-        return has_errors(find_drift(alone, against, None, threshold, check))
+        return has_errors(compare_with_training(against, alone, threshold, limits))
 
     def is_honest(name: str) -> bool:
         if pool.rows >= SMALL_BATCH and not is_broken(name, [pool]):  # accepted at training
@@ -33,7 +36,7 @@ def judge_batch(
         now = batch.columns[name]
         return batch.rows < SMALL_BATCH and any(_could_be_part(now, whole) for whole in known)
 
-    findings = find_drift(batch, training, None, threshold, check)
+    findings = compare_with_training(training, batch, threshold, limits)
     suspects = batch.columns if has_errors(findings) else ()
     return findings, [n for n in suspects if is_broken(n, training) and not is_honest(n)]
 

@@ -1,0 +1,108 @@
+"""Frames that Python hands over, read and checked as the commands read and check a file."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fbetacut.core.base.findings import Finding, quoted
+from fbetacut.core.columns.cells import read_ordinary_cells
+from fbetacut.core.columns.contract import FeatureContract, refuse_missing, refuse_unreadable
+from fbetacut.core.columns.dtypes import as_frame, column_of, simplified_table
+from fbetacut.core.columns.reading import read_features
+from fbetacut.core.columns.table import Table
+from fbetacut.core.cutting.rule import DecisionRule
+from fbetacut.core.judging.batch import judge_batch
+from fbetacut.core.judging.drift import MIN_VALUES, DriftLimits
+from fbetacut.core.judging.profile import Glimpse, Profile
+from fbetacut.core.model.sample import Features
+from fbetacut.core.screening.neighbours import some_of
+from fbetacut.errors import InputError
+
+# Enough to see a broken column, and few enough to cost little beside the scoring.
+_COMPARED_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The views of a model's training data and its pool, which later rows are compared with."""
+
+    training: list[Profile]
+    pool: Profile
+    ignored: list[str]
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        training = [*map(Profile.from_dict, stored["training"])]
+        return cls(training, Profile.from_dict(stored["pool"]), stored["ignored"])
+
+
+def is_frame(rows: Any) -> bool:
+    """Of pandas, Polars, Arrow, or any other library that hands out Arrow's tables."""
+    return hasattr(type(rows), "__arrow_c_stream__") and hasattr(rows, "columns")
+
+
+def to_pandas(rows: Any) -> pd.DataFrame:
+    """With text for names. Polars' own conversion would round long ids that have gaps."""
+    if not isinstance(rows, pd.DataFrame):
+        try:
+            table = _to_arrow(rows)
+        except (pa.ArrowException, TypeError, ValueError) as error:
+            raise InputError(
+                f"Arrow cannot read this frame ({error}). Cast that column to a number or to text."
+            ) from None
+        rows = as_frame(simplified_table(table, table.column_names))
+        levels = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        rows = rows.set_index(index) if (index := [n for n in rows if n in levels]) else rows
+    frame = rows if rows.columns.inferred_type == "string" else rows.rename(columns=str)
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()].unique()
+        raise InputError(f"Column names must be unique, but {quoted(twice)} repeat.")
+    return frame
+
+
+def _to_arrow(rows: Any) -> pa.Table:
+    """Polars would hand over its objects as addresses, and Arrow has no such long integers."""
+    dtypes = dict(zip(rows.columns, getattr(rows, "dtypes", ()), strict=False))
+    odd = [name for name, kind in dtypes.items() if str(kind) in ("Object", "Int128", "UInt128")]
+    if not odd:
+        return pa.table(rows)
+    table = pa.table(rows.drop(odd))
+    return pa.table({n: column_of(rows[n].to_list()) if n in odd else table[n] for n in dtypes})
+
+
+def read_frame(
+    frame: pd.DataFrame, contract: FeatureContract, name: str
+) -> tuple[Features, list[Finding]]:
+    """Refuses what a command would, and gives what it would remark on."""
+    if len(frame) == 1:
+        cells: dict[str, Any] = read_ordinary_cells(contract.inputs, frame)
+        if len(cells) == len(contract.inputs):
+            return Features.encoded(frame, contract, contract.arrange(cells, 1)), []
+    for level in frame.index.names:
+        if level in contract.inputs and level not in frame:
+            frame = frame.assign(**{level: frame.index.get_level_values(level)})
+    read = read_features(Table(frame, name), contract)
+    refuse_missing([column for column in contract.inputs if column not in read.read])
+    for fault in read.faults:
+        refuse_unreadable(contract.inputs[fault.column], read.table.frame[fault.column], fault.rows)
+    return Features.of(read), [*read.remarks, *read.unseen_remarks()]
+
+
+def decide_frame(
+    rule: DecisionRule, frame: pd.DataFrame, reference: Reference | None
+) -> tuple[pd.DataFrame, list[Finding]]:
+    """Rows that look broken get a warning: a row's answer must not depend on the others."""
+    features, findings = read_frame(frame, rule.eta.contract, "")
+    decisions = rule.decide(features)
+    if reference is None or len(frame) < MIN_VALUES:
+        return decisions, findings
+    rows = some_of(len(frame), _COMPARED_ROWS)
+    scores, limits = decisions["score"].to_numpy()[rows], DriftLimits(ignore=reference.ignored)
+    batch = Profile.of(
+        Glimpse.of(features.take(rows), scores, np.ones(len(rows))), features.contract
+    )
+    found, _ = judge_batch(batch, reference.training, reference.pool, rule.threshold, limits)
+    return decisions, findings + [replace(each, severity="warning") for each in found]
