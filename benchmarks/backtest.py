@@ -10,12 +10,12 @@ from threadpoolctl import threadpool_limits
 
 from fbetacut.core.backtest.replay import Replay
 from fbetacut.core.backtest.standings import Standing, compare_policies
-from fbetacut.core.model.eta import FittedEta
-from fbetacut.core.model.sample import Sample
-from fbetacut.schemas.replay import check_history, plan_of
-from fbetacut.schemas.settings import BacktestSettings
-from fbetacut.stores.inputs import read_input
-from fbetacut.tasks.procedure import fit_recipe
+from fbetacut.core.probability.eta import FittedEta
+from fbetacut.core.sample import Sample
+from fbetacut.partitions.inputs import read_input
+from fbetacut.schemas.settings.flows import BacktestSettings
+from fbetacut.schemas.tables.backtest import check_history, plan_of
+from fbetacut.tasks.fit import fit_recipe
 
 
 def backtest(path: Path, seed: int) -> tuple[dict[str, Standing], float]:

@@ -12,12 +12,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fbetacut.core.columns.contract import FeatureContract
-from fbetacut.core.columns.inference import infer_contract
-from fbetacut.core.judging.batch import judge_batch
-from fbetacut.core.judging.drift import DriftLimits
-from fbetacut.core.judging.profile import Glimpse, Profile
-from fbetacut.core.model.sample import Features
+from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.inference import infer_contract
+from fbetacut.core.monitoring.drift import DriftLimits, judge_batch
+from fbetacut.core.monitoring.profile import Profile, Subsample
+from fbetacut.core.sample import Features
 
 SIZES, POOL, REPEATS, COLUMNS = (30, 60, 150, 1000), 2000, 10, 6
 Batches = Iterator[tuple[str, pd.DataFrame]]
@@ -25,7 +24,7 @@ Batches = Iterator[tuple[str, pd.DataFrame]]
 
 def profile(rows: pd.DataFrame, contract: FeatureContract) -> Profile:
     ones = np.ones(len(rows))
-    return Profile.of(Glimpse.of(Features(rows, contract), ones / 2, ones), contract)
+    return Profile.of(Subsample.of(Features(rows, contract), ones / 2, ones), contract)
 
 
 def honest(rest: pd.DataFrame, size: int, random: np.random.Generator) -> Batches:

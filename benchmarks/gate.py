@@ -14,15 +14,15 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from fbetacut.core.base.arrays import Flags, Floats
-from fbetacut.core.columns.contract import FeatureContract
-from fbetacut.core.cutting.metrics import measure
-from fbetacut.core.cutting.threshold import optimal_threshold
-from fbetacut.core.judging.comparison import compare
-from fbetacut.core.judging.contest import Contest
-from fbetacut.core.judging.gate import Policy, WhenUnsure, decide
-from fbetacut.core.model.calibration import fit_sigmoid
-from fbetacut.core.model.sample import Features, Sample
-from fbetacut.schemas.guards import Gate
+from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.gate.comparison import compare
+from fbetacut.core.gate.contest import Contest
+from fbetacut.core.gate.verdict import Policy, WhenUnsure, decide
+from fbetacut.core.probability.calibration import fit_sigmoid
+from fbetacut.core.sample import Features, Sample
+from fbetacut.core.threshold.metrics import measure
+from fbetacut.core.threshold.solver import optimal_threshold
+from fbetacut.schemas.settings.guards import Gate
 
 POPULATION = 1_000_000
 CHAMPION_NOISE = 0.8

@@ -22,8 +22,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from fbetacut.core.columns.inference import infer_contract
-from fbetacut.stores.tables import open_table, read_table
+from fbetacut.core.features.inference import infer_contract
+from fbetacut.io.tables import open_table, read_table
 
 BLOCK_ROWS = 50_000
 PEER = "pyarrow.csv.read_csv"

@@ -25,7 +25,7 @@ import pyarrow.parquet
 
 from benchmarks.reading import peak_megabytes
 from fbetacut.errors import InputError
-from fbetacut.stores.tables import read_table
+from fbetacut.io.tables import read_table
 
 MEGABYTE = b"0,0,0,1\n" * 2**17
 MOST_BYTES, MOST_SECONDS = 4 * 2**30, 30

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from fbetacut.schemas.job import DEPLOYED, SECTIONS
-from fbetacut.schemas.section import Section
-from fbetacut.schemas.settings import TrainSettings
+from fbetacut.schemas.settings.base import Section
+from fbetacut.schemas.settings.flows import TrainSettings
+from fbetacut.schemas.settings.job import DEPLOYED, SECTIONS
 
 PAGE = Path(__file__).with_name("settings.md")
 MARK = "<!-- What follows is written by `make settings-page`. -->"

@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fbetacut.core.cutting.threshold import optimal_threshold
     from fbetacut.core.estimator import FScoreClassifier
-    from fbetacut.core.local.classifier import LocalPolynomialClassifier
+    from fbetacut.core.learners.local.classifier import LocalPolynomialClassifier
+    from fbetacut.core.threshold.solver import optimal_threshold
 
 __version__ = "0.1.0"
 __all__ = ["FScoreClassifier", "LocalPolynomialClassifier", "optimal_threshold"]
@@ -14,8 +14,8 @@ __all__ = ["FScoreClassifier", "LocalPolynomialClassifier", "optimal_threshold"]
 # Imported on first use, so that `fbetacut --help` does not wait for scikit-learn.
 _MODULES = {
     "FScoreClassifier": "fbetacut.core.estimator",
-    "LocalPolynomialClassifier": "fbetacut.core.local.classifier",
-    "optimal_threshold": "fbetacut.core.cutting.threshold",
+    "LocalPolynomialClassifier": "fbetacut.core.learners.local.classifier",
+    "optimal_threshold": "fbetacut.core.threshold.solver",
 }
 
 

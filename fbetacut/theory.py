@@ -1,9 +1,8 @@
 """The estimator that the rates are proved for, and distributions to test any classifier on."""
 
-from fbetacut.core.local.classifier import LocalPolynomialClassifier
-from fbetacut.core.theory.catalog import make_bumps, make_distribution
-from fbetacut.core.theory.distribution import Distribution
-from fbetacut.core.theory.excess import excess_fscore
+from fbetacut.core.learners.local.classifier import LocalPolynomialClassifier
+from fbetacut.core.theory.distribution import Distribution, excess_fscore
+from fbetacut.core.theory.families import make_bumps, make_distribution
 
 __all__ = [
     "Distribution",

@@ -1,7 +1,8 @@
-from fbetacut.flows.declare import settings_flow
-from fbetacut.schemas.audit import AuditResult
-from fbetacut.schemas.settings import AuditSettings
-from fbetacut.tasks.auditing import (
+from fbetacut.runtime.declare import settings_flow
+from fbetacut.runtime.tracking import tracked_run
+from fbetacut.schemas.results.audit import AuditResult
+from fbetacut.schemas.settings.flows import AuditSettings
+from fbetacut.tasks.audit import (
     compare_with_forecast,
     load_decisions,
     load_labels,
@@ -9,7 +10,6 @@ from fbetacut.tasks.auditing import (
     raise_alarm,
     report_audit,
 )
-from fbetacut.tasks.tracking import tracked_run
 
 
 @settings_flow

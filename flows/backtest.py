@@ -1,14 +1,14 @@
-from fbetacut.flows.declare import settings_flow
-from fbetacut.schemas.backtest import BacktestResult
-from fbetacut.schemas.settings import BacktestSettings
-from fbetacut.tasks.backtesting import (
+from fbetacut.runtime.declare import settings_flow
+from fbetacut.runtime.tracking import tracked_run
+from fbetacut.schemas.results.backtest import BacktestResult
+from fbetacut.schemas.settings.flows import BacktestSettings
+from fbetacut.tasks.backtest import (
     compare_policies,
     load_history,
     replay_period,
     report_backtest,
     start_replay,
 )
-from fbetacut.tasks.tracking import tracked_run
 
 
 @settings_flow

@@ -1,7 +1,7 @@
-from fbetacut.flows.declare import settings_flow
-from fbetacut.schemas.results import ChampionResult
-from fbetacut.schemas.settings import PromoteSettings
-from fbetacut.tasks.steering import promote_version
+from fbetacut.runtime.declare import settings_flow
+from fbetacut.schemas.results.commands import ChampionResult
+from fbetacut.schemas.settings.flows import PromoteSettings
+from fbetacut.tasks.champion import promote_version
 
 
 @settings_flow

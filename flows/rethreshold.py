@@ -1,17 +1,16 @@
-from fbetacut.flows.declare import settings_flow
-from fbetacut.schemas.results import RunResult
-from fbetacut.schemas.settings import RethresholdSettings
+from fbetacut.runtime.declare import settings_flow
+from fbetacut.runtime.tracking import tracked_run
+from fbetacut.runtime.workers import open_workers
+from fbetacut.schemas.results.commands import RunResult
+from fbetacut.schemas.settings.flows import RethresholdSettings
+from fbetacut.tasks.data import split_table
 from fbetacut.tasks.day_size import settle_limits
-from fbetacut.tasks.gating import check_registry, find_unchanged, identify, replace_threshold
-from fbetacut.tasks.loading import split_table
+from fbetacut.tasks.fit import allow_for_drift, follow_class_rate, solve_again
 from fbetacut.tasks.outcomes import Rethresholded
-from fbetacut.tasks.pool import StoredPool, score_pool
-from fbetacut.tasks.procedure import allow_for_drift, follow_class_rate, solve_again
-from fbetacut.tasks.recording import record, report, report_unchanged
-from fbetacut.tasks.scoring import load_model
-from fbetacut.tasks.tracking import tracked_run
-from fbetacut.tasks.watching import check_new_pool
-from fbetacut.tasks.workers import open_workers
+from fbetacut.tasks.pool import StoredPool, check_new_pool, score_pool
+from fbetacut.tasks.promote import check_registry, find_unchanged, identify, replace_threshold
+from fbetacut.tasks.report import record, report, report_unchanged
+from fbetacut.tasks.score import load_model
 
 
 @settings_flow

@@ -1,7 +1,7 @@
-from fbetacut.flows.declare import settings_flow
-from fbetacut.schemas.results import ChampionResult
-from fbetacut.schemas.settings import RollbackSettings
-from fbetacut.tasks.steering import roll_back
+from fbetacut.runtime.declare import settings_flow
+from fbetacut.schemas.results.commands import ChampionResult
+from fbetacut.schemas.settings.flows import RollbackSettings
+from fbetacut.tasks.champion import roll_back
 
 
 @settings_flow

@@ -1,13 +1,18 @@
-from fbetacut.flows.declare import settings_flow
-from fbetacut.schemas.results import ScoreResult
-from fbetacut.schemas.settings import ScoreSettings
-from fbetacut.tasks.batch_check import check_batch
+from fbetacut.runtime.declare import settings_flow
+from fbetacut.runtime.tracking import tag_inputs, tracked_run
+from fbetacut.runtime.workers import open_workers
+from fbetacut.schemas.results.commands import ScoreResult
+from fbetacut.schemas.settings.flows import ScoreSettings
+from fbetacut.tasks.data import split_table
 from fbetacut.tasks.decisions import hold_budget, record_decisions
 from fbetacut.tasks.destination import check_destination, check_id_column, try_writing
-from fbetacut.tasks.loading import split_table
-from fbetacut.tasks.scoring import load_for_scoring, record_scoring, score_rows, write_scores
-from fbetacut.tasks.tracking import tag_inputs, tracked_run
-from fbetacut.tasks.workers import open_workers
+from fbetacut.tasks.score import (
+    check_batch,
+    load_for_scoring,
+    record_scoring,
+    score_rows,
+    write_scores,
+)
 
 
 @settings_flow

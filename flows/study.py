@@ -3,12 +3,12 @@ import os
 from prefect.task_runners import ThreadPoolTaskRunner
 from threadpoolctl import threadpool_limits
 
-from fbetacut.core.theory.summary import as_table
-from fbetacut.flows.declare import settings_flow
-from fbetacut.schemas.study import StudySettings
-from fbetacut.schemas.study_results import StudyResult
+from fbetacut.core.theory.answers import as_table
+from fbetacut.runtime.declare import settings_flow
+from fbetacut.runtime.tracking import tracked_run
+from fbetacut.schemas.results.study import StudyResult
+from fbetacut.schemas.settings.study import StudySettings
 from fbetacut.tasks.study import plan_study, report_study, run_trials, summarise
-from fbetacut.tasks.tracking import tracked_run
 
 
 @settings_flow

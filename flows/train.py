@@ -1,10 +1,10 @@
-from fbetacut.flows.declare import settings_flow
-from fbetacut.schemas.results import RunResult
-from fbetacut.schemas.settings import TrainSettings
-from fbetacut.tasks.gating import check_registry, find_unchanged, identify, pass_gate
-from fbetacut.tasks.outcomes import Trained
-from fbetacut.tasks.pool import score_pool
-from fbetacut.tasks.procedure import (
+from fbetacut.runtime.declare import settings_flow
+from fbetacut.runtime.tracking import tracked_run
+from fbetacut.runtime.workers import open_workers
+from fbetacut.schemas.results.commands import RunResult
+from fbetacut.schemas.settings.flows import TrainSettings
+from fbetacut.tasks.data import check_new_labels, read_tables, validate
+from fbetacut.tasks.fit import (
     allow_for_drift,
     correct_shift,
     evaluate,
@@ -12,11 +12,10 @@ from fbetacut.tasks.procedure import (
     solve_threshold,
     trace_learning_curve,
 )
-from fbetacut.tasks.recording import record, report, report_unchanged
-from fbetacut.tasks.tracking import tracked_run
-from fbetacut.tasks.validation import check_new_labels, read_tables, validate
-from fbetacut.tasks.watching import check_pool
-from fbetacut.tasks.workers import open_workers
+from fbetacut.tasks.outcomes import Trained
+from fbetacut.tasks.pool import check_pool, score_pool
+from fbetacut.tasks.promote import check_registry, find_unchanged, identify, pass_gate
+from fbetacut.tasks.report import record, report, report_unchanged
 
 
 @settings_flow

@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from fbetacut.core.cutting.team import Limits
-from fbetacut.schemas.days import Days
-from fbetacut.schemas.limits import TeamLimits
-from fbetacut.schemas.settings import RethresholdSettings, TrainSettings
-from fbetacut.stores.day_size import count_days, find_day_size
-from fbetacut.stores.work.source import Source
-from fbetacut.tasks.step import io_step, run_time, say
-from fbetacut.tasks.workers import Workers
+from fbetacut.core.threshold.team import Limits
+from fbetacut.decisions.budget import count_days, find_day_size
+from fbetacut.partitions.source import Source
+from fbetacut.runtime.step import io_step, run_time, say
+from fbetacut.runtime.workers import Workers
+from fbetacut.schemas.settings.flows import RethresholdSettings, TrainSettings
+from fbetacut.schemas.settings.team import TeamLimits
+from fbetacut.schemas.tables.tally import Days
 
 Settings = TrainSettings | RethresholdSettings
 

@@ -8,24 +8,24 @@ from pathlib import Path
 import numpy as np
 
 from fbetacut.core.base.findings import Finding, counted
-from fbetacut.core.cutting.budget import NO_ALERTS, grant, shortlist
-from fbetacut.schemas.record import Batch
-from fbetacut.schemas.settings import ScoreSettings
-from fbetacut.schemas.tally import Tally
-from fbetacut.stores.allowance import claim_alerts
-from fbetacut.stores.record import Record, with_flags
-from fbetacut.stores.registry import Version
-from fbetacut.stores.runs import Run
-from fbetacut.stores.saved_model import SavedModel
-from fbetacut.stores.work.decided import Decided
-from fbetacut.stores.work.source import Source
-from fbetacut.tasks.step import io_step, run_time, say, say_findings
+from fbetacut.core.threshold.budget import NO_ALERTS, grant, shortlist
+from fbetacut.decisions.budget import claim_alerts
+from fbetacut.decisions.record import Record, with_flags
+from fbetacut.decisions.scoring import ScoredBatch
+from fbetacut.partitions.source import Source
+from fbetacut.registry.runs import Run
+from fbetacut.registry.saved_model import SavedModel
+from fbetacut.registry.versions import Version
+from fbetacut.runtime.step import io_step, run_time, say, say_findings
+from fbetacut.schemas.settings.flows import ScoreSettings
+from fbetacut.schemas.tables.record import Batch
+from fbetacut.schemas.tables.tally import Tally
 
 
 @io_step
 def hold_budget(
-    run: Run, decided: Decided, model: SavedModel, settings: ScoreSettings, is_trial: bool
-) -> Decided:
+    run: Run, decided: ScoredBatch, model: SavedModel, settings: ScoreSettings, is_trial: bool
+) -> ScoredBatch:
     """A trial shows what its version would flag with the whole day's budget before it."""
     decided = _warn_of_idle_limits(decided, model, settings)
     if (budget := settings.limits.over(model.limits).alerts_per_day) is None:
@@ -48,11 +48,11 @@ def hold_budget(
 def record_decisions(
     run: Run,
     source: Source,
-    decided: Decided,
+    decided: ScoredBatch,
     version: Version,
     model: SavedModel,
     settings: ScoreSettings,
-) -> Decided:
+) -> ScoredBatch:
     """Before the scores are written, so that no flag leaves without its entry."""
     if (pieces := decided.tally.pieces.get("record")) is None:
         return decided
@@ -101,7 +101,9 @@ def record_decisions(
     return replace(decided, recorded=batch.rows * is_new)
 
 
-def _warn_of_idle_limits(decided: Decided, model: SavedModel, settings: ScoreSettings) -> Decided:
+def _warn_of_idle_limits(
+    decided: ScoredBatch, model: SavedModel, settings: ScoreSettings
+) -> ScoredBatch:
     """The budget is the only limit that scoring enforces. The others are in the threshold."""
     for name, limit in settings.limits.stated.items():
         if name != "alerts_per_day" and limit != model.limits.get(name):
@@ -110,6 +112,6 @@ def _warn_of_idle_limits(decided: Decided, model: SavedModel, settings: ScoreSet
     return decided
 
 
-def _warn(decided: Decided, message: str, source: str = "") -> Decided:
+def _warn(decided: ScoredBatch, message: str, source: str = "") -> ScoredBatch:
     say_findings(findings := [Finding("warning", message, source)])
     return replace(decided, tally=decided.tally + Tally(findings=findings))

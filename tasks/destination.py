@@ -2,16 +2,16 @@
 
 from prefect.context import FlowRunContext
 
-from fbetacut.schemas.job_paths import COMMANDS_JOB, JobPaths
-from fbetacut.schemas.settings import ScoreSettings
-from fbetacut.stores.output import Destination
-from fbetacut.stores.registry import Version
-from fbetacut.stores.saved_model import SavedModel
-from fbetacut.stores.training_paths import training_paths
-from fbetacut.stores.work.decided import Decided
-from fbetacut.stores.work.source import Source
-from fbetacut.tasks.confining import confinement_of
-from fbetacut.tasks.step import io_step, run_time
+from fbetacut.decisions.output import Destination
+from fbetacut.decisions.scoring import ScoredBatch
+from fbetacut.partitions.source import Source
+from fbetacut.registry.saved_model import SavedModel
+from fbetacut.registry.training_paths import training_paths
+from fbetacut.registry.versions import Version
+from fbetacut.runtime.confinement import confinement_of
+from fbetacut.runtime.step import io_step, run_time
+from fbetacut.schemas.settings.flows import ScoreSettings
+from fbetacut.schemas.settings.job import COMMANDS_JOB, JobPaths
 
 
 @io_step
@@ -35,7 +35,7 @@ def check_id_column(destination: Destination, source: Source, model: SavedModel)
 
 
 @io_step
-def try_writing(decided: Decided, destination: Destination) -> None:
+def try_writing(decided: ScoredBatch, destination: Destination) -> None:
     """Before any alert is spent or recorded."""
     destination.try_out(decided.scores(), decided.rejects())
 

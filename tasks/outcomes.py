@@ -3,18 +3,18 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from fbetacut.core.account import Account
 from fbetacut.core.base.findings import Finding
-from fbetacut.core.cutting.cut import Cut
+from fbetacut.core.evaluation.held_out import Evaluation
+from fbetacut.core.evaluation.learning_curve import LearningCurve
 from fbetacut.core.frames import Reference
-from fbetacut.core.judging.evaluation import Evaluation
-from fbetacut.core.judging.learning_curve import LearningCurve
-from fbetacut.core.model.eta import Eta, FittedEta
-from fbetacut.core.model.reasons import Background
-from fbetacut.schemas.settings import RethresholdSettings, TrainSettings
-from fbetacut.stores.saved_model import SavedModel
-from fbetacut.tasks.validation import ValidData
-from fbetacut.tasks.watching import CheckedPool
+from fbetacut.core.probability.eta import Eta, FittedEta
+from fbetacut.core.probability.reasons import Background
+from fbetacut.core.result import Result
+from fbetacut.core.threshold.cut import Cut
+from fbetacut.registry.saved_model import SavedModel
+from fbetacut.schemas.settings.flows import RethresholdSettings, TrainSettings
+from fbetacut.tasks.data import ValidData
+from fbetacut.tasks.pool import CheckedPool
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,13 @@ class Trained:
     curve: LearningCurve | None
 
     @cached_property
-    def account(self) -> Account:
+    def account(self) -> Result:
         findings, sample = self.data.findings + self.pool_check.findings, self.data.sample
         if unknown := self.evaluation.unknown:
             findings = [*findings, Finding("warning", f"F is not measured. {unknown}")]
         curve, has_weights = None if unknown else self.curve, self.settings.weight is not None
         eta = self.fitted.eta
-        return Account(eta, self.cut, findings, sample, self.evaluation, curve, has_weights)
+        return Result(eta, self.cut, findings, sample, self.evaluation, curve, has_weights)
 
     @cached_property
     def model(self) -> SavedModel:
@@ -57,9 +57,9 @@ class Rethresholded:
     pool_check: CheckedPool
 
     @cached_property
-    def account(self) -> Account:
+    def account(self) -> Result:
         has_weights = "weight" in self.parent.roles
-        return Account(self.eta, self.cut, self.pool_check.findings, has_weights=has_weights)
+        return Result(self.eta, self.cut, self.pool_check.findings, has_weights=has_weights)
 
     @cached_property
     def model(self) -> SavedModel:
@@ -71,7 +71,9 @@ class Rethresholded:
 
 
 def _reference(checked: CheckedPool, settings: TrainSettings | RethresholdSettings) -> Reference:
-    return Reference(checked.dossier.training, checked.dossier.pool, settings.pool_check.ignore)
+    return Reference(
+        checked.version_data.training, checked.version_data.pool, settings.pool_check.ignore
+    )
 
 
 Outcome = Trained | Rethresholded

@@ -6,19 +6,18 @@ import pandas as pd
 from prefect.artifacts import create_markdown_artifact
 from threadpoolctl import threadpool_limits
 
-from fbetacut.core.theory import summary
+from fbetacut.core.theory import answers
 from fbetacut.core.theory.answers import Answers
-from fbetacut.core.theory.plan import Batch, Question, cells_for, split_repeats
-from fbetacut.core.theory.trials import Outcome
-from fbetacut.reports.study_page import study_files, study_summary
-from fbetacut.schemas.study import StudySettings
-from fbetacut.schemas.study_results import CellResult, StudyResult
-from fbetacut.stores.folder import prepare_folder, write_files
-from fbetacut.stores.redaction import redact
-from fbetacut.stores.runs import Run
-from fbetacut.stores.study_folder import check_study_folder
+from fbetacut.core.theory.plan import Question, TrialGroup, cells_for, split_repeats
+from fbetacut.core.theory.trials import TrialResult
+from fbetacut.io.report_folder import check_study_folder, prepare_folder, write_files
+from fbetacut.io.secrets import redact
+from fbetacut.registry.runs import Run
+from fbetacut.reports.study import study_files, study_summary
+from fbetacut.runtime.step import io_step, say, step
+from fbetacut.schemas.results.study import CellResult, StudyResult
+from fbetacut.schemas.settings.study import StudySettings
 from fbetacut.tasks.destination import job_paths
-from fbetacut.tasks.step import io_step, say, step
 
 _SUBJECTS: dict[Question, str] = {
     "rates": "Slopes and bisection",
@@ -28,7 +27,7 @@ _SUBJECTS: dict[Question, str] = {
 
 
 @step
-def plan_study(settings: StudySettings) -> list[list[Batch]]:
+def plan_study(settings: StudySettings) -> list[list[TrialGroup]]:
     """For each question and cell, the batches of its repeats."""
     if settings.out:
         check_study_folder(settings.out, job_paths(), settings.overwrite)
@@ -37,13 +36,13 @@ def plan_study(settings: StudySettings) -> list[list[Batch]]:
     for question in (asked for asked in _SUBJECTS if asked not in settings.skip):
         for cell in cells_for(question, settings.parsed_cells):
             sizes, repeats = settings.design(question, cell)
-            batch = partial(Batch, question, cell, settings.beta, settings.seed, sizes)
+            batch = partial(TrialGroup, question, cell, settings.beta, settings.seed, sizes)
             plan.append([batch(part, ratios) for part in split_repeats(question, repeats)])
     return plan
 
 
 @partial(step, task_run_name="{batch}")
-def run_trials(batch: Batch) -> list[Outcome]:
+def run_trials(batch: TrialGroup) -> list[TrialResult]:
     if batch.repeats.start == 0:
         say(f"{_SUBJECTS[batch.question]}: {batch.cell}")
     with threadpool_limits(1, "openmp"):  # its limit holds for one thread only
@@ -52,7 +51,7 @@ def run_trials(batch: Batch) -> list[Outcome]:
 
 @step
 def summarise(outcomes: pd.DataFrame, settings: StudySettings) -> Answers:
-    return summary.summarise(outcomes, settings.parsed_cells)
+    return answers.summarise(outcomes, settings.parsed_cells)
 
 
 @io_step

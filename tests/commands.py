@@ -24,7 +24,7 @@ def eventually(condition, seconds=180, pause=0.3):
 
 
 def dead_process():
-    script = "from fbetacut.stores.owner import this_process; print(this_process())"
+    script = "from fbetacut.io.process_names import this_process; print(this_process())"
     return subprocess.check_output([sys.executable, "-c", script], text=True).strip()
 
 

@@ -14,8 +14,8 @@ import pytest
 from hypothesis import settings
 
 from fbetacut.cli.main import QUIET_ENVIRONMENT
-from fbetacut.stores.home import Home
-from fbetacut.stores.prefect_server import temporary_server
+from fbetacut.io.home import Home
+from fbetacut.runtime.servers.temporary import temporary_server
 from tests.commands import new_user, run_command
 
 ROOT = Path(__file__).parents[1]

@@ -14,7 +14,7 @@ from secrets import token_hex
 
 import pytest
 
-from fbetacut.stores.processes import Child
+from fbetacut.runtime.servers.processes import Child
 from tests.services import program
 
 READER = "reader"  # a key with the same secret, which may not write

@@ -30,7 +30,7 @@ class Pooled:
 @pytest.fixture(scope="session")
 def pooled(tmp_path_factory, prefect_server):
     from fbetacut.flows.train import train
-    from fbetacut.stores.registry import Registry
+    from fbetacut.registry.versions import Registry
 
     folder = tmp_path_factory.mktemp("pooled")
     rows = customers(ROWS, seed=1, first_id=1000).drop(columns="churn")

@@ -2,13 +2,13 @@
 
 import datetime as dt
 
-from fbetacut.core.columns.table import Layout
-from fbetacut.schemas.labeled import check_labeled
-from fbetacut.schemas.reading import Reading
-from fbetacut.schemas.settings import TrainSettings
-from fbetacut.stores.dry_run import dry_run
-from fbetacut.stores.inputs import read_inputs
-from fbetacut.stores.tables import read_table
+from fbetacut.core.features.table import Layout
+from fbetacut.io.tables import read_table
+from fbetacut.partitions.inputs import read_inputs
+from fbetacut.runtime.dry_run import dry_run
+from fbetacut.schemas.settings.flows import TrainSettings
+from fbetacut.schemas.settings.reading import Reading
+from fbetacut.schemas.tables.labeled import check_labeled
 
 DAY = dt.date(2025, 3, 4)
 

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import psycopg
 import pytest
 
-from fbetacut.stores.processes import Child, claim_port
+from fbetacut.runtime.servers.processes import Child, claim_port
 from tests.commands import eventually
 
 

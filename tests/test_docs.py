@@ -11,8 +11,8 @@ import typer
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from fbetacut.cli.main import app
-from fbetacut.schemas.job import DEPLOYED
-from fbetacut.stores.job_file import read_job
+from fbetacut.io.job_file import read_job
+from fbetacut.schemas.settings.job import DEPLOYED
 from tests.tables import features_and_labels
 
 ROOT = Path(__file__).parents[1]

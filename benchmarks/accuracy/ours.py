@@ -9,19 +9,19 @@ import pandas as pd
 
 from benchmarks.accuracy.cells import BETAS, Cell, Record, cache_path, fscore
 from benchmarks.accuracy.peers import tune
-from fbetacut.core.columns.inference import infer_contract
-from fbetacut.core.cutting.cut import Cut
-from fbetacut.core.cutting.threshold import tuned_threshold
-from fbetacut.core.judging.evaluation import evaluate
-from fbetacut.core.judging.profile import Glimpse
-from fbetacut.core.model.blend import BlendLearner
-from fbetacut.core.model.eta import FittedEta, fit_eta
-from fbetacut.core.model.sample import Features, Sample
-from fbetacut.core.model.shift import Shift
+from fbetacut.core.evaluation.held_out import evaluate
+from fbetacut.core.features.inference import infer_contract
+from fbetacut.core.learners.blend import BlendLearner
+from fbetacut.core.monitoring.profile import Subsample
+from fbetacut.core.probability.eta import FittedEta, fit_eta
+from fbetacut.core.probability.shift import Shift
 from fbetacut.core.procedure import FittedToPool, fit_to_pool
+from fbetacut.core.sample import Features, Sample
 from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.screen import Screened, screen
 from fbetacut.core.screening.selection import refuse_if_by_label
+from fbetacut.core.threshold.cut import Cut
+from fbetacut.core.threshold.solver import tuned_threshold
 
 
 def fit(cell: Cell, times: np.ndarray | None = None) -> tuple[FittedEta, Screened]:
@@ -34,7 +34,7 @@ def screen_cell(cell: Cell, times: np.ndarray | None = None) -> Screened:
     """As a run with default settings does."""
     features = Features(cell.X, infer_contract(cell.X)[0])
     sample = Sample(features, cell.y == 1, np.ones(len(cell.y)), None, times)
-    pool = Glimpse.unscored(Features(cell.pool, features.contract), np.ones(len(cell.pool)))
+    pool = Subsample.unscored(Features(cell.pool, features.contract), np.ones(len(cell.pool)))
     refuse_if_by_label((screened := screen(sample, pool, Known())).mismatch)
     return screened
 

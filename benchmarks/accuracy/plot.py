@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.accuracy.cells import SIZES
 from benchmarks.accuracy.summary import METHODS, at, by_method
-from fbetacut.reports.canvas import BLUE, GREY, ORANGE
+from fbetacut.reports.plot_style import BLUE, GREY, ORANGE
 
 _STYLES = {
     "hindsight": (GREY, ":"),

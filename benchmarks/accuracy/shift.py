@@ -21,8 +21,8 @@ from benchmarks.accuracy.cells import (
 from benchmarks.accuracy.command import arguments, covered, each_table, mean_and_error, show
 from benchmarks.accuracy.ours import fit, judge, on_pool, screen_cell
 from benchmarks.accuracy.peers import default_lightgbm, tune, with_categories
-from fbetacut.core.model.eta import FittedEta
-from fbetacut.core.model.shift import Shift
+from fbetacut.core.probability.eta import FittedEta
+from fbetacut.core.probability.shift import Shift
 from fbetacut.core.screening.screen import Screened
 from fbetacut.errors import InputError
 

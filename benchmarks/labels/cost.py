@@ -9,12 +9,12 @@ from benchmarks.accuracy.cells import SIZES, Cell, Record, make_cell
 from benchmarks.accuracy.command import arguments, each_table, show
 from benchmarks.accuracy.ours import screen_cell
 from fbetacut import FScoreClassifier
-from fbetacut.core.columns.inference import infer_contract
-from fbetacut.core.cutting.cut import solve_cut
-from fbetacut.core.model.blend import BlendLearner
-from fbetacut.core.model.eta import correct_shift, fit_eta
-from fbetacut.core.model.sample import Features, Pool, Sample
-from fbetacut.core.model.shift import Shift
+from fbetacut.core.features.inference import infer_contract
+from fbetacut.core.learners.blend import BlendLearner
+from fbetacut.core.probability.eta import correct_shift, fit_eta
+from fbetacut.core.probability.shift import Shift
+from fbetacut.core.sample import Features, Pool, Sample
+from fbetacut.core.threshold.cut import solve_cut
 
 
 def unchecked(cell: Cell, times: np.ndarray | None) -> tuple[float, float]:

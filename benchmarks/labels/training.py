@@ -8,15 +8,15 @@ import pandas as pd
 
 from benchmarks.accuracy.cells import Cell, Record, fscore
 from benchmarks.accuracy.ours import fit, on_pool
-from fbetacut.core.cutting.cut import Cut
-from fbetacut.core.judging.contest import Candidate, Champion
-from fbetacut.core.judging.drift import DriftLimits, compare_with_training
-from fbetacut.core.judging.evaluation import evaluate
-from fbetacut.core.judging.experience import Experience
-from fbetacut.core.model.blend import BlendLearner
-from fbetacut.core.model.eta import fit_eta
-from fbetacut.core.model.sample import Features
-from fbetacut.core.model.shift import Shift
+from fbetacut.core.evaluation.held_out import evaluate
+from fbetacut.core.gate.contest import Candidate, Champion
+from fbetacut.core.gate.training_rows import TrainingRows
+from fbetacut.core.learners.blend import BlendLearner
+from fbetacut.core.monitoring.drift import DriftLimits, compare_with_training
+from fbetacut.core.probability.eta import fit_eta
+from fbetacut.core.probability.shift import Shift
+from fbetacut.core.sample import Features
+from fbetacut.core.threshold.cut import Cut
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,9 @@ class Trained:
     def as_champion(self) -> Champion:
         """As the gate of a later run meets it."""
         fitted, share = self.candidate.fitted, self.cut.pool_flagged / self.cut.pool_rows
-        return Champion(fitted.eta, Experience.of(fitted, {}), {}, None, self.cut.threshold, share)
+        return Champion(
+            fitted.eta, TrainingRows.of(fitted, {}), {}, None, self.cut.threshold, share
+        )
 
 
 def train(cell: Cell, times: np.ndarray | None = None) -> Trained:

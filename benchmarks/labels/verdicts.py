@@ -9,9 +9,9 @@ import pandas as pd
 from benchmarks.accuracy.cells import POOL_ROWS, TARGET, Cell, Record, cached, cell_of_rows
 from benchmarks.accuracy.command import arguments, covered, each_table, show
 from benchmarks.labels.training import Trained, train
-from fbetacut.core.judging.gate import Policy, judge
+from fbetacut.core.gate.verdict import Policy, judge
 from fbetacut.errors import InputError
-from fbetacut.schemas.guards import Gate
+from fbetacut.schemas.settings.guards import Gate
 
 WEEKS, ALERTS, ROWS_A_WEEK = 6, 100, 2000
 FIRST_LABELS, FIRST_POSITIVES = 200, 15

@@ -14,12 +14,12 @@ from benchmarks.scale import tables
 from benchmarks.scale.timing import Line, best_seconds
 from fbetacut import FScoreClassifier
 from fbetacut.core.base.threads import limit_threads, map_blocks
-from fbetacut.core.columns.labels import Classes
-from fbetacut.core.forest.engine import WORK_WORTH_COMPILING, expect_work
-from fbetacut.core.model.reasons import Background
-from fbetacut.core.model.sample import Features
-from fbetacut.stores.pyfunc import save_model
-from fbetacut.stores.saved_model import SavedModel
+from fbetacut.core.features.labels import Classes
+from fbetacut.core.learners.forest.engine import WORK_WORTH_COMPILING, expect_work
+from fbetacut.core.probability.reasons import Background
+from fbetacut.core.sample import Features
+from fbetacut.registry.pyfunc import save_model
+from fbetacut.registry.saved_model import SavedModel
 
 POOL_ROWS = 200_000
 CALLS = 200

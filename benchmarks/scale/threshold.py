@@ -12,9 +12,9 @@ from scipy.special import expit
 
 from benchmarks.scale.timing import Line, best_seconds
 from fbetacut import optimal_threshold
-from fbetacut.core.cutting.cut import solve_in_passes
-from fbetacut.core.cutting.summary import ScoreSummary
-from fbetacut.core.model.calibration import IDENTITY
+from fbetacut.core.probability.calibration import IDENTITY
+from fbetacut.core.threshold.cut import solve_in_passes
+from fbetacut.core.threshold.summary import ScoreSummary
 
 PEER = "optimal-classification-cutoffs"
 

@@ -7,19 +7,19 @@ import typer
 
 from fbetacut.cli import options
 from fbetacut.cli.output import emit, note, working
+from fbetacut.io.home import Home
+from fbetacut.io.job_file import read_job
+from fbetacut.registry.request import Request
 from fbetacut.reports.status import show_champion, show_status
-from fbetacut.schemas.request import Request
-from fbetacut.schemas.settings import (
+from fbetacut.schemas.settings.flows import (
     ChangeSettings,
     ModelSettings,
     PromoteSettings,
     RollbackSettings,
 )
-from fbetacut.stores.home import Home
-from fbetacut.stores.job_file import read_job
 
 if TYPE_CHECKING:
-    from fbetacut.stores.registry import Registry
+    from fbetacut.registry.versions import Registry
 
 Reason = Annotated[str | None, options.flag("reason", "TEXT", ChangeSettings)]
 
@@ -29,7 +29,7 @@ def status(
 ) -> None:
     """Show the versions, which one is live, and every change with its reason."""
     settings = read_job(config).settings(ModelSettings, **locals())
-    from fbetacut.stores import promotion
+    from fbetacut.registry import promotion
 
     emit(promotion.status(_registry(settings)), show_status, as_json)
 
@@ -43,7 +43,7 @@ def promote(
 ) -> None:
     """Make a version the champion, whatever the gate said, and lift any pin."""
     settings = read_job(config).settings(PromoteSettings, **locals())
-    from fbetacut.stores import promotion
+    from fbetacut.registry import promotion
 
     emit(promotion.promote(_registry(settings), version, reason), show_champion, as_json)
 
@@ -59,7 +59,7 @@ def rollback(
     settings = read_job(config).settings(RollbackSettings, **locals())
     # Dated before the slow imports. Whoever names the version has said which champion they saw.
     request = None if from_version else Request.now()
-    from fbetacut.stores import promotion
+    from fbetacut.registry import promotion
 
     result = promotion.rollback(_registry(settings), reason, from_version, request)
     emit(result, show_champion, as_json)
@@ -73,14 +73,14 @@ def unpin(
 ) -> None:
     """Let retraining replace the champion again, after a rollback."""
     settings = read_job(config).settings(ChangeSettings, **locals())
-    from fbetacut.stores import promotion
+    from fbetacut.registry import promotion
 
     emit(promotion.unpin(_registry(settings), reason), show_champion, as_json)
 
 
 def _registry(settings: ModelSettings) -> "Registry":
-    from fbetacut.stores.dead_runs import close_dead_runs
-    from fbetacut.stores.registry import Registry
+    from fbetacut.registry.versions import Registry
+    from fbetacut.runtime.dead_runs import close_dead_runs
 
     note(f"MLflow: {Home.find().tracking_uri()}")
     with working():

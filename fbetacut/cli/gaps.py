@@ -4,16 +4,16 @@ import datetime as dt
 from collections.abc import Sequence
 
 from fbetacut.cli.output import warn
-from fbetacut.reports.gaps import MOST_SHOWN, gap_text, script
-from fbetacut.schemas.job import Job
-from fbetacut.schemas.settings import ModelSettings
-from fbetacut.stores.atomic import replacing
-from fbetacut.stores.home import Home
-from fbetacut.stores.webhook import notify
+from fbetacut.io.atomic import replacing
+from fbetacut.io.home import Home
+from fbetacut.reports.schedules import MOST_SHOWN, gap_text, script
+from fbetacut.runtime.webhook import notify
+from fbetacut.schemas.settings.flows import ModelSettings
+from fbetacut.schemas.settings.job import Job
 
 
 def report_gaps(jobs: Sequence[Job], home: Home, since: dt.datetime | None) -> None:
-    from fbetacut.stores.prefect_gaps import settle_gaps
+    from fbetacut.runtime.deployment_state import settle_gaps
 
     for gap in (gap for job in jobs for gap in settle_gaps(job, since)):
         saved = None

@@ -8,10 +8,10 @@ import typer
 
 from fbetacut.cli import options
 from fbetacut.cli.output import emit, warn, working
+from fbetacut.io.job_file import check_absent, relative_to_job, write_job
 from fbetacut.reports.terminal import console
-from fbetacut.schemas.results import InitResult
-from fbetacut.schemas.settings import DataSettings
-from fbetacut.stores.job_file import check_absent, relative_to_job, write_job
+from fbetacut.schemas.results.commands import InitResult
+from fbetacut.schemas.settings.flows import DataSettings
 
 
 def init(
@@ -28,9 +28,9 @@ def init(
     """Look at a labeled table, and write a commented job file for it."""
     check_absent(out)
     with working():
-        from fbetacut.reports.job_text import job_text
-        from fbetacut.schemas.proposal import propose_job
-        from fbetacut.stores.inputs import read_input
+        from fbetacut.partitions.inputs import read_input
+        from fbetacut.reports.job_file import job_text
+        from fbetacut.schemas.tables.proposal import propose_job
 
         anywhere = DataSettings()
         table = read_input(labeled, anywhere, anywhere.run_time().date())

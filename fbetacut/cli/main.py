@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 from fbetacut import __version__
-from fbetacut.cli import champion, init, outcomes, score, study, train, up, validate
+from fbetacut.cli import audit, champion, init, score, study, train, up, validate
 from fbetacut.cli.output import fail
 from fbetacut.cli.repeats import StrictCommand
 from fbetacut.cli.support import check_system
-from fbetacut.stores.faults import in_words
+from fbetacut.io.faults import in_words
 
 # Set before any library is imported, and inherited by every server that we start.
 QUIET_ENVIRONMENT = {
@@ -46,7 +46,7 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
 _add("Train and score", train.demo, validate.validate, train.train, train.rethreshold, score.score)
 _add("Schedule", init.init, up.up, up.deploy)
 _add("Choose what is live", champion.status, champion.promote, champion.rollback, champion.unpin)
-_add("Look back", outcomes.backtest, outcomes.explain, outcomes.audit)
+_add("Look back", audit.backtest, audit.explain, audit.audit)
 _add("Theory", study.study)
 
 

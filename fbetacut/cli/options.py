@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from fbetacut.schemas.section import Section
-from fbetacut.schemas.settings import RecordSettings, TrainSettings
-from fbetacut.stores.paths import anchor
+from fbetacut.io.storage.paths import anchor
+from fbetacut.schemas.settings.base import Section
+from fbetacut.schemas.settings.flows import RecordSettings, TrainSettings
 
 
 def help_for(name: str, kind: type[Section] = TrainSettings) -> str:

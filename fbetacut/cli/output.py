@@ -11,8 +11,8 @@ from pydantic import BaseModel
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from fbetacut.errors import FbetacutError, InputError
+from fbetacut.io.secrets import redact
 from fbetacut.reports.terminal import console
-from fbetacut.stores.redaction import redact
 
 R = TypeVar("R", bound=BaseModel)
 

@@ -6,7 +6,7 @@ from typing import Any
 from typer.core import TyperCommand, TyperOption
 
 from fbetacut.errors import InputError
-from fbetacut.stores.redaction import redact
+from fbetacut.io.secrets import redact
 
 
 class StrictCommand(TyperCommand):

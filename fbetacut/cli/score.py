@@ -7,10 +7,10 @@ import typer
 from fbetacut.cli import options
 from fbetacut.cli.output import emit
 from fbetacut.cli.session import run_flow
+from fbetacut.io.job_file import read_job
 from fbetacut.reports.terminal import show_score
-from fbetacut.schemas.job_paths import running_for
-from fbetacut.schemas.settings import ScoreSettings
-from fbetacut.stores.job_file import read_job
+from fbetacut.schemas.settings.flows import ScoreSettings
+from fbetacut.schemas.settings.job import running_for
 
 _ALLOW_CHANGE_HELP = "Score although this column looks broken. Adds to pool_check.ignore."
 

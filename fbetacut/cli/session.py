@@ -12,12 +12,12 @@ from typing import Any, NoReturn
 from fbetacut.cli.output import fail, note, show_run_log, working
 from fbetacut.cli.support import warn_of_cloud
 from fbetacut.errors import OutageError
+from fbetacut.io.faults import in_words
+from fbetacut.io.home import Home
+from fbetacut.io.prefect_watch import watch_prefect
 from fbetacut.reports.terminal import console
-from fbetacut.schemas.section import Section
-from fbetacut.stores import prefect_server
-from fbetacut.stores.faults import in_words
-from fbetacut.stores.home import Home
-from fbetacut.stores.prefect_watch import watch_prefect
+from fbetacut.runtime.servers import temporary
+from fbetacut.schemas.settings.base import Section
 
 
 def ignore_users_servers() -> None:
@@ -35,13 +35,13 @@ def run_flow(name: str, settings: Section, *, embedded_only: bool = False) -> An
     with working(), ExitStack() as stack:
         # Entered first, since the last wait for a temporary server must be watched too.
         watch, wait_for_server = stack.enter_context(ExitStack()), None
-        if api_url := None if embedded_only else prefect_server.users_api_url():
+        if api_url := None if embedded_only else temporary.users_api_url():
             warn_of_cloud(prefect_store := api_url)
         elif address := home.running_server("prefect"):
-            os.environ.update(prefect_server.embedded_environment(home, address))
+            os.environ.update(temporary.embedded_environment(home, address))
             prefect_store = address
         else:
-            wait_for_server = stack.enter_context(prefect_server.temporary_server(home.create()))
+            wait_for_server = stack.enter_context(temporary.temporary_server(home.create()))
             prefect_store = str(home.prefect)
         note(f"MLflow: {tracking_uri}\nPrefect: {prefect_store}")
 
@@ -51,16 +51,16 @@ def run_flow(name: str, settings: Section, *, embedded_only: bool = False) -> An
             wait_for_server()
         watch.callback(watch_prefect(_give_up))
         try:
-            prefect_server.check_reachable()
+            temporary.check_reachable()
             return _call(flow, settings.model_dump(mode="json"))
         finally:
-            prefect_server.send_pending()
+            temporary.send_pending()
 
 
 def _call(flow: Any, parameters: dict[str, Any]) -> Any:
     from prefect import flow_engine
 
-    from fbetacut.stores.flow_runs import create_own
+    from fbetacut.runtime.dead_runs import create_own
 
     return flow_engine.run_flow(flow, create_own(flow, parameters), parameters)
 

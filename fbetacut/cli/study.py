@@ -8,11 +8,11 @@ import typer
 from fbetacut.cli import options
 from fbetacut.cli.output import emit
 from fbetacut.cli.session import run_flow
-from fbetacut.reports.study_tables import show_study
-from fbetacut.schemas.job_paths import running_for
-from fbetacut.schemas.study import StudySettings
-from fbetacut.stores.job_file import read_job
-from fbetacut.stores.paths import anchor
+from fbetacut.io.job_file import read_job
+from fbetacut.io.storage.paths import anchor
+from fbetacut.reports.study import show_study
+from fbetacut.schemas.settings.job import running_for
+from fbetacut.schemas.settings.study import StudySettings
 
 
 def _flag(name: str, metavar: str) -> Any:

@@ -5,7 +5,7 @@ import sys
 
 from fbetacut.cli.output import warn
 from fbetacut.errors import InputError
-from fbetacut.schemas.job import DEPLOYED
+from fbetacut.schemas.settings.job import DEPLOYED
 
 # The others need a server, and servers are stopped by way of process groups and signals.
 _FOR_FILES_ONLY = ("validate", "init")

@@ -17,17 +17,17 @@ from fbetacut.cli.session import ignore_users_servers, import_quickly
 from fbetacut.cli.support import warn_of_cloud
 from fbetacut.conf import DEMO_JOB
 from fbetacut.errors import InputError
-from fbetacut.reports.serving import show_deployments, show_servers
-from fbetacut.schemas.confinement import environment_of
-from fbetacut.schemas.durability import is_server, record_would_be_lost, records_in_home
-from fbetacut.schemas.job import DEPLOYED, Job
-from fbetacut.schemas.settings import ScoreSettings
-from fbetacut.stores import prefect_server
-from fbetacut.stores.home import DEPLOYED_FROM, MLFLOW_PORT, PREFECT_PORT, Home
-from fbetacut.stores.job_file import read_job
-from fbetacut.stores.mlflow_support import check_addresses
-from fbetacut.stores.redaction import redact
-from fbetacut.stores.servers import embedded_servers
+from fbetacut.io.home import DEPLOYED_FROM, MLFLOW_PORT, PREFECT_PORT, Home
+from fbetacut.io.job_file import read_job
+from fbetacut.io.mlflow_support import check_addresses
+from fbetacut.io.secrets import redact
+from fbetacut.reports.schedules import show_deployments, show_servers
+from fbetacut.runtime.durability import is_server, record_would_be_lost, records_in_home
+from fbetacut.runtime.servers import temporary
+from fbetacut.runtime.servers.embedded import embedded_servers
+from fbetacut.schemas.settings.confinement import environment_of
+from fbetacut.schemas.settings.flows import ScoreSettings
+from fbetacut.schemas.settings.job import DEPLOYED, Job
 
 Configs = Annotated[
     list[Path] | None,
@@ -51,7 +51,7 @@ def up(
     if embedded_only := not (configs or use_my_servers):
         ignore_users_servers()
     ports = {}
-    warn_of_cloud(api_url := None if embedded_only else prefect_server.users_api_url())
+    warn_of_cloud(api_url := None if embedded_only else temporary.users_api_url())
     if not api_url:
         ports["prefect"] = prefect_port
     if not os.environ.get("MLFLOW_TRACKING_URI"):
@@ -64,14 +64,14 @@ def up(
         with working():
             deployments = _deployments(jobs)
             servers.wait_until_ready()
-            prefect_server.check_reachable()
-            from fbetacut.flows.serving import serve
-            from fbetacut.stores.flow_runs import close_served
-            from fbetacut.stores.runs import table_url
+            temporary.check_reachable()
+            from fbetacut.registry.runs import table_url
+            from fbetacut.runtime.dead_runs import close_served
+            from fbetacut.runtime.serving import serve
 
             close_served(is_own_server="prefect" in ports)
             tables = {job.model: table_url(job.model) for job in jobs}
-        address = redact(prefect_server.ui_address())
+        address = redact(temporary.ui_address())
 
         def show(paused: list[str]) -> None:
             _show_deployments(jobs, paused)
@@ -91,15 +91,15 @@ def deploy(
     unplaced = [job for job in jobs if _records_in_home(job)]
     if unplaced and is_server(os.environ.get("MLFLOW_TRACKING_URI")):
         raise record_would_be_lost(unplaced[0].source)
-    warn_of_cloud(api_url := prefect_server.users_api_url())
+    warn_of_cloud(api_url := temporary.users_api_url())
     if not api_url:
         if (address := home.running_server("prefect")) is None:
             raise InputError("A work pool needs a running Prefect server. Set PREFECT_API_URL.")
-        os.environ.update(prefect_server.embedded_environment(home, address))
+        os.environ.update(temporary.embedded_environment(home, address))
     with working():
         deployments = _deployments(jobs)
-        prefect_server.check_reachable()
-        from fbetacut.flows import serving
+        temporary.check_reachable()
+        from fbetacut.runtime import serving
 
         env = environment_of(jobs) | {DEPLOYED_FROM: str(home.path)}
         paused = serving.deploy(deployments, work_pool, env)
@@ -117,13 +117,13 @@ def _records_in_home(job: Job) -> bool:
 
 
 def _deployments(jobs: list[Job]) -> list[Any]:
-    deployments = import_quickly("fbetacut.flows.deployments").deployments
+    deployments = import_quickly("fbetacut.runtime.deployments").deployments
     show_run_log()
     return [deployment for job in jobs for deployment in deployments(job)]
 
 
 def _show_deployments(jobs: list[Job], paused: list[str]) -> None:
-    from fbetacut.stores.schedules import next_runs
+    from fbetacut.runtime.schedules import next_runs
 
     show_deployments(jobs, next_runs(jobs), paused)
 

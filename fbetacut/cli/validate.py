@@ -4,9 +4,9 @@ import sys
 
 from fbetacut.cli import options
 from fbetacut.cli.output import emit, warn, working
+from fbetacut.io.job_file import read_job
 from fbetacut.reports.terminal import show_validation
-from fbetacut.schemas.settings import TrainSettings
-from fbetacut.stores.job_file import read_job
+from fbetacut.schemas.settings.flows import TrainSettings
 
 
 def validate(
@@ -29,7 +29,7 @@ def validate(
     settings = read_job(config).settings(TrainSettings, **locals())
     with working():
         from fbetacut.core.base.findings import InvalidDataError
-        from fbetacut.stores.dry_run import dry_run
+        from fbetacut.runtime.dry_run import dry_run
 
         try:
             result = dry_run(settings, settings.run_time().date())

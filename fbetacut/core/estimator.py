@@ -13,27 +13,27 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from fbetacut.core import refusals
+from fbetacut.core import estimator_checks
 from fbetacut.core.base.arrays import Flags, Floats, Indices, check_beta, check_weights
 from fbetacut.core.base.classes import two_classes
 from fbetacut.core.base.findings import raise_on_errors
 from fbetacut.core.base.threads import limit_threads
-from fbetacut.core.columns import values
-from fbetacut.core.columns.contract import FeatureContract
-from fbetacut.core.columns.dtypes import simplified_series
-from fbetacut.core.columns.inference import infer_contract
-from fbetacut.core.columns.reading import read_features
-from fbetacut.core.columns.table import Table
-from fbetacut.core.cutting.metrics import measure
-from fbetacut.core.cutting.rule import DecisionRule
+from fbetacut.core.features import values
+from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.dtypes import simplified_series
+from fbetacut.core.features.inference import infer_contract
+from fbetacut.core.features.reading import read_features
+from fbetacut.core.features.table import Table
 from fbetacut.core.frames import Reference, decide_frame, is_frame, read_frame, to_pandas
-from fbetacut.core.model.blend import BlendLearner
-from fbetacut.core.model.custom import CustomLearner, reads_raw_columns
-from fbetacut.core.model.eta import fit_eta
-from fbetacut.core.model.sample import Features, Sample
-from fbetacut.core.model.shift import CalibrateOn, Shift
+from fbetacut.core.learners.blend import BlendLearner
+from fbetacut.core.learners.custom import CustomLearner, reads_raw_columns
+from fbetacut.core.probability.eta import fit_eta
+from fbetacut.core.probability.shift import CalibrateOn, Shift
 from fbetacut.core.procedure import fit_to_pool
+from fbetacut.core.sample import Features, Sample
 from fbetacut.core.screening.known import Known
+from fbetacut.core.threshold.metrics import measure
+from fbetacut.core.threshold.rule import DecisionRule
 from fbetacut.errors import InputError
 
 _FEW_ROWS_OF_A_CLASS = 10
@@ -145,14 +145,14 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         pool, on_pool = read_frame(unlabeled, contract, "X_unlabeled")
 
         seed = self._seed()
-        trusted = refusals.names(self.trusted_columns)
+        trusted = estimator_checks.names(self.trusted_columns)
         known = Known(trusted, (), shift.has_class_rate, self.chosen_by_features)
         with limit_threads(self.n_jobs):
-            screened = refusals.screen_labels(sample, pool, self.estimator, known)
+            screened = estimator_checks.screen_labels(sample, pool, self.estimator, known)
             left_out = contract.inputs.keys() - screened.sample.features.contract.inputs.keys()
             if left_out:
                 pool, on_pool = read_frame(unlabeled, contract.without(left_out), "X_unlabeled")
-            refusals.warn_of(on_pool, stacklevel=3)
+            estimator_checks.warn_of(on_pool, stacklevel=3)
             blend = BlendLearner(self.n_jobs, bends=self.calibrate)
             learner = (
                 blend
@@ -162,7 +162,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
             fitted = fit_eta(screened.sample, learner, seed, self.calibrate)
             run = fit_to_pool(fitted, screened.mismatch, pool, shift)
             cut = run.solve(beta, seed, self.top_up)
-            reference = refusals.check_pool(run, cut.threshold, self.estimator, trusted)
+            reference = estimator_checks.check_pool(run, cut.threshold, self.estimator, trusted)
 
         self.rule_ = DecisionRule(run.fitted.eta, cut.threshold, beta)
         self._reference = reference
@@ -186,7 +186,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The F-score rather than accuracy, so that a search optimises what the cut does."""
         flags = self._decide(X)["flag"].to_numpy(dtype=bool)
-        labels = refusals.read_labels(y, self.classes_.tolist()) == self._positive
+        labels = estimator_checks.read_labels(y, self.classes_.tolist()) == self._positive
         check_consistent_length(flags, labels)
         if not len(labels):
             raise InputError("X has no rows, so there is no F-score. Pass at least one.")
@@ -213,7 +213,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         if self._reads_raw_columns:  # the contract then only serves to check the labels
             reads = (read_features(Table(rows, ""), contract) for rows in (frame, pool))
             return contract.without({fault.column for read in reads for fault in read.faults})
-        refusals.warn_of(remarks)
+        estimator_checks.warn_of(remarks)
         raise_on_errors(remarks)
         if not contract.features:
             raise InputError("No column of X can serve as a feature.")
@@ -226,7 +226,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
             if self._reads_raw_columns:
                 return self.rule_.decide(frame)
             decisions, findings = decide_frame(self.rule_, frame, self._reference)
-        refusals.warn_of(findings)
+        estimator_checks.warn_of(findings)
         return decisions
 
     def _as_frame(self, X: Any, *, reset: bool) -> pd.DataFrame:

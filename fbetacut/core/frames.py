@@ -8,17 +8,16 @@ import pandas as pd
 import pyarrow as pa
 
 from fbetacut.core.base.findings import Finding, quoted
-from fbetacut.core.columns.cells import read_ordinary_cells
-from fbetacut.core.columns.contract import FeatureContract, refuse_missing, refuse_unreadable
-from fbetacut.core.columns.dtypes import as_frame, column_of, simplified_table
-from fbetacut.core.columns.reading import read_features
-from fbetacut.core.columns.table import Table
-from fbetacut.core.cutting.rule import DecisionRule
-from fbetacut.core.judging.batch import judge_batch
-from fbetacut.core.judging.drift import MIN_VALUES, DriftLimits
-from fbetacut.core.judging.profile import Glimpse, Profile
-from fbetacut.core.model.sample import Features
+from fbetacut.core.features.cells import read_ordinary_cells
+from fbetacut.core.features.contract import FeatureContract, refuse_missing, refuse_unreadable
+from fbetacut.core.features.dtypes import as_frame, column_of, simplified_table
+from fbetacut.core.features.reading import read_features
+from fbetacut.core.features.table import Table
+from fbetacut.core.monitoring.drift import MIN_VALUES, DriftLimits, judge_batch
+from fbetacut.core.monitoring.profile import Profile, Subsample
+from fbetacut.core.sample import Features
 from fbetacut.core.screening.neighbours import some_of
+from fbetacut.core.threshold.rule import DecisionRule
 from fbetacut.errors import InputError
 
 # Enough to see a broken column, and few enough to cost little beside the scoring.
@@ -102,7 +101,7 @@ def decide_frame(
     rows = some_of(len(frame), _COMPARED_ROWS)
     scores, limits = decisions["score"].to_numpy()[rows], DriftLimits(ignore=reference.ignored)
     batch = Profile.of(
-        Glimpse.of(features.take(rows), scores, np.ones(len(rows))), features.contract
+        Subsample.of(features.take(rows), scores, np.ones(len(rows))), features.contract
     )
     found, _ = judge_batch(batch, reference.training, reference.pool, rule.threshold, limits)
     return decisions, findings + [replace(each, severity="warning") for each in found]

@@ -4,26 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fbetacut.core.cutting.cut import Cut, allow_for_misses, solve_cut
-from fbetacut.core.judging.drift import DriftLimits
-from fbetacut.core.judging.profile import Glimpse, Profile
-from fbetacut.core.model.eta import FittedEta, correct_shift
-from fbetacut.core.model.sample import Features
-from fbetacut.core.model.scores import ScoresInMemory
-from fbetacut.core.model.shift import Shift
+from fbetacut.core.monitoring.drift import DriftLimits
+from fbetacut.core.monitoring.profile import Profile, Subsample
+from fbetacut.core.probability.eta import FittedEta, correct_shift
+from fbetacut.core.probability.scores import ScoresInMemory
+from fbetacut.core.probability.shift import Shift
+from fbetacut.core.sample import Features
 from fbetacut.core.screening.selection import Mismatch
 from fbetacut.core.screening.views import training_views
 from fbetacut.core.screening.weighting import weigh_like_pool
+from fbetacut.core.threshold.cut import Cut, allow_for_misses, solve_cut
 
 
 @dataclass(frozen=True)
 class FittedToPool:
-    """`scores` and `glimpse` hold the pool's log-odds."""
+    """`scores` and `subsample` hold the pool's log-odds."""
 
     fitted: FittedEta
     mismatch: Mismatch | None
     scores: ScoresInMemory
-    glimpse: Glimpse
+    subsample: Subsample
 
     def solve(self, beta: float, seed: int, top_up: bool = True) -> Cut:
         out_of_fold = self.fitted.out_of_fold
@@ -33,7 +33,7 @@ class FittedToPool:
     def profiles(self, limits: DriftLimits) -> tuple[list[Profile], Profile]:
         """The views of the training data, and the pool."""
         eta = self.fitted.eta
-        pool = Profile.of(self.glimpse.calibrated(eta.calibrator), eta.contract)
+        pool = Profile.of(self.subsample.calibrated(eta.calibrator), eta.contract)
         return training_views(self.fitted, self.mismatch, pool, limits), pool
 
 
@@ -42,6 +42,6 @@ def fit_to_pool(
 ) -> FittedToPool:
     pool = pool.under(fitted.eta.contract)
     scores = ScoresInMemory(fitted.eta.log_odds(pool), np.ones(len(pool)))
-    glimpse = Glimpse.of(pool, scores.log_odds, scores.weights)
-    fitted = weigh_like_pool(correct_shift(fitted, shift, scores), mismatch, glimpse)
-    return FittedToPool(fitted, mismatch, scores, glimpse)
+    subsample = Subsample.of(pool, scores.log_odds, scores.weights)
+    fitted = weigh_like_pool(correct_shift(fitted, shift, scores), mismatch, subsample)
+    return FittedToPool(fitted, mismatch, scores, subsample)

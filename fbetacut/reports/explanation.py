@@ -2,7 +2,7 @@
 
 from fbetacut.reports.terminal import console, table
 from fbetacut.reports.wording import decimal
-from fbetacut.schemas.results import ExplainedDecision, ExplainResult
+from fbetacut.schemas.results.commands import ExplainedDecision, ExplainResult
 
 
 def show_explanation(result: ExplainResult) -> None:

@@ -6,10 +6,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fbetacut.core.account import Account
-from fbetacut.core.columns.labels import Classes
+from fbetacut.core.features.labels import Classes
+from fbetacut.core.result import Result
 from fbetacut.reports import wording
-from fbetacut.reports.canvas import Plot
+from fbetacut.reports.plot_style import Plot
 
 
 def render(template: str, **context: Any) -> str:
@@ -30,7 +30,7 @@ def report_files(page: str, plots: Iterable[Plot]) -> dict[str, str | bytes]:
 
 
 def run_report(
-    account: Account, plots: list[Plot], title: str, target: str, classes: Classes, verdict: str
+    account: Result, plots: list[Plot], title: str, target: str, classes: Classes, verdict: str
 ) -> str:
     return render(
         "run.html",

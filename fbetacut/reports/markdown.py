@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from fbetacut.core.base.findings import Finding
 from fbetacut.reports import wording
-from fbetacut.schemas.results import RunResult, ScoreResult
+from fbetacut.schemas.results.commands import RunResult, ScoreResult
 
 
 def escape(text: object) -> str:

@@ -3,20 +3,20 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from fbetacut.core.account import Account
 from fbetacut.core.base.arrays import Floats
-from fbetacut.core.cutting import curves
-from fbetacut.core.cutting.cut import Cut
-from fbetacut.core.cutting.threshold import stands_alone
-from fbetacut.core.judging.evaluation import Evaluation
-from fbetacut.core.judging.learning_curve import LearningCurve
-from fbetacut.reports.canvas import BLUE, GREY, ORANGE, Plot, new_axes, to_png
+from fbetacut.core.evaluation.held_out import Evaluation
+from fbetacut.core.evaluation.learning_curve import LearningCurve
+from fbetacut.core.result import Result
+from fbetacut.core.threshold import curves
+from fbetacut.core.threshold.cut import Cut
+from fbetacut.core.threshold.solver import stands_alone
+from fbetacut.reports.plot_style import BLUE, GREY, ORANGE, Plot, new_axes, to_png
 from fbetacut.reports.wording import decimal, f_name, more_labels_sentence
 
 _SHOWN_FEATURES = 12
 
 
-def draw_plots(account: Account) -> list[Plot]:
+def draw_plots(account: Result) -> list[Plot]:
     plots = [_fscore(account.cut, account.measured), _pool_scores(account.cut)]
     if account.measured is not None:
         rows = account.measured.held_out

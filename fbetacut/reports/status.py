@@ -4,7 +4,7 @@ import datetime as dt
 
 from fbetacut.reports.terminal import console, table
 from fbetacut.reports.wording import decimal, f_name
-from fbetacut.schemas.results import ChampionResult, StatusResult, VersionStatus
+from fbetacut.schemas.results.commands import ChampionResult, StatusResult, VersionStatus
 
 _LATEST = 10
 _PINNED = " It is pinned: no run replaces it until `fbetacut unpin` or `fbetacut promote`."

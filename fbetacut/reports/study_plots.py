@@ -9,8 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from fbetacut.core.theory.answers import Answers, Comparison, Decay, Estimate, PoolEffect, Rate
-from fbetacut.reports.canvas import BLUE, GREY, ORANGE, Plot, figure_png, lighten
+from fbetacut.core.theory.answers import (
+    Answers,
+    Decay,
+    Estimate,
+    LearnerComparison,
+    PoolEffect,
+    Rate,
+)
+from fbetacut.reports.plot_style import BLUE, GREY, ORANGE, Plot, figure_png, lighten
 
 _COLUMNS = 3
 _APART = 1.02  # so that one method's interval does not hide the other's
@@ -82,7 +89,7 @@ def _pools(effects: Sequence[PoolEffect], measure: str, label: str) -> Plot:
     return Plot(f"pool_{measure}", f"{label} by size of the pool", caption, _png(figure))
 
 
-def _lightgbm(comparisons: Sequence[Comparison]) -> Plot:
+def _lightgbm(comparisons: Sequence[LearnerComparison]) -> Plot:
     figure, panels = _panels([str(found.cell) for found in comparisons], _LABELS, _EXCESS)
     for axes, found in zip(panels, comparisons, strict=True):
         left = [labels / _APART for labels in found.local.labels]

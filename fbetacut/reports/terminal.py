@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fbetacut.reports import wording
-from fbetacut.schemas.results import RunResult, ScoreResult, ValidationResult
+from fbetacut.schemas.results.commands import RunResult, ScoreResult, ValidationResult
 
 
 def console(*, stderr: bool = False) -> Console:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fbetacut.core.cutting.threshold import stands_alone
+from fbetacut.core.threshold.solver import stands_alone
 
 METHODS = {
     "test": "on the test set",

@@ -1,1 +1,1 @@
-"""All contact with the outside: tables, MLflow, the saved model and local servers."""
+"""The address at which models of formats 1 and 2 tell MLflow to find their loader."""

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from fbetacut.stores.processes import claim_port
+from fbetacut.runtime.servers.processes import claim_port
 from tests.tables import customers, save
 
 TRAIN_KEYS = {"run_id", "tracking_uri", "model_uri", "version", "threshold", "expected_fscore"}

@@ -5,9 +5,9 @@ from typer.testing import CliRunner
 
 from fbetacut.cli.main import app
 from fbetacut.errors import InputError
-from fbetacut.schemas.job import DEPLOYED
-from fbetacut.schemas.settings import TrainSettings
-from fbetacut.stores.job_file import read_job
+from fbetacut.io.job_file import read_job
+from fbetacut.schemas.settings.flows import TrainSettings
+from fbetacut.schemas.settings.job import DEPLOYED
 from tests.tables import customers, save
 
 

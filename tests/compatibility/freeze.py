@@ -16,8 +16,8 @@ import typer
 import fbetacut
 from fbetacut import theory
 from fbetacut.cli.main import app
-from fbetacut.schemas import audit, backtest, results, study_results
-from fbetacut.schemas.job import DEPLOYED, SECTIONS
+from fbetacut.schemas.results import audit, backtest, commands, study
+from fbetacut.schemas.settings.job import DEPLOYED, SECTIONS
 from tests.commands import new_user, run_command
 from tests.tables import customers, save
 
@@ -39,9 +39,9 @@ score: {file: rows.csv, out: scored.csv, date: 2026-01-31, schedule: "0 6 * * *"
 audit: {labels: rows.csv, period: week}
 """
 RESULTS = [
-    *(getattr(results, f"{name}Result") for name in ("Run", "Score", "Champion", "Status")),
-    *(results.ValidationResult, results.InitResult, results.ExplainResult),
-    *(audit.AuditResult, backtest.BacktestResult, study_results.StudyResult),
+    *(getattr(commands, f"{name}Result") for name in ("Run", "Score", "Champion", "Status")),
+    *(commands.ValidationResult, commands.InitResult, commands.ExplainResult),
+    *(audit.AuditResult, backtest.BacktestResult, study.StudyResult),
 ]
 
 

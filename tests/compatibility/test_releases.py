@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fbetacut.core.model.sample import Features, Sample
-from fbetacut.schemas.job import DEPLOYED
-from fbetacut.schemas.settings import AuditSettings, ExplainSettings
-from fbetacut.stores import promotion
-from fbetacut.stores.audit_trail import read_trail
-from fbetacut.stores.dossier import Dossier
-from fbetacut.stores.explanation import explain
-from fbetacut.stores.job_file import read_job
-from fbetacut.stores.registry import Registry
-from fbetacut.stores.runs import Run
+from fbetacut.core.sample import Features, Sample
+from fbetacut.decisions.audit_trail import read_trail
+from fbetacut.decisions.explanation import explain
+from fbetacut.io.job_file import read_job
+from fbetacut.registry import promotion
+from fbetacut.registry.runs import Run
+from fbetacut.registry.version_data import VersionData
+from fbetacut.registry.versions import Registry
+from fbetacut.schemas.settings.flows import AuditSettings, ExplainSettings
+from fbetacut.schemas.settings.job import DEPLOYED
 from tests.compatibility.freeze import HERE, surface
 
 
@@ -60,7 +60,9 @@ def test_a_stored_history_and_dossier_still_serve_the_gate(stored, model):
     saved, rows = version.load(), read(stored / "labeled.csv")
     features = Features(rows, saved.rule.eta.contract)
     sample = Sample(features, rows["churn"].to_numpy() == 1, np.ones(len(rows)))
-    assert Dossier.of(version).experience.recall(saved.rule.eta, sample, saved.roles).seen.all()
+    assert (
+        VersionData.of(version).training_rows.recall(saved.rule.eta, sample, saved.roles).seen.all()
+    )
 
 
 def test_a_stored_record_still_serves_explain_and_audit(stored):

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from fbetacut.core.columns.inference import infer_contract
-from fbetacut.core.model.sample import Features, Pool, Sample
+from fbetacut.core.features.inference import infer_contract
+from fbetacut.core.sample import Features, Pool, Sample
 
 
 def sample_of(frame, labels, groups=None, times=None):

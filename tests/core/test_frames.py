@@ -19,13 +19,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fbetacut import FScoreClassifier
-from fbetacut.core.columns.inference import Stated, infer_contract
-from fbetacut.core.columns.labels import Classes
+from fbetacut.core.features.inference import Stated, infer_contract
+from fbetacut.core.features.labels import Classes
 from fbetacut.core.frames import read_frame, to_pandas
-from fbetacut.core.model.reasons import Background
+from fbetacut.core.probability.reasons import Background
 from fbetacut.errors import InputError
-from fbetacut.stores.pyfunc import save_model
-from fbetacut.stores.saved_model import SavedModel
+from fbetacut.registry.pyfunc import save_model
+from fbetacut.registry.saved_model import SavedModel
 from tests.reading import read, validate
 from tests.tables import features_and_labels
 

@@ -14,7 +14,7 @@ import httpx
 import psycopg
 import pytest
 
-from fbetacut.stores.processes import Child, claim_port
+from fbetacut.runtime.servers.processes import Child, claim_port
 from tests.commands import Prefect, eventually, new_user, run_command
 from tests.services import program
 from tests.tables import customers, save

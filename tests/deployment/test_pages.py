@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from distributed import Client
 
-from fbetacut.stores.processes import Child, claim_port
+from fbetacut.runtime.servers.processes import Child, claim_port
 from tests.commands import Prefect, run_command
 from tests.tables import customers, save
 

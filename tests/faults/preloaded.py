@@ -5,7 +5,14 @@ from contextlib import suppress
 from importlib import import_module
 
 gc.disable()
-for _name in ("fbetacut.cli.main", "fbetacut.flows.deployments", "tests.faults.launching"):
+for _name in (
+    "fbetacut.cli.main",
+    "fbetacut.runtime.deployments",
+    "fbetacut.flows.train",
+    "fbetacut.flows.score",
+    "fbetacut.flows.rethreshold",
+    "tests.faults.launching",
+):
     import_module(_name)
 # The libraries load these on first use. One that has moved only costs time.
 for _name in """

@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from fbetacut.stores import prefect_store
-from fbetacut.stores.home import Home
-from fbetacut.stores.prefect_server import embedded_environment
-from fbetacut.stores.processes import Child, claim_port
+from fbetacut.io.home import Home
+from fbetacut.runtime.servers import prefect_main
+from fbetacut.runtime.servers.processes import Child, claim_port
+from fbetacut.runtime.servers.temporary import embedded_environment
 from tests.commands import eventually
 from tests.services import answers, new_postgres
 
@@ -74,7 +74,7 @@ def prefect_server(folder, database=None):
     env |= {"PREFECT_SERVER_UI_ENABLED": "false", "PREFECT_API_BLOCKS_REGISTER_ON_START": "false"}
     if database:
         env["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = database
-    command = [sys.executable, "-m", prefect_store.__name__, str(port)]
+    command = [sys.executable, "-m", prefect_main.__name__, str(port)]
     return Server(command, env, folder / "prefect.log", f"{url}/api", f"{url}/api/health")
 
 

@@ -16,11 +16,11 @@ import pandas as pd
 import psutil
 from filelock import FileLock
 
-from fbetacut.stores import promotion
-from fbetacut.stores.owner import has_died
-from fbetacut.stores.registry import Registry
-from fbetacut.stores.registry_lock import LEASE_SECONDS, claims, registry_lock
-from fbetacut.stores.runs import Run
+from fbetacut.io.process_names import has_died
+from fbetacut.registry import promotion
+from fbetacut.registry.lock import LEASE_SECONDS, claims, registry_lock
+from fbetacut.registry.runs import Run
+from fbetacut.registry.versions import Registry
 from tests.commands import Prefect, eventually, serving
 from tests.faults.launching import Command, Fault
 from tests.tables import customers, save

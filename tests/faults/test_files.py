@@ -11,7 +11,7 @@ import mlflow
 import pandas as pd
 import pytest
 
-from fbetacut.stores.runs import Run
+from fbetacut.registry.runs import Run
 from tests.faults.sites import COMMANDS, MODEL, YESTERDAY
 from tests.tables import save
 
@@ -73,7 +73,7 @@ def overwrite(file):
 )
 def test_an_input_that_changes_while_it_is_read(site, name, file, change):
     before, whole = site.status(), (site.folder / file).read_bytes()
-    command = site.start(*COMMANDS[name], pause_in="fbetacut.stores.tables.content:Content.read")
+    command = site.start(*COMMANDS[name], pause_in="fbetacut.io.tables.content:Content.read")
     command.wait_for_pause()
     change(site.folder / file)
     command.resume()
@@ -85,7 +85,7 @@ def test_an_input_that_changes_while_it_is_read(site, name, file, change):
 def test_parquet_that_is_replaced_between_two_passes(site):
     before, rows = site.status(), pd.read_csv(site.folder / "batch.csv", dtype={"postcode": str})
     file = save(rows, site.folder / "batch.parquet")
-    command = site.start(*COMMANDS["score"], file, pause_in="fbetacut.tasks.workers:Workers.run")
+    command = site.start(*COMMANDS["score"], file, pause_in="fbetacut.runtime.workers:Workers.run")
     command.wait_for_pause()
     save(rows[::-1], Path(file))
     command.resume()

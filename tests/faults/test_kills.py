@@ -53,7 +53,7 @@ def test_ctrl_c(site, moment_at, name, share, _):
 
 def test_a_kill_after_the_promotion_costs_neither_the_fit_nor_the_report(site):
     before = site.status()
-    command = site.start(*COMMANDS["train"], pause_in="fbetacut.tasks.recording:draw_plots")
+    command = site.start(*COMMANDS["train"], pause_in="fbetacut.tasks.report:draw_plots")
     command.wait_for_pause()
     os.kill(command.pid, signal.SIGKILL)
     command.finish(-signal.SIGKILL)

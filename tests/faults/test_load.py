@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fbetacut.stores.processes import Child, claim_port
+from fbetacut.runtime.servers.processes import Child, claim_port
 from tests.faults.sites import BUDGET, COMMANDS, ROWS, Site
 from tests.tables import customers, save
 

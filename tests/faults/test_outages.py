@@ -13,8 +13,8 @@ import pytest
 import sqlalchemy
 
 from fbetacut.errors import OutageError
-from fbetacut.stores.processes import claim_port
-from fbetacut.stores.tables import read_table
+from fbetacut.io.tables import read_table
+from fbetacut.runtime.servers.processes import claim_port
 from tests.commands import eventually, serving
 from tests.faults import servers
 from tests.faults.sites import COMMANDS, ROWS, Site
@@ -22,11 +22,11 @@ from tests.faults.test_up import has_ended, stuck_run
 
 pytestmark = pytest.mark.faults
 
-AFTER_THE_FIT = "fbetacut.core.cutting.cut:solve_cut"
-READING_THE_CHAMPION = "fbetacut.stores.registry:Version.load"
-HOLDING_THE_LOCK = "fbetacut.stores.ledger:Ledger.move"
-BEFORE_THE_INSERT = "fbetacut.stores.sql_table:SqlTable.insert"
-BEFORE_THE_FLAGS = "fbetacut.stores.output:Destination.write"
+AFTER_THE_FIT = "fbetacut.core.threshold.cut:solve_cut"
+READING_THE_CHAMPION = "fbetacut.registry.versions:Version.load"
+HOLDING_THE_LOCK = "fbetacut.registry.history:HistoryStore.move"
+BEFORE_THE_INSERT = "fbetacut.io.sql.table:SqlTable.insert"
+BEFORE_THE_FLAGS = "fbetacut.decisions.output:Destination.write"
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from fbetacut.stores.runs import Run
+from fbetacut.registry.runs import Run
 from tests.commands import eventually
 from tests.faults.sites import joined, start_up
 

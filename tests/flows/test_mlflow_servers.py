@@ -13,20 +13,20 @@ import httpx
 import pytest
 from mlflow.store.artifact import s3_artifact_repo
 
+from fbetacut.decisions.budget import claim_alerts
 from fbetacut.errors import InputError, OutageError, ServiceError
 from fbetacut.flows.audit import audit
 from fbetacut.flows.score import score
 from fbetacut.flows.train import train
-from fbetacut.stores import promotion
-from fbetacut.stores.allowance import claim_alerts
-from fbetacut.stores.connection import connect
-from fbetacut.stores.dossier import Dossier
-from fbetacut.stores.faults import in_words
-from fbetacut.stores.processes import Child, claim_port
-from fbetacut.stores.registry import Registry
-from fbetacut.stores.runs import Run
+from fbetacut.io.faults import in_words
+from fbetacut.registry import promotion
+from fbetacut.registry.connection import connect
+from fbetacut.registry.runs import Run
+from fbetacut.registry.version_data import VersionData
+from fbetacut.registry.versions import Registry
+from fbetacut.runtime.servers.processes import Child, claim_port
+from tests.decisions.test_budget import ROWS
 from tests.gateway import Gateway
-from tests.stores.test_allowance import ROWS
 from tests.tables import customers, save
 
 pytestmark = pytest.mark.servers
@@ -98,7 +98,7 @@ def store(mlflow, s3, bucket, monkeypatch):
 def trained(model, tmp_path):
     def run(**given):
         job = {"target": "churn", "id": "id", "model": model, "learning": {"curve": False}}
-        with patch("fbetacut.tasks.recording.draw_plots", return_value={}):  # slow
+        with patch("fbetacut.tasks.report.draw_plots", return_value={}):  # slow
             return train(labeled=save(customers(300), tmp_path / "labeled.csv"), **job | given)
 
     return run
@@ -169,10 +169,10 @@ def test_artifacts_directly_in_s3(store, bucket, s3, trained, model):
     with store.failing("GET .*model.json$"), pytest.raises(OutageError, match=bucket):
         version.load()
     with store.failing("."), pytest.raises(OutageError, match=bucket):
-        Dossier.of(version)
+        VersionData.of(version)
     s3.client.rm(f"{version.run().artifact_uri}/dossier/rows.npz")
     with pytest.raises(InputError, match="missing or damaged"):
-        Dossier.of(version)
+        VersionData.of(version)
 
 
 @pytest.mark.parametrize(

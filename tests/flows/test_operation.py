@@ -11,18 +11,18 @@ import pytest
 from prefect.client.orchestration import get_client
 
 from fbetacut import optimal_threshold
+from fbetacut.decisions.scoring import ScoreWork
 from fbetacut.errors import InputError
-from fbetacut.flows.deployments import deployments
 from fbetacut.flows.promote import promote
 from fbetacut.flows.rethreshold import rethreshold
 from fbetacut.flows.rollback import rollback
 from fbetacut.flows.score import score
 from fbetacut.flows.train import train
-from fbetacut.schemas.job import Job
-from fbetacut.stores import promotion
-from fbetacut.stores.connection import connect
-from fbetacut.stores.registry import Registry
-from fbetacut.stores.work.batch_job import BatchJob
+from fbetacut.registry import promotion
+from fbetacut.registry.connection import connect
+from fbetacut.registry.versions import Registry
+from fbetacut.runtime.deployments import deployments
+from fbetacut.schemas.settings.job import Job
 from tests.commands import FBETACUT
 from tests.tables import customers, save
 
@@ -136,8 +136,8 @@ def test_a_run_killed_between_registering_and_promoting(job, model, tmp_path, we
     script = f"""
 import os
 from fbetacut.flows.train import train
-from fbetacut.stores.ledger import Ledger
-Ledger.move = lambda *_, **__: os.kill(os.getpid(), 9)
+from fbetacut.registry.history import HistoryStore
+HistoryStore.move = lambda *_, **__: os.kill(os.getpid(), 9)
 train(**{job!r}, beta=2)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9
@@ -153,14 +153,14 @@ train(**{job!r}, beta=2)
 def test_a_rollback_during_a_batch_leaves_it_on_one_version(job, model, tmp_path, monkeypatch):
     train(**job)
     second = rethreshold(pool=job["pool"], beta=2, model=model)
-    score_chunk = BatchJob.run
+    score_chunk = ScoreWork.run
 
     def with_a_rollback_first(self, chunk):
         if not chunk.start:
             promotion.rollback(Registry(model))
         return score_chunk(self, chunk)
 
-    monkeypatch.setattr(BatchJob, "run", with_a_rollback_first)
+    monkeypatch.setattr(ScoreWork, "run", with_a_rollback_first)
     customers(900).to_parquet(file := str(tmp_path / "rows.parquet"), row_group_size=100)
     result = score(file=file, out=str(tmp_path / "s.csv"), model=model, partition_rows=100)
     rows = pd.read_csv(result.out)

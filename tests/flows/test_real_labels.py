@@ -10,7 +10,7 @@ from fbetacut.flows.audit import audit
 from fbetacut.flows.rethreshold import rethreshold
 from fbetacut.flows.score import score
 from fbetacut.flows.train import train
-from fbetacut.stores.registry import Registry
+from fbetacut.registry.versions import Registry
 from tests.labels import visits
 from tests.reading import validate
 from tests.tables import customers, save

@@ -6,16 +6,16 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
+from fbetacut.decisions.explanation import explain
+from fbetacut.decisions.record import Record
 from fbetacut.errors import InputError
 from fbetacut.flows.audit import audit
 from fbetacut.flows.rethreshold import rethreshold
 from fbetacut.flows.score import score
 from fbetacut.flows.train import train
-from fbetacut.schemas.settings import ExplainSettings
-from fbetacut.stores.explanation import explain
-from fbetacut.stores.promotion import rollback
-from fbetacut.stores.record import Record
-from fbetacut.stores.registry import Registry
+from fbetacut.registry.promotion import rollback
+from fbetacut.registry.versions import Registry
+from fbetacut.schemas.settings.flows import ExplainSettings
 from tests.tables import customers, save
 
 ROWS = customers(1000, 1, first_id=10_000)

@@ -13,12 +13,11 @@ from fbetacut.flows.audit import audit
 from fbetacut.flows.rethreshold import rethreshold
 from fbetacut.flows.score import score
 from fbetacut.flows.train import train
-from fbetacut.schemas.job import Job
-from fbetacut.schemas.job_paths import running_for
-from fbetacut.stores import promotion
-from fbetacut.stores.audited_misses import audited_misses
-from fbetacut.stores.registry import Registry
-from fbetacut.stores.runs import Run
+from fbetacut.registry import promotion
+from fbetacut.registry.audited_misses import audited_misses
+from fbetacut.registry.runs import Run
+from fbetacut.registry.versions import Registry
+from fbetacut.schemas.settings.job import Job, running_for
 from tests.tables import customers, save
 
 MODEL = "safely"

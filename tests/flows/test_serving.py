@@ -10,7 +10,7 @@ import pytest
 
 from fbetacut.flows.score import score
 from fbetacut.flows.train import train
-from fbetacut.stores.processes import Child, claim_port
+from fbetacut.runtime.servers.processes import Child, claim_port
 from tests.tables import customers, save
 
 

@@ -11,10 +11,10 @@ from fbetacut.errors import InputError
 from fbetacut.flows.score import score
 from fbetacut.flows.study import study
 from fbetacut.flows.train import train
-from fbetacut.schemas.job_paths import NO_JOB
-from fbetacut.stores.connection import connect
-from fbetacut.stores.runs import Run
-from fbetacut.stores.study_folder import STUDY_FILES, check_study_folder
+from fbetacut.io.report_folder import STUDY_FILES, check_study_folder
+from fbetacut.registry.connection import connect
+from fbetacut.registry.runs import Run
+from fbetacut.schemas.settings.job import NO_JOB
 from tests.tables import customers, save
 
 pytestmark = pytest.mark.usefixtures("prefect_server")

@@ -14,8 +14,8 @@ from fbetacut import optimal_threshold
 from fbetacut.errors import InputError
 from fbetacut.flows.score import score
 from fbetacut.flows.train import train
-from fbetacut.stores.connection import connect
-from fbetacut.stores.registry import Registry
+from fbetacut.registry.connection import connect
+from fbetacut.registry.versions import Registry
 from tests.tables import customers, save
 
 pytestmark = pytest.mark.usefixtures("prefect_server")

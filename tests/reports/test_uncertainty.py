@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from fbetacut.core.account import Account
-from fbetacut.core.columns.labels import Classes
-from fbetacut.core.cutting.cut import solve_cut
-from fbetacut.core.judging.evaluation import evaluate
-from fbetacut.core.model.calibration import Sigmoid
-from fbetacut.core.model.eta import correct_shift, fit_eta
-from fbetacut.core.model.shift import Shift
+from fbetacut.core.evaluation.held_out import evaluate
+from fbetacut.core.features.labels import Classes
+from fbetacut.core.probability.calibration import Sigmoid
+from fbetacut.core.probability.eta import correct_shift, fit_eta
+from fbetacut.core.probability.shift import Shift
+from fbetacut.core.result import Result
+from fbetacut.core.threshold.cut import solve_cut
 from fbetacut.reports import html, wording
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of
 
@@ -21,7 +21,7 @@ def account_of(shift, times=None, calibrate=True):
     pool = pool_of(FRAME, sample)
     fitted = correct_shift(fit_eta(sample, FirstColumn(), 0, calibrate), shift, pool)
     cut = solve_cut(fitted.eta, pool, 1.0, 0)
-    return Account(fitted.eta, cut, [], sample, evaluate(fitted, cut, None))
+    return Result(fitted.eta, cut, [], sample, evaluate(fitted, cut, None))
 
 
 def page_of(account):
@@ -50,7 +50,7 @@ def test_every_estimate_stands_within_its_interval_in_the_metrics_and_the_report
 def test_a_stored_model_still_states_its_assumption(options, words):
     trained = account_of(**options)
     calibrator = Sigmoid.from_dict(json.loads(json.dumps(trained.eta.calibrator.to_dict())))
-    account = Account(replace(trained.eta, calibrator=calibrator), trained.cut, [])
+    account = Result(replace(trained.eta, calibrator=calibrator), trained.cut, [])
     assert words in wording.forecast_sentence(account.metrics())
     assert words in page_of(account)
 
@@ -63,6 +63,6 @@ def test_every_report_says_which_rows_the_forecast_is_for(labeled, pooled, subje
     sample = sample_of(FRAME[:labeled], LABELS[:labeled])
     fitted = fit_eta(sample, FirstColumn(), 0)
     cut = solve_cut(fitted.eta, pool_of(FRAME[:pooled], sample), 1.0, 0, fitted.out_of_fold)
-    account = Account(fitted.eta, cut, [], sample)
+    account = Result(fitted.eta, cut, [], sample)
     assert f"Expected on {subject}," in wording.forecast_sentence(account.metrics())
     assert f"On {subject}, before any label" in page_of(account)

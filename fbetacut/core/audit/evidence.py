@@ -9,8 +9,8 @@ from typing import Literal, Self
 
 import pandas as pd
 
-from fbetacut.core.cutting.intervals import Interval
-from fbetacut.core.cutting.metrics import measure
+from fbetacut.core.threshold.intervals import Interval
+from fbetacut.core.threshold.metrics import measure
 
 Sides = frozenset[int]
 RandomLabels = Literal["none", "flagged", "unflagged", "all"]

@@ -16,9 +16,9 @@ from fbetacut.core.audit.evidence import (
     latest_decisions,
 )
 from fbetacut.core.base.arrays import Floats
-from fbetacut.core.cutting.forecast import draw_calibrations
-from fbetacut.core.cutting.intervals import Interval, interval, ratios
-from fbetacut.core.model.calibration import Sigmoid
+from fbetacut.core.probability.calibration import Sigmoid
+from fbetacut.core.threshold.forecast import draw_calibrations
+from fbetacut.core.threshold.intervals import Interval, interval, ratios
 
 TOP = "top_precision"
 # Enough to place the far tails that an alarm asks about.

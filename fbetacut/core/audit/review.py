@@ -8,7 +8,7 @@ import pandas as pd
 
 from fbetacut.core.audit.evidence import NEITHER, Sides, mark_due
 from fbetacut.core.audit.outcome import TOP, Forecaster, Outcome
-from fbetacut.core.cutting.curves import Curve, reliability
+from fbetacut.core.threshold.curves import Curve, reliability
 
 # Short windows catch a break soon, and long ones a slow or small shift.
 _WINDOWS = (1, 4, 16)

@@ -4,25 +4,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fbetacut.core.backtest.job import Job, Moment, Plan, Rule, Training
+from fbetacut.core.backtest.retraining import BacktestPlan, Moment, Retraining, Rule, Training
 from fbetacut.core.backtest.timeline import Timeline
 from fbetacut.core.base.arrays import Flags, Floats, Indices, check_weights
-from fbetacut.core.columns.contract import FeatureContract
-from fbetacut.core.cutting.limits import limit_cut
-from fbetacut.core.cutting.metrics import measure
-from fbetacut.core.cutting.threshold import fscore_curve, tuned_threshold
-from fbetacut.core.judging.profile import Glimpse
-from fbetacut.core.model.eta import FittedEta
-from fbetacut.core.model.sample import Features, Sample
+from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.monitoring.profile import Subsample
+from fbetacut.core.probability.eta import FittedEta
+from fbetacut.core.sample import Features, Sample
 from fbetacut.core.screening.screen import screen
 from fbetacut.core.screening.selection import refuse_if_by_label
 from fbetacut.core.screening.views import training_views
 from fbetacut.core.screening.weighting import weigh_like_pool
+from fbetacut.core.threshold.limits import limit_cut
+from fbetacut.core.threshold.metrics import measure
+from fbetacut.core.threshold.solver import fscore_curve, tuned_threshold
 from fbetacut.errors import InputError
 
 
 @dataclass(frozen=True)
-class Result:
+class PolicyResult:
     """One policy in one period. With no model it flags everyone, and has no threshold.
 
     The figures are None in a period without a labeled positive, where no policy can score.
@@ -42,7 +42,7 @@ class Result:
 class Replay:
     """Give `step` each scored period in turn."""
 
-    def __init__(self, timeline: Timeline, plan: Plan) -> None:
+    def __init__(self, timeline: Timeline, plan: BacktestPlan) -> None:
         self._timeline, self._fit = timeline, plan.fit
         self._plan = replace(plan, fit=self._fit_once)
         self._fits: dict[tuple[int, float, bool], FittedEta] = {}
@@ -56,12 +56,14 @@ class Replay:
         }
         if shift.prior_correction:
             variants["no_prior_correction"] = variants.pop("prior_correction")
-        self._jobs = {"default": Job(shift), "no_gate": Job(shift, is_gated=False)}
-        self._jobs |= {name: Job(other) for name, other in variants.items() if other != shift}
+        self._jobs = {"default": Retraining(shift), "no_gate": Retraining(shift, is_gated=False)}
+        self._jobs |= {
+            name: Retraining(other) for name, other in variants.items() if other != shift
+        }
         self._frozen: Rule | None = None
-        self._first = Job(shift, is_gated=False)
+        self._first = Retraining(shift, is_gated=False)
 
-    def step(self, period: int) -> dict[str, Result]:
+    def step(self, period: int) -> dict[str, PolicyResult]:
         timeline, rows = self._timeline, self._timeline.rows_of(period)
         known, now = timeline.known_before(period), self._moment(rows)
         training = self._train(known, now)
@@ -103,14 +105,14 @@ class Replay:
             return None
         try:
             sample = self._timeline.sample(rows)
-            pool = Glimpse.unscored(now.features_under(sample.features.contract), now.weights)
+            pool = Subsample.unscored(now.features_under(sample.features.contract), now.weights)
             screened = screen(sample, pool, self._plan.known)
             refuse_if_by_label(screened.mismatch)
             fitted = self._fit_once(screened.sample)
         except InputError:  # refused, or too few periods or groups hold both classes yet
             return None
         eta, mismatch = fitted.eta, screened.mismatch
-        fitted = weigh_like_pool(fitted, mismatch, now.glimpse(eta))
+        fitted = weigh_like_pool(fitted, mismatch, now.subsample(eta))
         views = training_views(fitted, mismatch, now.profile(eta), self._plan.pool_check)
         return Training(fitted, screened, views)
 
@@ -121,7 +123,7 @@ class Replay:
             self._fits[key] = self._fit(sample)
         return self._fits[key]
 
-    def _score(self, rule: Rule | None, period: int, now: Moment) -> Result:
+    def _score(self, rule: Rule | None, period: int, now: Moment) -> PolicyResult:
         timeline, rows = self._timeline, self._timeline.rows_of(period)
         flags = np.ones(len(rows), bool)
         if rule:
@@ -132,7 +134,7 @@ class Replay:
             known = ~np.isnan(labels)
             found = measure(flags[known], labels[known], now.weights[known], self._plan.beta)
             figures = {name: getattr(found, name) for name in figures}
-        return Result(
+        return PolicyResult(
             timeline.names[period],
             len(rows),
             int(flags.sum()),
@@ -157,8 +159,12 @@ class Replay:
         return kept
 
     def _hindsight(
-        self, rules: dict[str, Rule | None], results: dict[str, Result], period: int, now: Moment
-    ) -> Result:
+        self,
+        rules: dict[str, Rule | None],
+        results: dict[str, PolicyResult],
+        period: int,
+        now: Moment,
+    ) -> PolicyResult:
         """The best cut, within any budget, of whichever of the policies' models allows the best."""
         labels = self._timeline.labels[self._timeline.rows_of(period)]
         known, rivals = ~np.isnan(labels), [results[name] for name in rules if rules[name]]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from fbetacut.core.backtest.replay import Result
-from fbetacut.core.cutting.intervals import Interval
+from fbetacut.core.backtest.replay import PolicyResult
+from fbetacut.core.threshold.intervals import Interval
 from fbetacut.errors import InputError
 
 # A smaller gain is not worth changing a job for.
@@ -24,10 +24,10 @@ class Standing:
     is_clearly_better: bool
     flagged: float
     forecast_error: float | None
-    periods: list[Result]
+    periods: list[PolicyResult]
 
 
-def compare_policies(steps: Sequence[Mapping[str, Result]]) -> dict[str, Standing]:
+def compare_policies(steps: Sequence[Mapping[str, PolicyResult]]) -> dict[str, Standing]:
     """Periods are the units, since the rows of one share its luck."""
     by_policy = {name: [step[name] for step in steps] for name in steps[0]}
     fscores = {name: np.array([r.fscore for r in rs], float) for name, rs in by_policy.items()}

@@ -8,8 +8,8 @@ import pandas as pd
 
 from fbetacut.core.base.arrays import Floats, Indices, check_weights
 from fbetacut.core.base.findings import counted
-from fbetacut.core.columns.inference import Stated, infer_contract
-from fbetacut.core.model.sample import Features, Sample
+from fbetacut.core.features.inference import Stated, infer_contract
+from fbetacut.core.sample import Features, Sample
 from fbetacut.errors import InputError
 
 _USUAL_PERIODS, _FEWEST_PERIODS = 20, 3

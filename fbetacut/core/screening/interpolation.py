@@ -3,7 +3,7 @@
 import numpy as np
 
 from fbetacut.core.base.arrays import Flags, Floats
-from fbetacut.core.model.sample import Sample
+from fbetacut.core.sample import Sample
 from fbetacut.core.screening.neighbours import bounded, nearest_others, some_of
 
 _QUERIES = 60

@@ -1,10 +1,14 @@
-"""Where each labeled row would rank in the pool, by small models that have not seen it."""
+"""Where the labeled rows rank in the pool, and what each way of choosing rows does to that."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from scipy.special import expit, xlogy
+from scipy.stats import chi2, norm
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices, effective_rows, sums_by
+from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.base.lightgbm import lgb
 
 _FOLDS, _TREES = 3, 30
@@ -21,6 +25,13 @@ _SMALL_MODEL = {
     "num_threads": 1,
     "verbosity": -1,
 }
+_BINS = 8
+_RATES = expit(np.linspace(-7, 3, 101))
+_SIGNIFICANCE = 0.005
+_LEVELS_OF_A_CATEGORY = 4
+# Chance alone passes each of these in about one table of a thousand, or fewer.
+_KOLMOGOROV, CLEAR, _HIGHER = 2.0, 4.0, 3.1
+TOP = 0.25
 
 
 @dataclass(frozen=True)
@@ -93,3 +104,110 @@ def _fit(matrix: Floats, labels: Flags, categorical: list[int], trees: int = _TR
 
 def _predict(model: lgb.Booster, matrix: Floats) -> Floats:
     return np.asarray(model.predict(matrix, raw_score=True, num_threads=1))
+
+
+def fits_by_class_rate(
+    ranks: Ranks, matrix: Floats, labels: Flags, pool: Floats, categorical: list[int]
+) -> bool:
+    """Whether some share of positives explains the pool's scores, and its columns too."""
+    weights = ranks.weights * effective_rows(ranks.weights) / ranks.weights.sum()
+    edges = np.quantile(ranks.shares, np.arange(1, _BINS) / _BINS)
+    bins = np.searchsorted(edges, ranks.shares)
+    positives, negatives = (sums_by(bins, weights * own, _BINS) for own in (labels, ~labels))
+    counts = np.diff([0, *edges, 1]) * len(pool)
+    misfits = _misfits(_RATES, positives, negatives, counts)
+    best, rate = min(misfits), float(_RATES[np.argmin(misfits)])
+    if chi2.sf(best, _BINS - 2) < 2 * _SIGNIFICANCE:
+        return False
+    columns = _comparable(np.concatenate([matrix, pool]), categorical)
+    ours, theirs = columns[: len(matrix)], columns[len(matrix) :]
+    gap, variance = -theirs.mean(axis=0), theirs.var(axis=0) / len(theirs)
+    for share, own in ((rate, labels), (1 - rate, ~labels)):
+        gap = gap + share * np.average(ours[own], axis=0, weights=weights[own])
+        variance = variance + share**2 * ours[own].var(axis=0) / effective_rows(weights[own])
+    worst = np.abs(gap / np.sqrt(variance + 1e-12)).max()
+    return bool(2 * norm.sf(worst) * len(gap) > _SIGNIFICANCE)
+
+
+def _misfits(rates: Floats, positives: Floats, negatives: Floats, pool: Floats) -> Floats:
+    """The deviance of the three histograms at each rate, with the classes' shapes fitted by EM."""
+    rates = rates[:, None]
+
+    def shape(counts: Floats) -> Floats:
+        return (counts + 1e-3) / (counts + 1e-3).sum(axis=-1, keepdims=True)
+
+    def deviance(counts: Floats, fitted: Floats) -> Floats:
+        return 2 * xlogy(counts, counts / counts.sum() / fitted).sum(axis=-1)
+
+    first, second = shape(positives + 0.1), shape(negatives + 0.1)
+    for _ in range(60):
+        positive = rates * first / (rates * first + (1 - rates) * second)
+        first, second = shape(positives + pool * positive), shape(negatives + pool * (1 - positive))
+    mixed = rates * first + (1 - rates) * second
+    return deviance(positives, first) + deviance(negatives, second) + deviance(pool, mixed)
+
+
+def _comparable(matrix: Floats, categorical: list[int]) -> Floats:
+    """Ranks of numbers, and the commonest levels of categories."""
+    columns = []
+    for position, column in pd.DataFrame(matrix).items():
+        if position in categorical:
+            levels = column.value_counts().index[:_LEVELS_OF_A_CATEGORY]
+            columns += [column == level for level in levels]
+        else:
+            columns.append(column.rank(pct=True, na_option="top"))
+    return np.array(columns, np.float64).T
+
+
+def may_be_thinned(ranks: Ranks, labels: Flags) -> bool:
+    """Exactly even classes seldom come by chance, so the pool has to show that it is even too."""
+    if_halved = labels.mean() / 2 * (ranks.shares[labels].mean() - ranks.shares[~labels].mean())
+    return bool(ranks.surplus > min(if_halved / ranks.mean_error - 1.3, 2.3))
+
+
+def is_uneven(ranks: Ranks) -> bool:
+    order = ranks.shares.argsort()
+    below = ranks.weights[order].cumsum() / ranks.weights.sum()
+    distance = np.abs(below - ranks.shares[order]).max() / ranks.noise**0.5
+    excess = max(abs(ranks.excess(top)) for top in (0.05, 0.2))
+    return bool(distance > _KOLMOGOROV or excess > CLEAR or ranks.surplus > _HIGHER)
+
+
+def is_even_below(ranks: Ranks) -> bool:
+    """Drift and a change of class rate tilt the whole range. Flagged rows only add to its top."""
+    low, middle = ranks.between(0, 0.5) / 0.5, ranks.between(0.55, 0.85) / 0.3
+    top = ranks.between(0.93, 1) / 0.07
+    return middle <= max(low, 0.01) ** 0.8 * top**0.2 + ranks.noise**0.5 / 2
+
+
+def late_rows_at_top(shares: Floats, tolerance: float) -> int:
+    """How many last rows rank mostly at the top, if those before them rank evenly. Otherwise 0."""
+    if not len(late := np.arange(15, len(shares) - 30)):
+        return 0
+    total = (shares[::-1] > 1 - TOP).cumsum()
+    after, before = total[late - 1] / late, (total[-1] - total[late - 1]) / (len(shares) - late)
+    steps = (after - before) / np.sqrt(TOP * (1 - TOP) * (1 / late + 1 / (len(shares) - late)))
+    best = steps.argmax()
+    early = np.sort(shares[: -late[best]])
+    is_even = np.abs(early - np.arange(len(early)) / len(early)).max() < tolerance
+    return int(late[best]) if steps[best] > CLEAR and after[best] > 0.65 and is_even else 0
+
+
+def narrows(ours: Floats, theirs: Floats) -> bool:
+    """Whether the earliest rows are like the pool, and the later ones like only a part of it.
+
+    Under drift it is the other way round.
+    """
+    late = late_rows_at_top(1 - np.sort(theirs).searchsorted(ours) / len(theirs), 0.25)
+    return late > 0 and bool(np.mean(ours[-late:] >= np.quantile(theirs, 0.002)) > 0.7)
+
+
+def overlap(ours: Floats, theirs: Floats, hashes: Hashes) -> tuple[float, float]:
+    """The share of the pool that has labeled rows like it, and the other way round.
+
+    One row that the pool repeats many times does not make the rest of it unknown.
+    """
+    is_covered = theirs <= np.sort(ours)[-max(8, len(ours) // 100)]
+    distinct = np.unique(hashes, return_index=True)[1]
+    covered = max(is_covered.mean(), is_covered[distinct].mean())
+    return float(covered), float(np.mean(ours >= np.quantile(theirs, 0.01)))

@@ -6,18 +6,16 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from fbetacut.core.base.findings import Finding, counted
-from fbetacut.core.cutting.threshold import MIN_POOL
-from fbetacut.core.judging.profile import Glimpse
-from fbetacut.core.model.sample import Sample
-from fbetacut.core.screening.copies import find_copies, other_rows
-from fbetacut.core.screening.entities import EntityColumn, find_entity_columns
+from fbetacut.core.monitoring.profile import Subsample
+from fbetacut.core.sample import Sample
+from fbetacut.core.screening.copies import find_copies, merge_copies, other_rows, with_groups
+from fbetacut.core.screening.id_columns import EntityColumn, find_entity_columns, leave_out_row_ids
 from fbetacut.core.screening.interpolation import interpolated_share
 from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.leaks import find_leaks
-from fbetacut.core.screening.merging import merge_copies, with_groups
 from fbetacut.core.screening.near_copies import find_near_copies
-from fbetacut.core.screening.row_ids import leave_out_row_ids
 from fbetacut.core.screening.selection import Mismatch, find_mismatch
+from fbetacut.core.threshold.solver import MIN_POOL
 from fbetacut.errors import InputError
 
 # Fewer rows are too often even by chance.
@@ -41,14 +39,14 @@ class Screened:
         return ({"group": self.group} if self.group else {}) | dict(stated)
 
 
-def screen(sample: Sample, pool: Glimpse, known: Known) -> Screened:
+def screen(sample: Sample, pool: Subsample, known: Known) -> Screened:
     """`pool` is read by the sample's contract. The result's may have fewer features."""
     contract, as_given = sample.features.contract, sample.labels
     if not contract.features:
         return Screened(sample)
     pool = pool.in_order()
 
-    def pool_for(sample: Sample) -> Glimpse:
+    def pool_for(sample: Sample) -> Subsample:
         return other_rows(sample, pool.under(contract, sample.features.contract))
 
     sample, findings = leave_out_row_ids(sample, known)
@@ -86,7 +84,7 @@ def screen(sample: Sample, pool: Glimpse, known: Known) -> Screened:
 
 
 def _separate(
-    sample: Sample, pool_for: Callable[[Sample], Glimpse], known: Known
+    sample: Sample, pool_for: Callable[[Sample], Subsample], known: Known
 ) -> tuple[Sample, str | None, list[Finding]]:
     """Merge copies, and group each customer's rows. Also gives the column that names them."""
     entities = _find_entities(sample, pool_for(sample), known)
@@ -111,7 +109,7 @@ def _separate(
     return merged, names[0].name if names else None, findings
 
 
-def _find_entities(sample: Sample, pool: Glimpse, known: Known) -> list[EntityColumn]:
+def _find_entities(sample: Sample, pool: Subsample, known: Known) -> list[EntityColumn]:
     reference = pool if len(pool) >= MIN_POOL else None
     return find_entity_columns(sample, reference, [*known.trusted, *known.roles])
 
@@ -126,7 +124,7 @@ def _leave_out_names(sample: Sample, names: list[str]) -> tuple[Sample, list[Fin
     return sample.without(names), findings
 
 
-def _merge(sample: Sample, pool: Glimpse) -> tuple[Sample, list[Finding]]:
+def _merge(sample: Sample, pool: Subsample) -> tuple[Sample, list[Finding]]:
     rows, reference = len(sample), pool.matrix if len(pool) >= MIN_POOL else None
     if copies := find_copies(sample, reference):
         sample = merge_copies(sample, copies)

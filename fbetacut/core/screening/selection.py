@@ -10,14 +10,23 @@ from typing import Self
 
 import numpy as np
 
-from fbetacut.core.cutting.threshold import MIN_POOL
-from fbetacut.core.judging.profile import Glimpse
-from fbetacut.core.model.sample import Sample, row_hashes
-from fbetacut.core.screening import patterns
-from fbetacut.core.screening.class_rate import fits_by_class_rate
+from fbetacut.core.monitoring.profile import Subsample
+from fbetacut.core.sample import Sample, row_hashes
 from fbetacut.core.screening.neighbours import some_of
-from fbetacut.core.screening.patterns import CLEAR, TOP
-from fbetacut.core.screening.ranks import rank_in_pool, tell_apart
+from fbetacut.core.screening.ranks import (
+    CLEAR,
+    TOP,
+    fits_by_class_rate,
+    is_even_below,
+    is_uneven,
+    late_rows_at_top,
+    may_be_thinned,
+    narrows,
+    overlap,
+    rank_in_pool,
+    tell_apart,
+)
+from fbetacut.core.threshold.solver import MIN_POOL
 from fbetacut.errors import InputError
 
 MIN_POOL_TO_COMPARE = 25
@@ -62,7 +71,7 @@ def refuse_if_by_label(mismatch: Mismatch | None) -> None:
         )
 
 
-def find_mismatch(sample: Sample, pool: Glimpse, is_even: bool) -> Mismatch | None:
+def find_mismatch(sample: Sample, pool: Subsample, is_even: bool) -> Mismatch | None:
     """`is_even` says that the table has exactly as many positives as negatives."""
     if len(sample) < _MIN_ROWS or len(pool) < MIN_POOL_TO_COMPARE:
         return None
@@ -77,29 +86,27 @@ def find_mismatch(sample: Sample, pool: Glimpse, is_even: bool) -> Mismatch | No
     ranks = rank_in_pool(matrix, labels, weights, groups, theirs, pool.weights[others], categorical)
     likeness = cache(partial(tell_apart, matrix, theirs, categorical))
 
-    late = patterns.late_rows_at_top(ranks.shares, 0.3) if ranks.excess(TOP) > 1 else 0
+    late = late_rows_at_top(ranks.shares, 0.3) if ranks.excess(TOP) > 1 else 0
     if is_timed:  # a poor model's flags do not rank high, but are still a kind apart
-        is_appended = late > 0 or patterns.narrows(*likeness())
+        is_appended = late > 0 or narrows(*likeness())
     else:  # a file that ends in positives alone was put together by label
         is_appended = late > 0 and not labels[-max(late // 2, 15) :].all()
     has_extra_top = max(map(ranks.excess, (0.03, 0.1, TOP))) > CLEAR
-    is_flagged = is_appended or (has_extra_top and patterns.is_even_below(ranks))
+    is_flagged = is_appended or (has_extra_top and is_even_below(ranks))
     is_top_heavy = is_flagged or (has_extra_top and ranks.between(0.85, 1) > 0.45)
     is_higher = ranks.excess(TOP) > CLEAR
-    differs = is_top_heavy or (is_higher if is_timed else patterns.is_uneven(ranks))
+    differs = is_top_heavy or (is_higher if is_timed else is_uneven(ranks))
 
     fits = differs and not is_appended
     fits = fits and fits_by_class_rate(ranks, matrix, labels, theirs, categorical)
     is_balanced = is_even and not is_appended
     is_thinned = fits and not (is_flagged or is_timed) and ranks.surplus > _BEYOND_DOUBT
-    if len(pool) >= MIN_POOL and (
-        is_thinned or (is_balanced and patterns.may_be_thinned(ranks, labels))
-    ):
+    if len(pool) >= MIN_POOL and (is_thinned or (is_balanced and may_be_thinned(ranks, labels))):
         return Mismatch(is_top_heavy, False, True, True, True)
     if not differs:
         return None
 
-    covered, within = patterns.overlap(*likeness(), row_hashes(theirs))
+    covered, within = overlap(*likeness(), row_hashes(theirs))
     # Selected rows are a part of what the pool holds. Drift, or a broken feed, takes it elsewhere.
     is_part = within > 0.6
     if is_part and is_higher and not is_appended and covered < (0.33 if is_timed else 0.5):

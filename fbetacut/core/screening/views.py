@@ -4,9 +4,9 @@ import numpy as np
 
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import has_errors
-from fbetacut.core.judging.drift import DriftLimits, compare_with_training
-from fbetacut.core.judging.profile import Glimpse, Profile
-from fbetacut.core.model.eta import FittedEta
+from fbetacut.core.monitoring.drift import DriftLimits, compare_with_training
+from fbetacut.core.monitoring.profile import Profile, Subsample
+from fbetacut.core.probability.eta import FittedEta
 from fbetacut.core.screening.selection import Mismatch
 
 _MIN_ROWS = 40
@@ -23,8 +23,8 @@ def training_views(
     def view(
         weights: Floats, *, weighted: bool, scores: Floats = fitted.held_out_scores
     ) -> Profile:
-        glimpse = Glimpse.of(sample.features, scores, weights)
-        return Profile.of(glimpse, contract, weighted=weighted)
+        subsample = Subsample.of(sample.features, scores, weights)
+        return Profile.of(subsample, contract, weighted=weighted)
 
     views = [view(sample.weights, weighted=False)]
     has_many_levels = any(feature.has_many_levels for feature in contract.features)

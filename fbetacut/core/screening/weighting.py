@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import logit
 
 from fbetacut.core.base.arrays import Floats, effective_rows
-from fbetacut.core.judging.profile import Glimpse
-from fbetacut.core.model.corrections import MIN_POOL_FOR_A_RATE, estimate_class_rate
-from fbetacut.core.model.eta import FittedEta, LikePool
-from fbetacut.core.model.scores import ScoresInMemory
+from fbetacut.core.monitoring.profile import Subsample
+from fbetacut.core.probability.eta import FittedEta, LikePool
+from fbetacut.core.probability.scores import ScoresInMemory
+from fbetacut.core.probability.shift import MIN_POOL_FOR_A_RATE, estimate_class_rate
 from fbetacut.core.screening.neighbours import some_of
 from fbetacut.core.screening.ranks import tell_apart
 from fbetacut.core.screening.selection import HOW_TO_SETTLE, Mismatch
@@ -21,7 +21,7 @@ _SHARE_BY_COLUMNS = 0.75
 _MIN_EFFECTIVE_ROWS = 40
 
 
-def weigh_like_pool(fitted: FittedEta, mismatch: Mismatch | None, pool: Glimpse) -> FittedEta:
+def weigh_like_pool(fitted: FittedEta, mismatch: Mismatch | None, pool: Subsample) -> FittedEta:
     """`pool` holds the model's log-odds. The calibration is left alone: η has not changed."""
     if mismatch is None or not len(pool):
         return fitted

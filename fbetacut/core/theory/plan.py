@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from fbetacut.core.theory.catalog import make_distribution
 from fbetacut.core.theory.cell import Cell
-from fbetacut.core.theory.trials import Outcome, Trial
+from fbetacut.core.theory.families import make_distribution
+from fbetacut.core.theory.trials import Trial, TrialResult
 
 Question = Literal["rates", "pool", "lightgbm"]
 
@@ -15,7 +15,7 @@ _REPEATS_IN_A_BATCH = {"rates": 25, "pool": 25, "lightgbm": 2}
 
 
 @dataclass(frozen=True)
-class Batch:
+class TrialGroup:
     question: Question
     cell: Cell
     beta: float
@@ -29,7 +29,7 @@ class Batch:
             f"{self.question} {self.cell.key} repeats {self.repeats.start + 1}-{self.repeats.stop}"
         )
 
-    def run(self) -> list[Outcome]:
+    def run(self) -> list[TrialResult]:
         return [
             outcome
             for repeat in self.repeats
@@ -37,7 +37,7 @@ class Batch:
             for outcome in self._ask(Trial(self.cell, self.beta, labels, repeat, self.seed))
         ]
 
-    def _ask(self, trial: Trial) -> list[Outcome]:
+    def _ask(self, trial: Trial) -> list[TrialResult]:
         if self.question == "pool":
             return trial.pools(self.pool_ratios)
         return trial.lightgbm() if self.question == "lightgbm" else trial.exact_and_rough()

@@ -1,5 +1,6 @@
 """One draw of labels, and what each way of flagging loses on it."""
 
+import math
 import zlib
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -7,22 +8,34 @@ from typing import NamedTuple
 import numpy as np
 
 from fbetacut.core.base.arrays import Flags, Floats
-from fbetacut.core.cutting.threshold import optimal_threshold, tuned_threshold
 from fbetacut.core.estimator import FScoreClassifier
-from fbetacut.core.local.smoother import Box, Smoother, theory_bandwidth
-from fbetacut.core.model.folds import FOLDS
-from fbetacut.core.theory.bisection import bisect_threshold
-from fbetacut.core.theory.catalog import make_bumps, make_distribution
+from fbetacut.core.folds import FOLDS
+from fbetacut.core.learners.local.smoother import Box, Smoother, theory_bandwidth
 from fbetacut.core.theory.cell import Cell
-from fbetacut.core.theory.distribution import Distribution
-from fbetacut.core.theory.excess import excess_of_flags
+from fbetacut.core.theory.distribution import Distribution, excess_of_flags
+from fbetacut.core.theory.families import make_bumps, make_distribution
+from fbetacut.core.threshold.solver import optimal_threshold, tuned_threshold
 from fbetacut.errors import InputError
 
 _QUADRATURE_POINTS = 2**14
 _POOL_BLOCK = 2**15
 
 
-class Outcome(NamedTuple):
+def bisect_threshold(scores: Floats, beta: float, tolerance: float) -> tuple[float, int]:
+    """The middle of the first bracket no wider than `tolerance`, and the halvings that it took."""
+    low, high = 0.0, 1 / (1 + beta**2)
+    recall_term = beta**2 * scores.sum()
+    steps = max(math.ceil(math.log2(high / tolerance)), 0)
+    for _ in range(steps):
+        middle = (low + high) / 2
+        if recall_term * middle < np.maximum(scores - middle, 0).sum():
+            low = middle
+        else:
+            high = middle
+    return (low + high) / 2, steps
+
+
+class TrialResult(NamedTuple):
     """`pool_ratio` is N / n, and 0 for a method that uses no pool."""
 
     cell: str
@@ -47,7 +60,7 @@ class Trial:
         self._eta = self.distribution.eta(self._points)
         self._scores = self.eta_hat(self._points)
 
-    def exact_and_rough(self) -> list[Outcome]:
+    def exact_and_rough(self) -> list[TrialResult]:
         """The paper's procedure with N = n, solved exactly and only as far as its rate needs."""
         pool = self._pool_scores(self.labels)
         tolerance = self.labels**-self.cell.estimation_exponent
@@ -57,7 +70,7 @@ class Trial:
             self._cut_at(rough, "bisection", 1)._replace(bisection_steps=steps),
         ]
 
-    def pools(self, ratios: Sequence[float]) -> list[Outcome]:
+    def pools(self, ratios: Sequence[float]) -> list[TrialResult]:
         """One η̂ under every cut. Each pool is the start of the next, and none is topped up."""
         sizes = [max(round(ratio * self.labels), 1) for ratio in ratios]
         pool = self._pool_scores(max(sizes))
@@ -68,7 +81,7 @@ class Trial:
         true = self._cut_at(self.distribution.threshold, "true", 0)
         return [*solved, true, self._cut_at(self._tuned_threshold(), "tuned", 0)]
 
-    def lightgbm(self) -> list[Outcome]:
+    def lightgbm(self) -> list[TrialResult]:
         """The default estimator, and the paper's on the same labels and pool."""
         pool = self.distribution.sample_unlabeled(self.labels, self._random("pool"))
         model = FScoreClassifier(beta=self.beta, n_jobs=1, random_state=self.seed + self.repeat)
@@ -119,14 +132,16 @@ class Trial:
             held_out[test] = self._fit(points[~test], labels[~test])(points[test])
         return tuned_threshold(held_out, labels, np.ones(self.labels), self.beta)
 
-    def _cut_at(self, threshold: float, method: str, pool_ratio: float) -> Outcome:
+    def _cut_at(self, threshold: float, method: str, pool_ratio: float) -> TrialResult:
         return self._outcome(self._scores > threshold, threshold, method, pool_ratio)
 
-    def _outcome(self, flags: Flags, threshold: float, method: str, pool_ratio: float) -> Outcome:
+    def _outcome(
+        self, flags: Flags, threshold: float, method: str, pool_ratio: float
+    ) -> TrialResult:
         excess = excess_of_flags(self.distribution, self._eta, flags)
         error = abs(threshold - self.distribution.threshold)
         trial = self.cell.key, self.labels, self.repeat
-        return Outcome(*trial, method, float(pool_ratio), excess, error, 0)
+        return TrialResult(*trial, method, float(pool_ratio), excess, error, 0)
 
     def _random(self, purpose: str) -> np.random.Generator:
         stream = zlib.crc32(f"{self.cell} {purpose}".encode())

@@ -1,0 +1,1 @@
+"""Measure a model on labels that had no say in it."""

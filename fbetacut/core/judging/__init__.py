@@ -1,1 +1,0 @@
-"""Measure a model, compare it with the champion, and check its pool."""

@@ -1,0 +1,1 @@
+"""The models that learn log-odds from features."""

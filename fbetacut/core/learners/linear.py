@@ -1,0 +1,133 @@
+"""The blend's additive member: logistic regression, which needs fewer labels than any tree."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from fbetacut.core.base.arrays import Flags, Floats, Indices
+from fbetacut.core.base.threads import map_blocks
+from fbetacut.core.folds import Fold
+from fbetacut.core.learners.level_rates import CrossFitted
+from fbetacut.core.learners.scaling import Scaling, on_grid
+from fbetacut.core.sample import Sample
+
+_PENALTY = 4.0
+_BLOCK_ROWS = 16_384
+# Of each class. More would hardly move a linear fit, and its design would outgrow the trees' data.
+_AMPLE_ROWS = 50_000
+_MIN_ROWS_OF_A_LEVEL = 5
+
+
+@dataclass(frozen=True)
+class Linear:
+    """`slopes` weigh the normal scores. `effects` holds a column's position and its table.
+
+    A table has an entry for each category, or one for all numbers, and a last one for a gap.
+    """
+
+    intercept: float
+    slopes: list[float]
+    effects: list[tuple[int, list[float]]]
+
+    def log_odds(self, matrix: Floats, normal_scores: Floats) -> Floats:
+        total = np.einsum("ij,j->i", normal_scores, self.slopes)
+        columns, starts, last, effects = self._tables
+        values = matrix.T[columns]
+        # A table of two has one entry for all numbers, whatever their size.
+        levels = np.where(np.isnan(values), last, np.where(last > 1, values, 0)).astype(np.intp)
+        return total + effects.take(starts + levels).sum(axis=0) + self.intercept
+
+    @cached_property
+    def _tables(self) -> tuple[Indices, Indices, Indices, Floats]:
+        """All effects in one array, so that a row costs a few calls and not a few a column."""
+        columns = np.array([column for column, _ in self.effects], np.intp)
+        sizes = np.array([len(table) for _, table in self.effects], np.intp)[:, None]
+        effects = np.array([effect for _, table in self.effects for effect in table])
+        return columns, sizes.cumsum(axis=0) - sizes, sizes - 1, effects
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        effects = [(column, table) for column, table in stored["effects"]]
+        return cls(stored["intercept"], stored["slopes"], effects)
+
+
+def fit_linear(
+    sample: Sample, data: CrossFitted, scaling: Scaling, folds: Sequence[Fold]
+) -> tuple[Linear, Floats]:
+    """The model of every row, and out-of-fold log-odds."""
+    tabled, held_out = _common_levels(sample), np.full(len(sample), np.nan)
+    for number, fold in enumerate(folds):
+        matrix_of = partial(data.in_fold, data.matrix, number)
+        linear = _fit(sample, matrix_of, fold.train, scaling, tabled)
+        held_out[fold.test] = map_blocks(partial(_log_odds, linear, scaling), matrix_of(fold.test))
+    return _fit(sample, data.matrix.__getitem__, np.arange(len(sample)), scaling, tabled), held_out
+
+
+def _log_odds(linear: Linear, scaling: Scaling, matrix: Floats) -> Floats:
+    return linear.log_odds(matrix, scaling.normal_scores(matrix))
+
+
+def _fit(
+    sample: Sample,
+    matrix_of: Callable[[Indices], Floats],
+    rows: Indices,
+    scaling: Scaling,
+    tabled: dict[int, Flags],
+) -> Linear:
+    rows, weights = _thinned(sample, rows)
+    design = _design(matrix_of(rows), scaling, tabled)
+    with warnings.catch_warnings():
+        # A fit that stops early is still a usable member, and is weighed on its merits.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model = LogisticRegression(C=1 / _PENALTY).fit(design, sample.labels[rows], weights)
+    ends = np.cumsum([len(scaling.columns), *map(len, tabled.values())])
+    slopes, *tables, _ = (part.tolist() for part in np.split(on_grid(model.coef_[0]), ends))
+    return Linear(float(model.intercept_[0]), slopes, list(zip(tabled, tables, strict=True)))
+
+
+def _thinned(sample: Sample, rows: Indices) -> tuple[Indices, Floats]:
+    """Of a class with more than ample rows a random part, weighted up to stand for the rest."""
+    labels, weights = sample.labels[rows], sample.weights[rows]
+    chances = (_AMPLE_ROWS / np.where(labels, labels.sum(), (~labels).sum())).clip(max=1)
+    kept = np.random.default_rng(0).random(len(rows)) < chances
+    return rows[kept], (weights / chances)[kept]
+
+
+def _common_levels(sample: Sample) -> dict[int, Flags]:
+    """For each column that has several levels, which are common enough to get an effect."""
+    common = {}
+    for column, feature in enumerate(sample.features.contract.features):
+        if feature.has_many_levels:
+            continue
+        size = max(len(feature.categories), 1) + 1
+        counts = np.bincount(_levels(sample.features.matrix[:, column], size), minlength=size)
+        if counts.max() < len(sample):
+            common[column] = counts >= _MIN_ROWS_OF_A_LEVEL
+    return common
+
+
+def _design(matrix: Floats, scaling: Scaling, tabled: dict[int, Flags]) -> sparse.csr_array:
+    """The normal scores, then one-hot levels. In blocks, since joining makes many copies."""
+    parts = []
+    for first in range(0, len(matrix), _BLOCK_ROWS):
+        block = matrix[first : first + _BLOCK_ROWS]
+        columns = [sparse.csr_array(scaling.normal_scores(block))]
+        for column, is_common in tabled.items():
+            levels = _levels(block[:, column], len(is_common)).astype(np.int32)
+            rows = np.flatnonzero(is_common[levels]).astype(np.int32)
+            cells = (np.ones(len(rows)), (rows, levels[rows]))
+            columns.append(sparse.csr_array(cells, shape=(len(block), len(is_common))))
+        # The column of zeros keeps the design from being empty when no feature varies.
+        parts.append(sparse.hstack([*columns, sparse.csr_array((len(block), 1))], format="csr"))
+    return sparse.vstack(parts, format="csr")
+
+
+def _levels(values: Floats, size: int) -> Indices:
+    return np.where(np.isnan(values), size - 1, values if size > 2 else 0).astype(np.intp)

@@ -1,1 +1,0 @@
-"""Step one: learn and calibrate η̂."""

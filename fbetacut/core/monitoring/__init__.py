@@ -1,0 +1,1 @@
+"""Compare a pool or a batch with the training rows."""

@@ -1,0 +1,1 @@
+"""Step one: calibrated probabilities η̂."""

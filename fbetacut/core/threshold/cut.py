@@ -1,0 +1,162 @@
+"""Step two of the procedure: solve θ̂ on the unlabeled pool."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.probability.calibration import Sigmoid
+from fbetacut.core.probability.eta import Eta, OutOfFold
+from fbetacut.core.probability.scores import Scores, ScoresInMemory, scores_of
+from fbetacut.core.sample import Pool
+from fbetacut.core.threshold.forecast import Forecast, expected_performance, forecast, spanning
+from fbetacut.core.threshold.limits import limit_pool
+from fbetacut.core.threshold.misses import NO_MISSES, Misses, walk_forward
+from fbetacut.core.threshold.solver import ratio, stands_alone
+from fbetacut.core.threshold.summary import ScoreSummary
+from fbetacut.core.threshold.team import NO_LIMITS, Limit, Limits
+
+# More than a bin's running total can be off by.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Cut:
+    """`threshold` is θ̂, unless `binding` names a limit that moved it from `free_threshold`.
+
+    `solved_on` sums up the pool and any top-up. `summary` is what the forecast and the limits speak
+    of: the pool alone, unless it is too small to stand for anything.
+    """
+
+    threshold: float
+    beta: float
+    summary: ScoreSummary
+    solved_on: ScoreSummary
+    calibrator: Sigmoid
+    pool_rows: int
+    pool_flagged: int
+    top_up_rows: int
+    limits: Limits
+    binding: Limit | None
+    free_threshold: float
+    free_fscore: float
+    seed: int
+    other_odds: float = 0.0
+    misses: Misses = NO_MISSES
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        found = forecast(
+            self.calibrator, self.summary, self.threshold, self.beta, self.seed, self.solved_on
+        )
+        if self.other_odds:
+            other = self.calibrator.shifted(self.other_odds)
+            found = spanning(found, other, self.summary, self.beta, self.seed)
+        return self.misses.widen(found)
+
+    @property
+    def expected_fscore(self) -> float:
+        return _expected_fscore(self.summary, self.beta) if self.binding else self.free_fscore
+
+    @property
+    def scores(self) -> Floats:
+        """The mean score of each bin. With `weights`, it stands in for the rows in a plot."""
+        return self.summary.mean(self.summary.mass)
+
+    @property
+    def weights(self) -> Floats:
+        return self.summary.weights
+
+
+def solve_cut(
+    eta: Eta,
+    pool: Pool | Scores,
+    beta: float,
+    seed: int,
+    top_up: OutOfFold | None = None,
+    limits: Limits = NO_LIMITS,
+) -> Cut:
+    """A pool smaller than the labeled set is topped up with labeled rows, their labels erased.
+
+    Rows that are unlike the pool would pull θ̂ to their own mix, and top nothing up.
+    """
+    top_up = None if top_up and top_up.like_pool else top_up
+    scores, filling = scores_of(pool, eta.scorer), ScoresInMemory.empty()
+    shortfall = max(len(top_up.sample) - len(scores), 0) if top_up else 0
+    if top_up and shortfall:
+        # Every row at a fraction of its weight has the mean of a random draw, without its noise.
+        spare = top_up.weights(top_up.rows)
+        filling = ScoresInMemory(top_up.log_odds[top_up.rows], spare * shortfall / spare.sum())
+    stand_ins = ScoresInMemory.empty() if stands_alone(len(scores), shortfall) else filling
+
+    def summarise(added: Scores, cut: float) -> ScoreSummary:
+        measure = partial(ScoreSummary.of, eta.calibrator, cut)
+        return scores.total(measure) + added.total(measure)
+
+    theta, solved_on = solve_in_passes(partial(summarise, filling), beta)
+    summary, free_fscore = solved_on, (1 + beta**2) * theta
+    if len(filling) > len(stand_ins):
+        summary = summarise(stand_ins, theta)
+        free_fscore = _expected_fscore(summary, beta)
+
+    limited = limit_pool(theta, scores, stand_ins, eta.calibrator, limits)
+    if (threshold := limited.threshold) != theta:
+        summary = summarise(stand_ins, threshold)
+    flagged = summary.flagged.rows - int(np.sum(eta.calibrator(stand_ins.log_odds) > threshold))
+    return Cut(
+        threshold=threshold,
+        beta=beta,
+        summary=summary,
+        solved_on=solved_on,
+        calibrator=eta.calibrator,
+        pool_rows=len(scores),
+        pool_flagged=flagged,
+        top_up_rows=shortfall,
+        limits=limits,
+        binding=limited.binding,
+        free_threshold=theta,
+        free_fscore=free_fscore,
+        seed=seed,
+    )
+
+
+def allow_for_misses(cut: Cut, out_of_fold: OutOfFold) -> Cut:
+    """The same cut, with intervals for what the labeled rows show of drift or leave open."""
+    other_odds = out_of_fold.like_pool.other_odds if out_of_fold.like_pool else 0.0
+    misses = walk_forward(out_of_fold, cut.beta, cut.limits)
+    return replace(cut, other_odds=other_odds, misses=misses)
+
+
+def _expected_fscore(summary: ScoreSummary, beta: float) -> float:
+    return expected_performance(summary, beta).fscore or 0.0
+
+
+def solve_in_passes(
+    summarise: Callable[[float], ScoreSummary], beta: float
+) -> tuple[float, ScoreSummary]:
+    """The exact θ̂ and the summary at it, usually in three passes over the scores.
+
+    The best edge between bins is a close bound from below. From there Newton's method rises to
+    the root, and a step that drops no row is the last. No pass returns rows, so ties cost nothing.
+    """
+    summary = summarise(1.0)
+    total = float(summary.everything.mass)
+    if total == 0:
+        return 0.0, summary
+    masses, weights = summary.mass[::-1].cumsum(), summary.weights[::-1].cumsum()
+    edges = (ratio(mass, weight, total, beta) for mass, weight in zip(masses, weights, strict=True))
+    cut = float(max(edges)) * (1 - _ROUNDING)
+    summary = summarise(cut)
+    while True:
+        flagged = summary.flagged
+        theta = max(cut, ratio(float(flagged.mass), float(flagged.weight), total, beta))
+        after = summarise(theta)
+        if flagged.weight and not after.flagged.weight:
+            # A tiny β rounds θ up to the top score; the true root lies just below it.
+            theta = max(cut, theta * (1 - 1e-13))
+            return theta, summarise(theta)
+        if after.flagged.rows == flagged.rows:
+            return theta, after
+        cut, summary = theta, after

@@ -1,0 +1,1 @@
+"""Scored rows: their output, their record, the alert budget and explanations."""

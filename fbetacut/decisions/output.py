@@ -1,0 +1,185 @@
+"""Write scored rows as CSV or Parquet, here or in an object store, or into a database table."""
+
+import datetime as dt
+import posixpath
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from fbetacut.core.base.findings import Finding, counted, quoted
+from fbetacut.decisions.record import Record
+from fbetacut.errors import InputError
+from fbetacut.io.atomic import remove_abandoned_drafts, replacing, unwritable
+from fbetacut.io.sql import names
+from fbetacut.io.storage.overwriting import check_apart, is_own_output, is_same_file
+from fbetacut.io.storage.paths import short_name
+from fbetacut.io.storage.store import store_at
+from fbetacut.io.writers import Escaped, Frames, save_frames
+from fbetacut.schemas.settings.flows import ScoreSettings
+from fbetacut.schemas.settings.job import NO_JOB, JobPaths
+from fbetacut.schemas.settings.locations import SQL, fill_date
+from fbetacut.schemas.tables.scores import REJECT_COLUMNS, SCORES
+
+if TYPE_CHECKING:
+    from fbetacut.io.sql.output import SqlOutput
+
+_OVERWRITE = "Choose another name or, to replace it, pass --overwrite (the setting overwrite)."
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where one run of `score` writes."""
+
+    settings: ScoreSettings
+    date: dt.date
+    is_trial: bool = False
+    reasons: int = 0
+
+    @property
+    def out(self) -> str:
+        return fill_date(self.settings.out, self.date)
+
+    @property
+    def rejects(self) -> str | None:
+        """None where no row may be rejected."""
+        if self.settings.rejects:
+            return fill_date(self.settings.rejects, self.date)
+        if not self.settings.rejected_share:
+            return None
+        if self.out.startswith(SQL):
+            return names.with_suffix(self.out, "_rejects")
+        return f"{self.out.rpartition('.')[0]}.rejects.csv"
+
+    @property
+    def keeps_order(self) -> bool:
+        """Whether the nth row of the output is sure to be that of the nth row of the input."""
+        return self.rejects is None and not self.out.startswith(SQL)
+
+    @property
+    def has_table(self) -> bool:
+        return any(place.startswith(SQL) for place in (self.out, self.rejects or ""))
+
+    def check(self, job: JobPaths = NO_JOB, id_column: str | None = None) -> None:
+        """Fail before the work rather than after it."""
+        if self.rejects and _is_same(self.out, self.rejects):
+            raise InputError(
+                f"{self.out} cannot hold the scores and the rejects ({self.rejects}). Name another."
+            )
+        if id_column and self.settings.record.enabled and not self.is_trial:
+            Record.of(self.settings).check_writable()
+        job = JobPaths((("file", self.settings.file),)) + job
+        for location in filter(None, [self.out, self.rejects]):
+            if not location.startswith(SQL):
+                self._check_file(location, job)
+        self.check_tables(id_column, has_ids=False)
+
+    def check_tables(self, id_column: str | None, *, has_ids: bool) -> None:
+        """A table needs the id column only once the input is known to have it."""
+        scores: dict[str, object] = {"score": 0.5, "flag": 0, "version": 1, "row": 1}
+        if id_column and has_ids:
+            scores = {"input_" * (id_column in SCORES.columns) + id_column: None, **scores}
+        rejects: dict[str, object] = {**dict.fromkeys(REJECT_COLUMNS), "row": 1}
+        scores |= dict.fromkeys(f"reason_{rank + 1}" for rank in range(self.reasons))
+        for location, row in ((self.out, scores), (self.rejects, rejects)):
+            if not (location and location.startswith(SQL)):
+                continue
+            added = self._table(location).check(row, id_column)
+            if added and not self.settings.overwrite:
+                raise InputError(
+                    f"The rows of {location} that this run would replace hold values in "
+                    f"{quoted(added)}, which fbetacut did not write. {_OVERWRITE}"
+                )
+
+    def try_out(self, scored: Frames, rejects: Frames) -> None:
+        """Refuse the rows that a database table would refuse, and write nothing."""
+        for location, frames in ((self.out, scored), (self.rejects, map(_cells_as_json, rejects))):
+            if location and location.startswith(SQL):
+                self._table(location).try_out(frames)
+
+    def write(self, scored: Frames, rejects: Frames) -> list[Finding]:
+        """The rejects are written even if there are none, so that no earlier run's remain."""
+        findings = []
+        if self.rejects is not None:
+            is_table = self.rejects.startswith(SQL)
+            frames = map(_cells_as_json, rejects) if is_table else rejects
+            findings = _escapes(self._write(frames, self.rejects), self.rejects)
+        return _escapes(self._write(scored, self.out), self.out) + findings
+
+    def _table(self, location: str) -> "SqlOutput":
+        """A run's rows are told by three columns. A trial's never replace live ones."""
+        from fbetacut.io.sql.output import SqlOutput  # slow to import
+
+        model = self.settings.model + " trial" * self.is_trial
+        source = fill_date(self.settings.file, self.date)
+        run = {"model": model, "run_date": self.date, "source": source}
+        return SqlOutput(location, self.settings.database, run)
+
+    def _check_file(self, location: str, job: JobPaths) -> None:
+        if not location.lower().endswith((".csv", ".parquet")):
+            raise InputError(
+                f"{location} has no known format. End its name in .csv or .parquet, or name a "
+                "database table like sql:scores."
+            )
+        store = store_at(location, self.settings.storage)
+        if (is_there := store.visible_entry(store.path)) and is_there.is_folder:
+            raise InputError(f"{location} is a folder. Name a file to write.")
+        check_apart(location, job, self.date)
+        store.check_writable(posixpath.dirname(store.path))
+        if self.settings.overwrite:
+            return
+        if is_there and not is_own_output(location, self.settings.storage):
+            raise InputError(
+                f"{location} exists, and is not scores or rejects as fbetacut wrote them. "
+                f"{_OVERWRITE}"
+            )
+        is_jobs = job.out is not None and _is_same(location, fill_date(job.out, self.date))
+        if is_jobs and self.is_trial and not job.scores_with(self.settings.version):
+            raise InputError(
+                f"{location} is where the job's flags go, and this run is only a trial of version "
+                f"{self.settings.version}. Choose another --out or, to write there all the same, "
+                "pass --overwrite (the setting overwrite)."
+            )
+
+    def _write(self, frames: Frames, location: str) -> dict[str, Escaped]:
+        if location.startswith(SQL):
+            self._table(location).write(frames)
+            return {}
+        store = store_at(location, self.settings.storage)
+        try:
+            if not store.is_local:
+                with TemporaryDirectory() as folder:
+                    escaped = save_frames(frames, draft := Path(folder, "draft"), location)
+                    store.upload(draft, store.path)
+                return escaped
+            remove_abandoned_drafts(Path(store.path))
+            with replacing(Path(store.path)) as draft:
+                return save_frames(frames, draft, location)
+        except OSError as error:
+            raise unwritable(location, error, "choose another place") from None
+
+
+def _escapes(escaped: dict[str, Escaped], location: str) -> list[Finding]:
+    messages = (
+        f"In column {name!r}, a ' was put before {counted(cells.count, 'value')} such as "
+        f"{cells.example[:40]!r}, which a spreadsheet would run as a formula. To join on them as "
+        "they are, write a .parquet file or a database table (sql:TABLE)."
+        for name, cells in escaped.items()
+    )
+    return [Finding("warning", message, short_name(location)) for message in messages]
+
+
+def _cells_as_json(rejects: pd.DataFrame) -> pd.DataFrame:
+    """A database table keeps its columns, whichever columns a day's input has."""
+    cells = rejects.drop(columns=list(REJECT_COLUMNS))
+    written = cells.to_json(orient="records", lines=True, force_ascii=False).split("\n")
+    text = rejects["text"].fillna(pd.Series(written[: len(cells)], cells.index, dtype="str"))
+    return rejects[list(REJECT_COLUMNS)].assign(text=text)
+
+
+def _is_same(one: str, other: str) -> bool:
+    if one.startswith(SQL) and other.startswith(SQL):
+        return names.may_be_same(one, other)
+    return is_same_file(one, other)

@@ -1,0 +1,162 @@
+"""The work of `score` on one partition, and the scored batch that is read back from it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fbetacut.core.base.arrays import Indices
+from fbetacut.core.base.findings import has_errors
+from fbetacut.core.base.hashing import hash_text
+from fbetacut.core.features import values
+from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.probability.reasons import Background, contributions, top_reasons
+from fbetacut.core.threshold.rule import DecisionRule
+from fbetacut.decisions.record import pack_part
+from fbetacut.partitions.shared_model import SharedModel
+from fbetacut.partitions.work import Chunk, PartitionWork
+from fbetacut.partitions.workspace import Workspace
+from fbetacut.schemas.tables.record import Entries, as_ids
+from fbetacut.schemas.tables.scores import CheckedRows, scored_table, screen_rows
+from fbetacut.schemas.tables.tally import Pieces, Tally
+
+_IDS_AT_ONCE = 12_000_000
+
+
+@dataclass(frozen=True)
+class ScoreWork(PartitionWork):
+    """`with_rows` is for where order alone cannot tie a score to its row.
+
+    `entries` is None where nothing is recorded, and `background` where no reasons are wanted.
+    """
+
+    eta: SharedModel
+    threshold: float
+    beta: float
+    version: int
+    id_column: str | None
+    may_reject: bool
+    with_rows: bool
+    needs_id: bool = False
+    has_budget: bool = False
+    entries: Entries | None = None
+    background: Background | None = None
+    reasons: int = 0
+
+    def run(self, chunk: Chunk) -> tuple[Tally, FeatureContract]:
+        screened = screen_rows(
+            chunk.table, chunk.contract, self.id_column, chunk.start, self.needs_id
+        )
+        if has_errors(screened.tally.findings) or (screened.tally.rejected and not self.may_reject):
+            return screened.tally, screened.onward
+
+        rule = DecisionRule(self.eta.load(), self.threshold, self.beta)
+        decisions = rule.decide(screened.features)
+        scored = scored_table(screened, decisions, self.version, with_rows=self.with_rows)
+        if self.background is not None:
+            flagged = decisions["flag"].to_numpy() == 1
+            found = contributions(rule.eta, self.background, screened.features.matrix[flagged])
+            scored = scored.join(top_reasons(found.set_axis(scored.index[flagged]), self.reasons))
+        pieces = chunk.keep("scores", scored)
+        if self.may_reject and (screened.tally.rejected or not chunk.start):  # at least a header
+            pieces |= chunk.keep("rejects", screened.rejects)
+
+        scores = decisions["score"].to_numpy()
+        subsample = chunk.subsample(screened.features, scores, np.ones(len(scores)))
+        made = Tally(flagged=int(decisions["flag"].sum()), pieces=pieces, subsample=subsample)
+        return screened.tally + made + self._enter(chunk, screened, decisions), screened.onward
+
+    def _enter(self, chunk: Chunk, screened: CheckedRows, decisions: pd.DataFrame) -> Tally:
+        """What the record and the budget need: the rows' entries, and a key for each."""
+        ids = None if screened.ids is None else as_ids(screened.ids)
+        entries = None if ids is None else self.entries
+        if not (entries or self.has_budget):
+            return Tally()
+        id_hashes = np.uint64(0) if ids is None else hash_text(ids)
+        keys = screened.features.hashes ^ id_hashes
+        pieces = chunk.keep("keys", decisions.assign(key=keys, id=id_hashes))
+        findings = []
+        if entries:
+            findings = entries.check(screened.features.frame, chunk.table.name)
+            decided = decisions.assign(threshold=self.threshold, version=self.version)
+            if (weights := entries.weights(screened.features.frame, screened.onward)) is not None:
+                decided["weight"] = weights
+            rows = entries.of(ids, decided, screened.features.frame, screened.typed())
+            part = pack_part(pa.Table.from_pandas(rows, preserve_index=False, nthreads=1))
+            chunk.plan.workspace.write(file := f"{chunk.name}.parquet", part)
+            pieces["record"] = Pieces(files=[file])
+        return Tally(key_sum=int(keys.sum()), pieces=pieces, findings=findings)
+
+
+def read_pieces(pieces: Pieces | None, workspace: Workspace) -> Iterator[pd.DataFrame]:
+    """In order, and all with the same columns and types."""
+    if pieces is None:
+        return
+    for file in pieces.files:
+        frame = workspace.read_rows(file).to_pandas(use_threads=False)
+        frame = frame.reindex(columns=list(pieces.dtypes))
+        for name, dtype in pieces.dtypes.items():
+            if dtype in ("str", None) and frame[name].dtype != "str":
+                frame[name] = values.as_text(frame[name], frozenset())
+            elif dtype is not None and str(frame[name].dtype) != dtype:  # it holds only gaps
+                frame[name] = pd.Series(index=frame.index, dtype=dtype)
+        yield frame
+
+
+@dataclass(frozen=True)
+class ScoredBatch:
+    """`kept` holds the positions of the flags that a budget has left, if it took any away."""
+
+    tally: Tally
+    workspace: Workspace
+    kept: Indices | None = None
+    recorded: int = 0
+
+    @property
+    def scored(self) -> int:
+        return self.tally.rows - self.tally.rejected
+
+    @property
+    def flagged(self) -> int:
+        return self.tally.flagged if self.kept is None else len(self.kept)
+
+    @property
+    def digest(self) -> str:
+        """The same for the same rows, in any order and any file format."""
+        return f"{self.tally.key_sum % 2**64:016x}"
+
+    def scores(self) -> Iterator[pd.DataFrame]:
+        return self.within_budget(read_pieces(self.tally.pieces["scores"], self.workspace))
+
+    def rejects(self) -> Iterator[pd.DataFrame]:
+        return read_pieces(self.tally.pieces.get("rejects"), self.workspace)
+
+    def keys(self) -> Iterator[pd.DataFrame]:
+        return read_pieces(self.tally.pieces["keys"], self.workspace)
+
+    def subjects(self) -> Iterator[pd.DataFrame]:
+        """An alert is about its row's id. With no id, it is known again only in the same batch."""
+        blank, batch = hash_text(pd.Series([""]))[0], np.uint64(int(self.digest, 16))
+        for keys in self.keys():
+            ids, nameless = keys["id"].to_numpy(), keys["key"].to_numpy() ^ batch
+            yield keys.assign(subject=np.where((ids == 0) | (ids == blank), nameless, ids))
+
+    def within_budget(self, frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        start = 0
+        for frame in frames:
+            if self.kept is not None:
+                is_kept = np.isin(np.arange(start, start := start + len(frame)), self.kept)
+                frame["flag"] = is_kept.astype("int64")
+                for reason in frame.filter(regex=r"^reason_\d+$"):
+                    frame[reason] = frame[reason].where(is_kept)
+            yield frame
+
+    def repeated_ids(self) -> int:
+        """A blank is a repeat. Of a huge batch only a share of the ids is looked at."""
+        share = 1 + self.scored // _IDS_AT_ONCE
+        hashes = (keys["id"].to_numpy() for keys in self.keys())
+        ids = np.concatenate([hash_text(pd.Series([""])), *(h[h % share == 0] for h in hashes)])
+        ids.sort()
+        return int(np.sum(ids[1:] == ids[:-1]))

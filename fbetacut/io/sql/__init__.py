@@ -1,0 +1,1 @@
+"""Connect to a database, and write to its tables."""

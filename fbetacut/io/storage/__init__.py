@@ -1,0 +1,1 @@
+"""Find and open files, on this machine or in an object store."""

@@ -1,0 +1,44 @@
+"""Keep a finished fit in the workspace, so that a fault after it does not cost the training."""
+
+import hashlib
+import io
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbetacut import __version__
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.folds import Fold
+from fbetacut.core.learners.protocols import Learner, Scorer
+from fbetacut.core.sample import Sample
+from fbetacut.partitions.workspace import Workspace, short_hash
+from fbetacut.registry.saved_model import scorer_from_dict, scorer_to_dict
+
+
+@dataclass(frozen=True)
+class KeptLearner:
+    """A `Learner` that does not fit again what an interrupted run of this job has fitted."""
+
+    learner: Learner
+    workspace: Workspace
+    on_reuse: Callable[[], None]
+
+    def fit(self, sample: Sample, folds: Sequence[Fold], seed: int) -> tuple[Scorer, Floats]:
+        recipe = [__version__, self.learner, seed, sample.features.contract, _digest(sample)]
+        if self.workspace.exists(file := f"fit-{short_hash(repr(recipe))}.npz"):
+            self.on_reuse()
+            with np.load(io.BytesIO(self.workspace.read(file))) as kept:
+                return scorer_from_dict(json.loads(kept["scorer"].tobytes())), kept["log_odds"]
+        scorer, log_odds = self.learner.fit(sample, folds, seed)
+        text = np.frombuffer(json.dumps(scorer_to_dict(scorer)).encode(), np.uint8)
+        np.savez(packed := io.BytesIO(), scorer=text, log_odds=log_odds)
+        self.workspace.write(file, packed.getvalue())
+        return scorer, log_odds
+
+
+def _digest(sample: Sample) -> list[str | None]:
+    arrays = sample.features.matrix, sample.labels, sample.weights, sample.groups, sample.times
+    whole = (None if array is None else np.ascontiguousarray(array) for array in arrays)
+    return [None if array is None else hashlib.sha256(array.data).hexdigest() for array in whole]

@@ -1,0 +1,54 @@
+"""Read the tables that a run's settings name."""
+
+import datetime as dt
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fbetacut.core.features.table import Inputs, Layout, Table
+from fbetacut.io.tables import open_table
+from fbetacut.io.tables.stream import TableStream
+from fbetacut.partitions.source import CHUNK_BYTES
+from fbetacut.schemas.settings.flows import (
+    DataSettings,
+    RecipeSettings,
+    ScoreSettings,
+    TrainSettings,
+)
+from fbetacut.schemas.tables.maturity import hold_back_young
+
+
+def open_input(
+    path: str, settings: DataSettings, date: dt.date, known: Layout | None = None
+) -> TableStream:
+    """`known` is the layout of the model's training table, wherever there is a model."""
+    reading = settings.read
+    if isinstance(settings, ScoreSettings):  # every row must end up scored or rejected
+        reading = reading.model_copy(update={"bad_lines": "refuse"})
+    known = known or Layout(target=getattr(settings, "target", None))
+    return open_table(
+        path, reading, known, date=date, database=settings.database, storage=settings.storage
+    )
+
+
+def read_input(
+    path: str, settings: DataSettings, date: dt.date, known: Layout | None = None
+) -> Table:
+    table = open_input(path, settings, date, known).gather()
+    if isinstance(settings, RecipeSettings):
+        table = table.calling([*settings.roles.values(), *settings.drop, *settings.read.columns])
+        return hold_back_young(table, settings, date)
+    return table
+
+
+def read_inputs(settings: TrainSettings, date: dt.date) -> Inputs:
+    labeled = read_input(settings.labeled, settings, date)
+    labeled = replace(labeled, layout=replace(labeled.layout, target=settings.target))
+    test = read_input(settings.test, settings, date, labeled.layout) if settings.test else None
+    return Inputs(labeled, test)
+
+
+def read_pool(settings: TrainSettings, date: dt.date, known: Layout) -> Iterator[Table]:
+    """In chunks, for a check that needs to see each row once."""
+    if settings.pool:
+        stream = open_input(settings.pool, settings, date, known)
+        yield from stream.chunks(settings.partition_rows, CHUNK_BYTES)

@@ -1,0 +1,1 @@
+"""MLflow: runs, versions, their history and the saved model."""

@@ -1,0 +1,90 @@
+"""The stored model as an MLflow model, for `mlflow.pyfunc.load_model` and `mlflow models serve`."""
+
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import mlflow.pyfunc
+import pandas as pd
+from mlflow.exceptions import MlflowException
+from mlflow.models import ModelSignature
+from mlflow.types.schema import AnyType, ColSpec, Schema
+
+from fbetacut import __version__
+from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.frames import decide_frame, to_pandas
+from fbetacut.errors import InputError
+from fbetacut.registry.pyfunc_patches import amend_mlflow
+from fbetacut.registry.runs import Run
+from fbetacut.registry.saved_model import SavedModel
+
+_MODEL_FILE = "model/data/model.json"
+_LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
+
+
+def log_model(run: Run, model: SavedModel) -> None:
+    with TemporaryDirectory() as folder:
+        save_model(model, path := str(Path(folder, "model")))
+        run.log_folder(path, "model")
+
+
+def save_model(model: SavedModel, path: str) -> None:
+    contract = model.rule.eta.contract
+    # Typed columns would make MLflow refuse integers, categories and gaps that we can read.
+    inputs = Schema([ColSpec(AnyType(), name) for name in contract.inputs])
+    outputs = Schema([ColSpec("double", "score"), ColSpec("long", "flag")])
+    pins = [f"fbetacut=={__version__}", *(f"{name}=={version(name)}" for name in _LIBRARIES)]
+    with TemporaryDirectory() as folder:
+        (document := Path(folder, "model.json")).write_text(model.to_json())
+        mlflow.pyfunc.save_model(
+            path,
+            loader_module=__name__,
+            data_path=str(document),
+            signature=ModelSignature(inputs, outputs),
+            input_example=_example(contract),
+            pip_requirements=pins,
+        )
+
+
+def read_model(run: Run, name: str) -> SavedModel:
+    try:
+        return SavedModel.from_json(run.read_file(_MODEL_FILE), name)
+    except (MlflowException, OSError):
+        raise InputError(
+            f"{name} has no fbetacut model at {run.locate(_MODEL_FILE)}. Restore the file, or "
+            "choose another --model if this one was registered by something else."
+        ) from None
+
+
+class _Predictor:
+    def __init__(self, model: SavedModel) -> None:
+        self.model = model
+
+    def predict(self, rows: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        try:
+            decisions, findings = decide_frame(
+                self.model.rule, to_pandas(rows), self.model.reference
+            )
+        except InputError as error:  # the server hides the message of any other exception
+            raise MlflowException.invalid_parameter_value(str(error)) from None
+        for finding in findings:
+            if finding.severity == "warning":  # `warn` would keep each text for a server's life
+                warnings.warn_explicit(finding.message, UserWarning, "fbetacut", 0)
+        return decisions
+
+
+def _load_pyfunc(path: str) -> _Predictor:
+    """MLflow calls this by name, and stored models name this module: neither may move."""
+    model = SavedModel.from_json(Path(path).read_bytes(), path)
+    amend_mlflow(model.rule.eta.contract.inputs)
+    return _Predictor(model)
+
+
+def _example(contract: FeatureContract) -> pd.DataFrame:
+    """Made up from the contract, so that no user's row travels with the model."""
+    plain = {"boolean": True, "number": 0.0, "datetime": "2025-01-31"}
+    row = [f.categories[0] if f.categories else plain.get(f.kind) for f in contract.inputs.values()]
+    # MLflow compares the names with a range, which pandas 3.0.0 refuses for its own text type.
+    return pd.DataFrame([row], columns=pd.Index([*contract.inputs], dtype=object))

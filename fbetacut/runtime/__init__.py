@@ -1,0 +1,1 @@
+"""Declare, run, track and serve the flows."""

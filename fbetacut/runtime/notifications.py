@@ -1,0 +1,69 @@
+"""Refusals, failures and crashes reach a person."""
+
+import logging
+import os
+import sys
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from prefect import Flow
+from prefect.client.schemas.objects import FlowRun, State
+from prefect.logging.loggers import flow_run_logger
+
+from fbetacut.errors import OutageError
+from fbetacut.registry.runs import Run
+from fbetacut.runtime.confinement import confinement_of
+from fbetacut.runtime.servers.temporary import ui_address
+from fbetacut.runtime.step import say
+from fbetacut.runtime.webhook import notify
+from fbetacut.schemas.settings.flows import ModelSettings
+from fbetacut.schemas.settings.job import parse_settings
+
+
+def tell(run: Run, settings: ModelSettings, text: str) -> list[str]:
+    """A failed delivery undoes nothing. It becomes a warning, and a tag of the run."""
+    if fault := notify(
+        settings.webhook_env, f"fbetacut, model {settings.model}: {text}\n{run.url}"
+    ):
+        say(fault, logging.WARNING)
+        run.tag({"notification": fault})
+    return [fault] if fault else []
+
+
+def give_up(flow: str, settings: ModelSettings, error: OutageError) -> NoReturn:
+    """End a deployed run as a kill would. Any tidy way out would wait for Prefect again."""
+    text = f"fbetacut, model {settings.model}: {flow} gave up. {error}"
+    try:
+        print(text, file=sys.stderr, flush=True)
+        notify(settings.webhook_env, text)
+    finally:
+        os._exit(1)
+
+
+def report_bad_ending(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
+    """A hook. After a crash it runs in the runner's process, with nothing but these arguments."""
+    settings = _addressee(flow.name, flow_run)
+    fault = None
+    if not (state.is_cancelling() or state.is_cancelled()):  # whoever cancelled knows
+        page = f"{ui_address()}/runs/flow-run/{flow_run.id}"
+        what = f"{flow.name} {str(state.name).lower()}. {state.message}"
+        fault = notify(settings.webhook_env, f"fbetacut, model {settings.model}: {what}\n{page}")
+    if fault:
+        flow_run_logger(flow_run, flow).warning(fault, extra={"from_fbetacut": True})
+    if fault or not state.is_failed():
+        with suppress(Exception):  # MLflow may be what has failed
+            for run in Run.search(settings.model, f"tags.prefect_flow_run_id = '{flow_run.id}'"):
+                run.tag({"notification": fault} if fault else {})
+                run.abandon(state.message or str(state.name))
+
+
+def _addressee(flow: str, run: FlowRun) -> ModelSettings:
+    """Bad or forbidden settings may be just what is being reported."""
+    given = run.parameters
+    with suppress(Exception):  # Prefect may be what has failed
+        if confinement := confinement_of(run):
+            given = given | confinement.fixed(flow)
+    with suppress(ValueError):
+        names = ModelSettings.model_fields
+        return parse_settings(ModelSettings, {k: v for k, v in given.items() if k in names and v})
+    return ModelSettings()

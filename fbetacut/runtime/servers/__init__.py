@@ -1,0 +1,1 @@
+"""Prefect's and MLflow's servers on the embedded stores."""

@@ -1,0 +1,76 @@
+"""How every task is declared, how it speaks, and when its run was due."""
+
+import datetime as dt
+import logging
+from collections.abc import Callable, Iterable
+from typing import Any, ParamSpec, TypeVar
+
+from prefect import Task, task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State, TaskRun
+from prefect.exceptions import MissingContextError
+from prefect.logging import get_logger, get_run_logger
+from prefect.runtime import flow_run
+
+from fbetacut.core.base.findings import Finding
+from fbetacut.errors import OutageError
+from fbetacut.io.faults import SetupError
+from fbetacut.io.secrets import redact
+from fbetacut.runtime.servers.temporary import started_task_runs
+from fbetacut.schemas.settings.flows import DataSettings
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def step(function: Callable[P, R], **options: Any) -> Task[P, R]:
+    """Never cached or persisted: hashing a table is slow, and a path may hold new contents."""
+    declare = task(
+        name=function.__name__.replace("_", " "),
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        on_running=[_note_start],
+        **options,
+    )
+    return declare(function)
+
+
+def io_step(function: Callable[P, R]) -> Task[P, R]:
+    """For a step that is safe to repeat, and whose faults may pass."""
+    return step(function, retries=2, retry_delay_seconds=[1, 4], retry_condition_fn=_may_pass)
+
+
+def say(message: str, level: int = logging.INFO) -> None:
+    """A line for the run's log in Prefect, which the commands show too."""
+    try:
+        logger = get_run_logger()
+    except MissingContextError:
+        logger = get_logger("task_runs")
+    logger.log(level, "%s", redact(message), extra={"from_fbetacut": True})
+
+
+def say_findings(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        say(str(finding), logging.INFO if finding.severity == "note" else logging.WARNING)
+
+
+def run_time(settings: DataSettings) -> dt.datetime:
+    """When the run was due, so that one that starts late still reads its own day's files."""
+    return settings.run_time(flow_run.scheduled_start_time)
+
+
+def _note_start(_: Task[..., Any], run: TaskRun, __: State[Any]) -> None:
+    started_task_runs.append(run.id)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Prefect logs each call of a hook twice, which would bury a run's own lines."""
+    return repr(_note_start.__name__) not in record.getMessage()
+
+
+def _may_pass(_: Task[..., Any], __: TaskRun, state: State[Any]) -> bool:
+    lasting = ValueError | TypeError | LookupError | OutageError | SetupError
+    return not isinstance(state.data, lasting)
+
+
+logging.getLogger("prefect.task_runs").addFilter(_is_news)

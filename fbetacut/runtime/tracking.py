@@ -1,0 +1,73 @@
+"""Give each flow run its MLflow run, whether it succeeds or not."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from prefect.artifacts import create_link_artifact
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.objects import FlowRun
+from prefect.runtime import flow_run
+
+from fbetacut import __version__
+from fbetacut.core.base.findings import InvalidDataError
+from fbetacut.core.features.table import Table
+from fbetacut.io.process_names import end_with_supervisor, this_process
+from fbetacut.partitions.source import Source
+from fbetacut.registry.faults import SilenceError
+from fbetacut.registry.runs import Run
+from fbetacut.reports.markdown import validation_report
+from fbetacut.runtime import dead_runs
+from fbetacut.runtime.dead_runs import close_dead_runs
+from fbetacut.schemas.settings.flows import ModelSettings, ScoreSettings
+
+
+def take_charge(run: FlowRun) -> None:
+    """Put this process's name to its Prefect run, and close the runs of processes that died."""
+    end_with_supervisor()
+    with get_client(sync_client=True) as client:
+        dead_runs.adopt(client, run)
+        dead_runs.close_dead(client)
+
+
+@contextmanager
+def tracked_run(settings: ModelSettings, experiment: str | None = None) -> Iterator[Run]:
+    """The two runs link to each other."""
+    flow = flow_run.flow_name
+    tags = {
+        "flow": flow,
+        "model": settings.model,
+        "process": this_process(),
+        "fbetacut_version": __version__,
+        "prefect_flow_run_id": flow_run.id,
+        "prefect_url": flow_run.ui_url,
+        "mlflow.note.content": f"[Open this run in Prefect]({flow_run.ui_url})",
+    }
+    run = Run.start(experiment or settings.model, flow, settings.flat(), tags)
+    try:
+        create_link_artifact(run.url, "Open this run in MLflow", key="mlflow-run")
+        close_dead_runs(settings, dead_runs.has_ended)
+        if not isinstance(settings, ScoreSettings):  # which writes there before it flags, if at all
+            run.check_artifact_store()
+        yield run
+    except SilenceError:
+        raise  # the next command closes the run
+    except BaseException as error:
+        with suppress(Exception):  # if MLflow is what failed, the first error says so
+            _record_failure(run, flow, error)
+        raise
+    run.end()
+
+
+def tag_inputs(run: Run, tables: Mapping[str, Table | Source]) -> dict[str, str]:
+    """The fingerprints by role. A table that the run does not have has none."""
+    found = {role: table.fingerprint for role, table in tables.items() if table.fingerprint}
+    run.tag({f"fingerprint.{role}": fingerprint for role, fingerprint in found.items()})
+    return found
+
+
+def _record_failure(run: Run, flow: str, error: BaseException) -> None:
+    run.rename(f"{flow} failed")
+    run.tag({"error": str(error) or type(error).__name__})
+    if isinstance(error, InvalidDataError):
+        run.log_files({"validation.md": validation_report(error.findings)})
+    run.end("FAILED" if isinstance(error, Exception) else "KILLED")

@@ -1,0 +1,1 @@
+"""What valid settings look like."""

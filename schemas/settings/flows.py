@@ -1,0 +1,270 @@
+"""What each flow can be told. Flags, job files and Prefect's run forms all come from here."""
+
+import datetime as dt
+import re
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from fbetacut.schemas.settings.base import Section
+from fbetacut.schemas.settings.guards import Gate, PoolCheck
+from fbetacut.schemas.settings.learning import Learning
+from fbetacut.schemas.settings.reading import Reading, Words
+from fbetacut.schemas.settings.recording import Recording
+from fbetacut.schemas.settings.sources import Database, Storage, without_secret
+from fbetacut.schemas.settings.team import TeamLimits
+
+DEFAULT_MODEL = "default"
+PATH_SETTINGS = (
+    "labeled",
+    "pool",
+    "test",
+    "file",
+    "out",
+    "rejects",
+    "work_folder",
+    "labels",
+    "record_folder",
+)
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"{name!r} is no time zone; use a name such as Europe/Berlin") from None
+    return name
+
+
+def _scheduler_address(address: str) -> str:
+    if not re.fullmatch(r"((tcp|tls)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}", address):
+        raise ValueError("write the scheduler's address like tcp://host:8786 or tls://host:8786")
+    return address
+
+
+def _as_word(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+LabelWait = Annotated[
+    int, Field(ge=0, le=10_000, description="The days until a row's label can be trusted.")
+]
+
+
+class ModelSettings(Section):
+    model: str = Field(
+        DEFAULT_MODEL,
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$",
+        max_length=100,
+        description="The registered model's name: letters, digits, dots, dashes and underscores.",
+    )
+    webhook_env: str = Field(
+        "FBETACUT_WEBHOOK_URL",
+        pattern=r"^[A-Z0-9_]*WEBHOOK[A-Z0-9_]*$",
+        description="The environment variable that holds the address for notifications.",
+    )
+
+
+class DataSettings(ModelSettings):
+    """What every flow that reads a table has."""
+
+    date: dt.date | None = Field(
+        None, description="The day that {date} in a path stands for. Empty: the day of the run."
+    )
+    timezone: Annotated[str, AfterValidator(_known_zone)] = Field(
+        "UTC", description="The time zone of schedules and of the run's date."
+    )
+    read: Reading = Reading()
+    database: Database = Database()
+    storage: Storage = Storage()
+    scheduler: Annotated[str, AfterValidator(_scheduler_address)] | None = Field(
+        None, description="A Dask scheduler, such as tcp://host:8786. Empty: this machine."
+    )
+    work_folder: str | None = Field(
+        None, description="Where a run keeps its parts; every worker must see it. Empty: the home."
+    )
+    partition_rows: int = Field(
+        1_000_000, ge=1, description="About how many rows make one task, and one part to resume."
+    )
+
+    @field_validator(*PATH_SETTINGS, check_fields=False)
+    @classmethod
+    def _holds_no_secret(cls, location: str | None) -> str | None:
+        return location and without_secret(location)
+
+    def run_time(self, due: dt.datetime | None = None) -> dt.datetime:
+        """When a run is due (by default now), in the job's zone and on `date` if that is set."""
+        zone = ZoneInfo(self.timezone)
+        local = dt.datetime.fromtimestamp((due or dt.datetime.now()).timestamp(), zone)
+        return dt.datetime.combine(self.date or local.date(), local.timetz())
+
+
+class CutSettings(DataSettings):
+    """What every flow that solves or applies a threshold has."""
+
+    limits: TeamLimits = TeamLimits()
+    pool_check: PoolCheck = PoolCheck()
+
+
+class RecordSettings(DataSettings):
+    """What everything that uses the decision record has."""
+
+    record_folder: str | None = Field(
+        None, description="The folder or object store of the decision record. Empty: the home."
+    )
+
+
+class ExplainSettings(RecordSettings):
+    reasons: int = Field(5, ge=1, description="How many columns to show.")
+
+
+class VersionSettings(CutSettings, RecordSettings):
+    """What every flow that registers a version has."""
+
+    force: bool = Field(False, description="Run even if data and settings have not changed.")
+
+
+class RecipeSettings(CutSettings):
+    """What every flow that learns from a labeled table has."""
+
+    labeled: str = Field(min_length=1, description="The table with labels.")
+    target: str = Field(min_length=1, description="The label column. A blank means unlabeled.")
+    positive: Annotated[str | None, BeforeValidator(_as_word)] = Field(
+        None, description="The label to flag. Needed unless it is 1, true or yes."
+    )
+    beta: float = Field(
+        1.0, gt=0, le=100, description="How many times more recall matters than precision."
+    )
+    id: str | None = Field(None, description="The column that names each row.")
+    time: str | None = Field(
+        None, description="A column of dates or ordered numbers: measure forward in time."
+    )
+    group: str | None = Field(
+        None, description="A column whose rows belong together: hold out whole groups."
+    )
+    weight: str | None = Field(None, description="A column that says how much each row counts.")
+    drop: Words = Field([], description="Columns that must not be features.")
+    seed: int = Field(
+        0, ge=0, le=10**9, description="The same inputs and seed give the same model."
+    )
+    min_class_rows: int = Field(
+        10, ge=5, description="Refuse to train on fewer positives, or negatives, than this."
+    )
+    label_wait: LabelWait = 0
+    learning: Learning = Learning()
+    gate: Gate = Gate()
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The columns that have a job other than being a feature."""
+        names = ("target", "id", "time", "group", "weight")
+        return {role: column for role in names if (column := getattr(self, role)) is not None}
+
+    @model_validator(mode="after")
+    def _label_has_one_role(self) -> Self:
+        for role, column in self.roles.items():
+            if role != "target" and column == self.target:
+                raise ValueError(f"column {column!r} is the target, so it cannot be the {role} too")
+        return self
+
+
+class TrainSettings(RecipeSettings, VersionSettings):
+    pool: str | None = Field(None, description="Unlabeled rows like those that will be scored.")
+    test: str | None = Field(
+        None, description="Labeled rows only to measure on. Empty: measure out of fold."
+    )
+
+
+class BacktestSettings(RecipeSettings):
+    time: str = Field(min_length=1, description="The column of dates or ordered numbers to replay.")
+    periods: int | None = Field(
+        None, ge=3, le=500, description="How many periods of about equal size. Empty: up to 20."
+    )
+    label_delay: int = Field(
+        0, ge=0, description="How many periods pass between a period's end and its labels."
+    )
+    rethresholds: bool = Field(
+        False, description="Whether the job solves θ̂ again when a retraining is refused."
+    )
+
+
+class RethresholdSettings(VersionSettings):
+    pool: str = Field(min_length=1, description="Fresh unlabeled rows to solve the threshold on.")
+    beta: float | None = Field(
+        None, gt=0, le=100, description="Recall's weight against precision. Empty: the champion's."
+    )
+    min_pool_rows: int = Field(200, ge=2, description="Refuse a pool with fewer rows than this.")
+    min_pool_positives: float = Field(
+        25, ge=1, description="Refuse a pool that is expected to hold fewer positives than this."
+    )
+
+
+class ChangeSettings(ModelSettings):
+    reason: str | None = Field(None, max_length=500, description="Why, for the model's history.")
+
+
+class RollbackSettings(ChangeSettings):
+    from_version: int | None = Field(
+        None, ge=1, description="The version to leave. Needed to go back a second time."
+    )
+
+
+class PromoteSettings(ChangeSettings):
+    version: int = Field(ge=1, description="The version to make the champion.")
+
+
+class ScoreSettings(CutSettings, RecordSettings):
+    file: str = Field(min_length=1, description="The table to score.")
+    out: str = Field(
+        min_length=1, description="Where to write the scores: .csv, .parquet or sql:TABLE."
+    )
+    version: int | None = Field(
+        None,
+        ge=1,
+        description="The version to use, as a trial unless it is live. Empty: the champion.",
+    )
+    id: str | None = Field(
+        None, description="The column to copy into the output. Empty: the id of training."
+    )
+    max_rejected: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="The share of unreadable rows to set aside. Empty: none, or 0.01 with rejects.",
+    )
+    rejects: str | None = Field(
+        None, description="Where to write those rows, with reasons. Empty: beside the scores."
+    )
+    reasons: int = Field(
+        0, ge=0, le=10, description="Name this many columns that raised each flagged row's score."
+    )
+    overwrite: bool = Field(False, description="Replace a file that fbetacut did not write.")
+    record: Recording = Recording()
+
+    @property
+    def rejected_share(self) -> float:
+        return (0.01 if self.rejects else 0) if self.max_rejected is None else self.max_rejected
+
+
+class AuditSettings(RecordSettings):
+    labels: str = Field(min_length=1, description="The late labels, by id. Later files correct.")
+    id: str | None = Field(None, description="Their id column. Empty: as in scoring.")
+    target: str | None = Field(None, description="Their label column. Empty: as in training.")
+    label_time: str | None = Field(
+        None, description="A column that dates each label. An id's latest label counts."
+    )
+    positives_only: bool = Field(
+        False, description="The feed lists every positive, so any other mature row is negative."
+    )
+    random_labels: Literal["none", "flagged", "unflagged", "all"] = Field(
+        "none", description="Of which rows the labels are a random sample, where some lack one."
+    )
+    label_wait: LabelWait = 0
+    period: Literal["day", "week", "month"] = Field("day", description="What to count by.")
+    periods: int = Field(60, ge=1, description="How many of the latest mature periods to show.")
+    segment: str | None = Field(None, description="A column to break the figures down by.")
+    tolerance: float = Field(
+        0.02, ge=0, le=1, description="A miss beyond chance that is too small for an alarm."
+    )
+    retrain: bool = Field(False, description="On an alarm, start the job's train deployment.")

@@ -1,0 +1,214 @@
+"""A job: the settings of one model's flows, as a job file holds them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import ValidationError
+
+from fbetacut.errors import InputError
+from fbetacut.schemas.settings.base import Section
+from fbetacut.schemas.settings.flows import (
+    AuditSettings,
+    BacktestSettings,
+    ModelSettings,
+    PromoteSettings,
+    RethresholdSettings,
+    RollbackSettings,
+    ScoreSettings,
+    TrainSettings,
+)
+from fbetacut.schemas.settings.study import StudySettings
+
+JOB_FORMAT = 1
+# Training's settings stand at the top level; these flows may add to them under their own key.
+SECTIONS: dict[str, type[Section]] = {
+    "rethreshold": RethresholdSettings,
+    "score": ScoreSettings,
+    "audit": AuditSettings,
+    "backtest": BacktestSettings,
+    "study": StudySettings,
+}
+# These stand at the top level too, since scoring writes the record that others read.
+_SHARED = ("record_folder", "record")
+# A flow's own connection replaces the general one, whose secrets are not meant for it.
+_WHOLE = ("database", "storage")
+
+DEPLOYED: dict[str, type[ModelSettings]] = {
+    "train": TrainSettings,
+    "rethreshold": RethresholdSettings,
+    "score": ScoreSettings,
+    "audit": AuditSettings,
+    "backtest": BacktestSettings,
+    "promote": PromoteSettings,
+    "rollback": RollbackSettings,
+}
+
+S = TypeVar("S", bound=Section)
+_INPUTS = ("labeled", "pool", "test", "file", "labels")
+
+
+@dataclass(frozen=True)
+class Job:
+    values: Mapping[str, Any] = field(default_factory=dict)
+    source: str = ""
+
+    def __post_init__(self) -> None:
+        if str(self.values.get("format", JOB_FORMAT)) != str(JOB_FORMAT):
+            raise InputError(
+                f"{self.source} has format {self.values['format']!r}, and this fbetacut reads "
+                f"format {JOB_FORMAT}. Upgrade fbetacut."
+            )
+        top_level = [
+            *TrainSettings.model_fields,
+            *SECTIONS,
+            *_SHARED,
+            "format",
+            "schedule",
+            "confine",
+        ]
+        self._refuse_unknown(self.values, top_level, "")
+        for name, kind in SECTIONS.items():
+            if not isinstance(section := self.values.get(name, {}), Mapping):
+                raise InputError(f"{self.source}: {name} must hold settings, not {section!r}.")
+            known = [*kind.model_fields, *(["schedule"] if name in DEPLOYED else [])]
+            self._refuse_unknown(section, known, f"{name}.")
+
+    def given(self, kind: type[Section]) -> dict[str, Any]:
+        """What the job says about this kind of settings, complete or not."""
+        merged = {"rethresholds": self.schedule("rethreshold") is not None, **self.values}
+        merged = _over(merged, {key: self._scoring[key] for key in _SHARED if key in self._scoring})
+        for name, section_kind in SECTIONS.items():
+            if section_kind is kind:
+                merged = _over(merged, self.values.get(name, {}))
+        return {key: value for key, value in _stated(merged).items() if key in kind.model_fields}
+
+    def settings(self, kind: type[S], **flags: Any) -> S:
+        """Flags win over the file. Those that are None, or no setting, are passed over."""
+        given = {key: flags[key] for key in kind.model_fields if flags.get(key) is not None}
+        return parse_settings(kind, self.given(kind) | given, self.source)
+
+    @property
+    def file(self) -> Path:
+        return Path(self.source).absolute()
+
+    @property
+    def _scoring(self) -> Mapping[str, Any]:
+        return self.values.get("score", {})
+
+    def schedule(self, flow: str) -> str | None:
+        return (self.values if flow == "train" else self.values.get(flow, {})).get("schedule")
+
+    def timezone(self, flow: str) -> str:
+        return str(self.form(flow)["timezone"])
+
+    @property
+    def model(self) -> str:
+        return self.settings(ModelSettings).model
+
+    def form(self, flow: str) -> dict[str, Any]:
+        """The flow's run form, filled in. Only a flow with a schedule must have it complete."""
+        kind = DEPLOYED[flow]
+        given = self.given(kind)
+        blank = [n for n, f in kind.model_fields.items() if f.is_required() and n not in given]
+        # Distinct numbers pass for a path, a column or a version, so that the rest is validated.
+        stand_ins = {name: str(10**6 + position) for position, name in enumerate(blank)}
+        complete = given if self.schedule(flow) else stand_ins | given
+        settings = parse_settings(kind, complete, self.source)
+        return settings.model_dump(mode="json", exclude=set(blank), exclude_none=True)
+
+    def _refuse_unknown(self, given: Mapping[str, Any], known: list[str], prefix: str) -> None:
+        for key in given:
+            if key not in known:
+                close = get_close_matches(str(key), known, n=1)
+                hint = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(known)}."
+                raise InputError(f"{self.source}: there is no setting '{prefix}{key}'. {hint}")
+
+
+def _over(general: Mapping[str, Any], special: Mapping[str, Any]) -> dict[str, Any]:
+    """Setting by setting, so that repeating one of a group does not reset the others."""
+    merged = dict(general)
+    for key, value in special.items():
+        is_group = isinstance(value, Mapping) and isinstance(general.get(key), Mapping)
+        merged[key] = _over(general[key], value) if is_group and key not in _WHOLE else value
+    return merged
+
+
+def _stated(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: _stated(value) if isinstance(value, Mapping) else value
+        for key, value in given.items()
+        if value is not None
+    }
+
+
+def parse_settings(kind: type[S], given: Mapping[str, Any], source: str = "") -> S:
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        problems = [_explain(kind, problem) for problem in error.errors()]
+        where = f" (of {source} and any flags)" if source else ""
+        raise InputError("\n- ".join([f"The settings{where} need mending:", *problems])) from None
+
+
+def _explain(kind: type[Section], problem: Mapping[str, Any]) -> str:
+    name = ".".join(map(str, problem["loc"]))
+    meaning = kind.model_fields[name].description if name in kind.model_fields else None
+    if problem["type"] == "missing":
+        cause = "it is missing; give it on the command line or in the job file"
+    elif problem["type"] == "value_error":
+        cause = str(problem["ctx"]["error"])
+    elif problem["type"] == "extra_forbidden":
+        cause = "there is no such setting"
+    elif name.startswith(("database", "storage")):  # what was given may be a password
+        cause = problem["msg"]
+    else:
+        cause = f"{problem['msg']}, not {problem['input']!r}"
+    return f"{name}: {cause}. {meaning or ''}".removeprefix(": ").strip()
+
+
+@dataclass(frozen=True)
+class JobPaths:
+    """`inputs` are pairs of a setting and its location.
+
+    `out` is where the job's scores go, and `version` what it scores with, if not the champion.
+    """
+
+    inputs: tuple[tuple[str, str], ...] = ()
+    out: str | None = None
+    version: str | None = None
+
+    @classmethod
+    def of(cls, forms: Mapping[str, Mapping[str, Any]]) -> Self:
+        """`forms` holds settings by flow."""
+        named = ((name, form.get(name)) for form in forms.values() for name in _INPUTS)
+        inputs = dict.fromkeys((name, path) for name, path in named if isinstance(path, str))
+        score = forms.get("score", {})
+        version = score.get("version")
+        return cls(tuple(inputs), score.get("out"), None if version is None else str(version))
+
+    def scores_with(self, version: int | None) -> bool:
+        return self.version == str(version)
+
+    def __add__(self, other: Self) -> Self:
+        inputs = tuple(dict.fromkeys(self.inputs + other.inputs))
+        return type(self)(inputs, self.out or other.out, self.version or other.version)
+
+
+NO_JOB = JobPaths()
+# Not a setting, or whoever fills in a run form could clear it.
+COMMANDS_JOB: ContextVar[JobPaths] = ContextVar("commands_job", default=NO_JOB)
+
+
+@contextmanager
+def running_for(job: Job) -> Iterator[None]:
+    """Lets the flow that a command runs know the paths of its job file."""
+    token = COMMANDS_JOB.set(JobPaths.of({flow: job.given(DEPLOYED[flow]) for flow in DEPLOYED}))
+    try:
+        yield
+    finally:
+        COMMANDS_JOB.reset(token)

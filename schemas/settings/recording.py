@@ -1,0 +1,17 @@
+"""Settings for the decision record."""
+
+from pydantic import Field
+
+from fbetacut.schemas.settings.base import Section
+from fbetacut.schemas.settings.reading import Words
+
+
+class Recording(Section):
+    """What scoring with an id column adds to the decision record."""
+
+    enabled: bool = Field(True, description="Keep each decision, for `explain` and `audit`.")
+    inputs: bool = Field(True, description="Keep the features too, which `explain` needs.")
+    columns: Words = Field([], description="Other columns to keep, such as an audit's segment.")
+    keep_days: int | None = Field(
+        None, ge=1, description="Delete batches that are older than this. Empty: keep them all."
+    )

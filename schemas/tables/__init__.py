@@ -1,0 +1,1 @@
+"""What valid tables look like."""

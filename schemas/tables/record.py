@@ -1,0 +1,101 @@
+"""The decision record: what is kept of each scored row, and of each batch."""
+
+import datetime as dt
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.base.findings import Finding, quoted
+from fbetacut.core.features import values
+from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.spelling import match_names
+from fbetacut.core.probability.calibration import Sigmoid
+from fbetacut.schemas.settings.recording import Recording
+from fbetacut.schemas.tables.pool import read_weights
+
+RECORD_FORMAT = 1
+# Before the names of the user's own columns, which could otherwise be taken for ours.
+INPUT = "input."
+
+
+class Batch(BaseModel, frozen=True):
+    """A batch is in the record once this is. `name` is the same for the same decisions.
+
+    `time` is when its run was due, on `date`. For a day that is scored again, that may be earlier
+    than the first time, so `written` orders a day's batches.
+    """
+
+    format: int = RECORD_FORMAT
+    name: str
+    date: dt.date
+    time: dt.datetime
+    written: dt.datetime | None = None
+    source: str
+    run_id: str
+    id_column: str
+    version: int
+    version_run_id: str
+    threshold: float
+    beta: float
+    calibrator: Sigmoid
+    has_inputs: bool
+    rows: int
+    flagged: int
+    parts: list[str]
+
+
+@dataclass(frozen=True)
+class Entries:
+    """How a run's rows are entered."""
+
+    recording: Recording
+    weight: str | None
+    time: dt.datetime
+
+    def __repr__(self) -> str:
+        """A job that is resumed later in the day is the same job; on another day it is not."""
+        return repr((self.recording, self.weight, self.time.date()))
+
+    def weights(self, raw: pd.DataFrame, contract: FeatureContract) -> Floats | None:
+        """Read as a pool's are, so that the audit and the forecast weigh a row alike."""
+        if not (found := match_names(filter(None, [self.weight]), raw.columns)):
+            return None
+        weights = read_weights(raw, contract, *found.values())
+        return np.where(np.isfinite(weights) & (weights >= 0), weights, 1)
+
+    def check(self, raw: pd.DataFrame, source: str) -> list[Finding]:
+        wanted = self.recording.columns
+        lacking = [name for name in wanted if name not in match_names(wanted, raw.columns)]
+        message = f"record.columns names {quoted(lacking)}, which is not there, and so not kept."
+        return [Finding("warning", message, source)] if lacking else []
+
+    def of(
+        self, ids: pd.Series, decisions: pd.DataFrame, raw: pd.DataFrame, typed: pd.DataFrame
+    ) -> pd.DataFrame:
+        """`typed` is the inputs as the model read them, so a replay needs no reader."""
+        columns = {"id": ids, "time": pd.Timestamp(self.time).tz_convert("UTC"), **decisions}
+        for name, there in match_names(self.recording.columns, raw.columns).items():
+            columns[INPUT + name] = values.as_text(raw[there])
+        for name in typed if self.recording.inputs else ():
+            columns[INPUT + name] = _with_unseen(typed[name], raw[name])
+        return pd.DataFrame(columns, copy=False)
+
+
+def as_ids(column: pd.Series) -> pd.Series:
+    """As text, so that 17 in a Parquet file is 17 in a CSV. "NA" may well be an id."""
+    return values.as_text(column, frozenset({""}))
+
+
+def _with_unseen(typed: pd.Series, raw: pd.Series) -> pd.Series:
+    """A category that training never saw counts as blank, but people want to see it."""
+    if not isinstance(typed.dtype, pd.CategoricalDtype) or not (gaps := typed.isna()).any():
+        return typed
+    unseen, known = values.as_text(raw[gaps]), typed.cat.categories
+    # A known category that read as a gap was declared to be one, and must replay as one.
+    positions, others = pd.factorize(unseen.mask(unseen.isin(known)))
+    codes = typed.cat.codes.to_numpy(np.int32)
+    codes[gaps] = np.where(positions < 0, -1, len(known) + positions)
+    return pd.Series(pd.Categorical.from_codes(codes, known.append(others)), typed.index)

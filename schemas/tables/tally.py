@@ -1,0 +1,145 @@
+"""What a pass over some rows has found. The tallies of a table's chunks add up to the table's."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, Field, InstanceOf
+
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.base.findings import Finding, has_errors
+from fbetacut.core.features.reading import ReadTable, unseen_remark
+from fbetacut.core.monitoring.profile import Subsample
+
+_MOST_FINDINGS = 200
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Days:
+    """`counts` holds the rows of each date. Those of a table's chunks add up to the table's."""
+
+    counts: pd.Series = field(default_factory=lambda: pd.Series(dtype=float))
+    first: float = np.inf
+    last: float = -np.inf
+
+    @classmethod
+    def of(cls, days: Floats) -> Self:
+        """`days` are since 1970, with their fractions, and NaN for a row without a date."""
+        days = days[~np.isnan(days)]
+        counts = pd.Series(np.floor(days)).value_counts()
+        return cls(counts, days.min(initial=np.inf), days.max(initial=-np.inf))
+
+    def __add__(self, other: Self) -> Self:
+        counts = self.counts.add(other.counts, fill_value=0)
+        return type(self)(counts, min(self.first, other.first), max(self.last, other.last))
+
+    def usual_size(self, rows: int) -> float | None:
+        """For a table of this many rows. None if most of them have no date."""
+        if (dated := self.counts.sum()) < rows / 2 or not dated:
+            return None
+        if self.last - self.first < 1:  # the last 24 hours, which lie on two dates
+            return rows
+        # The day of the median row, so that a few late rows or a day's beginning have no say.
+        sizes = self.counts.to_numpy(float)
+        return float(np.quantile(sizes, 0.5, weights=sizes, method="inverted_cdf") * rows / dated)
+
+
+class Pieces(BaseModel):
+    """Files that together are one table. A type is None for a column that held only gaps."""
+
+    files: list[str] = []
+    dtypes: dict[str, str | None] = {}
+
+    @classmethod
+    def of(cls, file: str, frame: pd.DataFrame) -> Self:
+        def dtype(column: pd.Series) -> str | None:
+            is_unknown = column.dtype == "str" and column.isna().all()
+            return None if is_unknown else str(column.dtype).replace("category", "str")
+
+        return cls(files=[file], dtypes={name: dtype(column) for name, column in frame.items()})
+
+    def __add__(self, other: Self) -> Self:
+        """A column whose type differs between pieces becomes text."""
+        dtypes = dict(self.dtypes)
+        for name, theirs in other.dtypes.items():
+            ours = dtypes.get(name) or theirs
+            dtypes[name] = ours if theirs in (ours, None) else "str"
+        return type(self)(files=self.files + other.files, dtypes=dtypes)
+
+
+class Tally(BaseModel):
+    """`faults` explain the rejected rows, and are errors only if those are too many.
+
+    `resumed` counts the rows that an earlier attempt had finished. `key_sum` adds up a hash of
+    each row.
+    """
+
+    rows: int = 0
+    resumed: int = 0
+    flagged: int = 0
+    rejected: int = 0
+    key_sum: int = 0
+    weight: float = 0
+    unseen: dict[str, int] = {}
+    unseen_examples: dict[str, list[str]] = {}
+    usual_unseen: dict[str, float] = {}
+    findings: list[Finding] = []
+    faults: list[Finding] = []
+    pieces: dict[str, Pieces] = {}
+    subsample: InstanceOf[Subsample] | None = Field(None, exclude=True)
+
+    @classmethod
+    def of(cls, checked: ReadTable, findings: list[Finding]) -> Self:
+        unseen = checked.unseen.items()
+        return cls(
+            rows=len(checked.table.frame) + len(checked.table.bad_rows),
+            unseen={name: len(cells) for name, cells in unseen},
+            unseen_examples={name: [*map(str, c.unique()[:_EXAMPLES])] for name, c in unseen},
+            usual_unseen={name: checked.contract.inputs[name].unseen_share for name, _ in unseen},
+            findings=findings,
+        )
+
+    def __add__(self, other: Self) -> Self:
+        sums = {
+            name: getattr(self, name) + getattr(other, name)
+            for name in ("rows", "resumed", "flagged", "rejected", "key_sum", "weight")
+        }
+        unseen, examples, pieces = dict(self.unseen), dict(self.unseen_examples), dict(self.pieces)
+        for name, count in other.unseen.items():
+            unseen[name] = unseen.get(name, 0) + count
+            both = examples.get(name, []) + other.unseen_examples[name]
+            examples[name] = [*dict.fromkeys(both)][:_EXAMPLES]
+        for kind, theirs in other.pieces.items():
+            pieces[kind] = pieces.get(kind, Pieces()) + theirs
+        ours, subsample = self.subsample, other.subsample
+        return type(self)(
+            **sums,
+            unseen=unseen,
+            unseen_examples=examples,
+            usual_unseen=self.usual_unseen | other.usual_unseen,
+            findings=_distinct(self.findings + other.findings),
+            faults=_distinct(self.faults + other.faults),
+            pieces=pieces,
+            subsample=ours + subsample if ours and subsample else ours or subsample,
+        )
+
+    def conclusions(self, source: str, rows: int | None = None) -> list[Finding]:
+        """The findings about the whole table, which has `rows` rows if that is known."""
+        findings = list(self.findings)
+        for name, count in self.unseen.items():
+            examples, usual = self.unseen_examples[name], self.usual_unseen.get(name, 0)
+            findings.append(unseen_remark(name, count, examples, self.rows, source, usual))
+        if rows is not None and self.rows < rows and has_errors(findings):
+            message = f"Checking stopped after {self.rows:,} of {rows:,} rows."
+            findings.append(Finding("note", message, source))
+        return findings
+
+
+def _distinct(findings: list[Finding]) -> list[Finding]:
+    """Past the limit, errors push the rest out."""
+    distinct = list(dict.fromkeys(findings))
+    if len(distinct) > _MOST_FINDINGS:
+        distinct.sort(key=lambda finding: finding.severity != "error")
+    return distinct[:_MOST_FINDINGS]

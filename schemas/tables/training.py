@@ -1,0 +1,174 @@
+"""The checks of a training run's tables, together, so that all findings come in one report."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from fbetacut.core.base.findings import (
+    Finding,
+    InvalidDataError,
+    counted,
+    has_errors,
+    raise_on_errors,
+)
+from fbetacut.core.evaluation.held_out import check_measurable
+from fbetacut.core.features import values
+from fbetacut.core.features.labels import Classes
+from fbetacut.core.features.table import Inputs, Table
+from fbetacut.core.folds import make_folds
+from fbetacut.core.learners.local.smoother import Smoother
+from fbetacut.core.monitoring.drift import DriftLimits
+from fbetacut.core.monitoring.profile import SUBSAMPLE_ROWS, Subsample
+from fbetacut.core.probability.shift import check_pool_for_a_rate
+from fbetacut.core.sample import Features, Sample
+from fbetacut.core.screening.copies import other_rows
+from fbetacut.core.screening.near_copies import count_copies
+from fbetacut.core.screening.neighbours import some_of
+from fbetacut.core.screening.screen import Screened, screen
+from fbetacut.core.threshold.solver import MIN_POOL
+from fbetacut.errors import InputError
+from fbetacut.schemas.settings.flows import TrainSettings
+from fbetacut.schemas.tables.labeled import CheckedLabeled, check_test, known_of
+from fbetacut.schemas.tables.pool import read_weights
+from fbetacut.schemas.tables.tally import Tally
+
+
+def find_overlap(
+    test: Sample, training: Sample, pool: Subsample, roles: Mapping[str, str], source: str
+) -> list[Finding]:
+    """With a time column, a group's later rows are what the model will be scored on."""
+    labeled = training.originals.features if training.originals else training.features
+    is_later = (
+        test.times is not None
+        and training.times is not None
+        and test.times.min() > training.times.max()
+    )
+    for role in ["id"] if is_later else ["id", "group"]:
+        if (name := roles.get(role)) in test.features.frame:
+            ours, theirs = (values.as_text(f.frame[name]) for f in (test.features, labeled))
+            if rows := int(ours.dropna().isin(theirs).sum()):
+                return [_refusal(f"the {role} of {counted(rows, 'test row')}", source)]
+    others = other_rows(test, other_rows(training, pool))
+    reference = others.matrix if len(others) >= MIN_POOL else None
+    if not is_later and (rows := count_copies(test.features.matrix, training, reference)):
+        return [_refusal(f"a copy or near-copy of about {counted(rows, 'test row')}", source)]
+    return []
+
+
+def _refusal(held: str, source: str) -> Finding:
+    message = f"The labeled table holds {held}, which would flatter F. Remove them from one."
+    return Finding("error", message, source)
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    screened: Screened
+    test: Sample | None
+    classes: Classes
+    findings: list[Finding]
+    pool_subsample: Subsample
+    pool_limits: DriftLimits
+
+    @property
+    def sample(self) -> Sample:
+        return self.screened.sample
+
+
+def check_training_data(
+    inputs: Inputs,
+    labeled: CheckedLabeled,
+    pool: Tally,
+    judge_pool: Callable[[Tally], list[Finding]],
+    settings: TrainSettings,
+) -> TrainingData:
+    """The pool has been checked already, since it is not held in memory."""
+    findings, test = [*labeled.findings, *judge_pool(pool)], None
+    test_findings: list[Finding] = []
+    if inputs.test is not None:
+        test, test_findings = check_test(inputs.test, labeled, settings)
+        findings += test_findings
+    if has_errors(findings) or labeled.sample is None or labeled.classes is None:
+        raise InvalidDataError(findings)
+
+    source, subsample = inputs.labeled.name, _subsample_of_pool(labeled, pool, settings.weight)
+    try:
+        screened = screen(labeled.sample, subsample, known_of(settings))
+    except InputError as error:
+        raise InvalidDataError([*findings, Finding("error", str(error), source)]) from None
+    sample, contract = screened.sample, screened.sample.features.contract
+    unseen = {name: rows for name, rows in pool.unseen.items() if name in contract.inputs}
+    on_pool = judge_pool(pool.model_copy(update={"unseen": unseen}))
+    findings = [*labeled.findings, *on_pool, *test_findings]
+    on_labels = screened.findings + _too_few(sample, settings.min_class_rows)
+    findings += [replace(finding, source=source) for finding in on_labels]
+    subsample = subsample.under(labeled.contract, contract)
+    if test is not None and inputs.test is not None:
+        test, roles = (
+            replace(test, features=test.features.under(contract)),
+            screened.roles(settings.roles),
+        )
+        findings += find_overlap(test, sample, subsample, roles, inputs.test.name)
+    raise_on_errors(findings)
+    try:
+        _check_splits(sample, test, pool.rows + len(labeled.unlabeled), settings)
+    except InputError as error:
+        raise InvalidDataError([*findings, Finding("error", str(error), source)]) from None
+
+    findings += _joining_the_pool(labeled, source)
+    # A column that leaks differs in the pool too, but that is for the gate to say.
+    limits = settings.pool_check.limits(*screened.leaks)
+    if not pool.rows and len(labeled.unlabeled) < MIN_POOL:
+        # A few rows that lack their label often lack more, and say nothing of any feed.
+        limits = replace(limits, unit_ratio=math.inf, emptied=1)
+    return TrainingData(screened, test, labeled.classes, findings, subsample, limits)
+
+
+def _check_splits(sample: Sample, test: Sample | None, pool: int, settings: TrainSettings) -> None:
+    """What the fit and the steps after it would refuse."""
+    folds, learning = make_folds(sample, settings.seed), settings.learning
+    if test is None:
+        check_measurable(sample, folds)
+    if learning.prior_correction:
+        check_pool_for_a_rate(pool)
+    if learning.estimator == "local_polynomial":
+        width = len(sample.features.contract.features)
+        Smoother.checked(**learning.local_polynomial.model_dump(), dimension=width)
+
+
+def top_up_note(data: TrainingData, pool_rows: int) -> list[Finding]:
+    message = (
+        f"The pool has {pool_rows:,} rows, fewer than the {len(data.sample):,} labeled ones, so it "
+        "is topped up with their out-of-fold scores."
+    )
+    is_topped_up = pool_rows < len(data.sample) and data.screened.mismatch is None
+    return [Finding("note", message)] if is_topped_up else []
+
+
+def _subsample_of_pool(labeled: CheckedLabeled, pool: Tally, weight: str | None) -> Subsample:
+    """With its share of the labeled table's rows that have no label."""
+    rows, contract = labeled.unlabeled, labeled.contract
+    share = len(pool.subsample) / pool.rows if pool.subsample else 1
+    rows = rows.iloc[some_of(len(rows), min(round(share * len(rows)), SUBSAMPLE_ROWS))]
+    own = Subsample.unscored(Features(rows, contract), read_weights(rows, contract, weight))
+    return pool.subsample + own if pool.subsample else own
+
+
+def _too_few(sample: Sample, needed: int) -> list[Finding]:
+    """Copies may have hidden it."""
+    positives = int(sample.labels.sum())
+    rows, noun = min((positives, "positive"), (len(sample) - positives, "negative"))
+    message = f"It has only {counted(rows, f'different {noun}')}; {needed} are needed. Label more."
+    return [Finding("error", message)] if rows < needed else []
+
+
+def _joining_the_pool(labeled: CheckedLabeled, source: str) -> list[Finding]:
+    message = f"The pool takes in {counted(len(labeled.unlabeled), 'row')} without a label."
+    return [Finding("note", message, source)] if len(labeled.unlabeled) else []
+
+
+def unlabeled_rows(labeled: CheckedLabeled, source: str, weight: str | None) -> Table:
+    """The labeled table's rows without a label, which join the pool and need have no weight."""
+    frame = labeled.unlabeled.reset_index(drop=True)
+    if weight in frame:
+        frame[weight] = read_weights(frame, labeled.contract, weight)
+    return Table(frame, source)

@@ -1,0 +1,152 @@
+"""The steps of an audit."""
+
+import logging
+from functools import partial
+
+import pandas as pd
+from prefect.artifacts import create_markdown_artifact
+from prefect.client.orchestration import get_client
+from prefect.exceptions import ObjectNotFound
+
+from fbetacut.core.audit import review
+from fbetacut.core.audit.joining import LateLabels, day_number, join_labels
+from fbetacut.core.audit.review import Miss, Review
+from fbetacut.core.base.findings import Finding, raise_on_errors
+from fbetacut.decisions.audit_trail import Trail, alarmed_periods, read_trail, was_decided_earlier
+from fbetacut.errors import InputError
+from fbetacut.io.tables.label_feed import read_label_feed
+from fbetacut.registry.audited_misses import keep_misses
+from fbetacut.registry.runs import Run
+from fbetacut.registry.versions import Registry
+from fbetacut.reports import audit
+from fbetacut.runtime.deployment_state import takes_runs
+from fbetacut.runtime.notifications import tell
+from fbetacut.runtime.step import io_step, run_time, say, say_findings, step
+from fbetacut.runtime.tracking import tag_inputs
+from fbetacut.schemas.results.audit import AuditResult
+from fbetacut.schemas.settings.flows import AuditSettings
+from fbetacut.schemas.tables.late_labels import (
+    Expected,
+    check_late_labels,
+    check_match,
+    coverage_findings,
+    weight_findings,
+)
+
+
+@io_step
+def load_decisions(settings: AuditSettings) -> Trail:
+    trail = read_trail(settings, run_time(settings).date())
+    say(f"Read {len(trail.decisions):,} decisions from the record")
+    return trail
+
+
+@io_step
+def load_labels(
+    run: Run, trail: Trail, settings: AuditSettings
+) -> tuple[LateLabels, list[Finding]]:
+    latest, today = trail.batches[-1], run_time(settings).date()
+    registry = Registry(settings.model)
+    try:
+        model = registry.version(latest.version).load()
+    except InputError:  # deleted, as after a rollback; only its roles and classes are needed
+        model = registry.resolve().load()
+    keys = trail.decisions["key"].to_numpy()
+    expected = Expected(latest.id_column, model.roles, model.classes, keys)
+    tag_inputs(run, {"labels": (table := read_label_feed(expected, settings, today))})
+    labels, findings = check_late_labels(table, expected, settings, today)
+    return labels, findings + weight_findings(model.roles.get("weight"), trail.is_weighted)
+
+
+@step
+def match_labels(
+    trail: Trail, labels: LateLabels, settings: AuditSettings
+) -> tuple[pd.DataFrame, list[Finding]]:
+    last_mature_day = day_number(run_time(settings).date()) - settings.label_wait
+    joined = join_labels(trail.decisions, labels, last_mature_day)
+    earlier = partial(was_decided_earlier, trail=trail, settings=settings) if trail.older else None
+    raise_on_errors(found := check_match(joined, labels, trail.some_ids, earlier, settings))
+    return joined, found
+
+
+@step
+def compare_with_forecast(
+    joined: pd.DataFrame, trail: Trail, settings: AuditSettings
+) -> tuple[Review, list[Miss]]:
+    forecaster, alarmed = trail.forecaster, alarmed_periods(settings)
+    misses = review.find_misses(joined, forecaster, settings.tolerance, alarmed)
+    return review.review(joined, forecaster), misses
+
+
+@step
+def raise_alarm(
+    run: Run, misses: list[Miss], trail: Trail, settings: AuditSettings
+) -> tuple[str | None, list[Finding]]:
+    """Once a period. Returns the id of the retraining's flow run, if one was started."""
+    if not misses:
+        return None, []
+    if (period := misses[0].last_period) in alarmed_periods(settings):
+        return None, [Finding("note", f"The alarm for {period} was raised by an earlier audit.")]
+    started, findings = _start_training(settings) if settings.retrain else (None, [])
+    text = audit.alarm_sentence(misses, trail.forecaster.beta, trail.is_weighted)
+    if faults := tell(run, settings, text + " Retraining has started." * bool(started)):
+        say("The next audit will try to notify again", logging.WARNING)
+    else:
+        run.tag({"alarm_by": settings.period, "alarm_period": period})
+    return started, findings + [Finding("warning", fault) for fault in faults]
+
+
+@io_step
+def report_audit(
+    run: Run,
+    found: Review,
+    misses: list[Miss],
+    retraining: str | None,
+    findings: list[Finding],
+    trail: Trail,
+    settings: AuditSettings,
+) -> AuditResult:
+    say_findings(findings := findings + coverage_findings(found))
+    result = AuditResult.of(
+        found,
+        model=settings.model,
+        beta=(beta := trail.forecaster.beta),
+        alarm=bool(misses),
+        verdict=audit.verdict(found, misses, beta, trail.is_weighted),
+        weighted=trail.is_weighted,
+        misses=misses,
+        retraining=retraining,
+        warnings=[str(finding) for finding in findings],
+        run_id=run.id,
+        run_url=run.url,
+        report=run.locate("report.html"),
+    )
+    ending = " alarm" if result.alarm else " incomplete" if result.not_judged else ""
+    run.rename(f"audit to {max(found.periods)}{ending}")
+    run.log_metrics(_numbers(result.overall) | {"alarm": result.alarm})
+    run.log_series([{f"period.{k}": v for k, v in _numbers(row).items()} for row in result.periods])
+    keep_misses(run, found.periods, beta, settings.period)
+    run.log_files(audit.audit_files(result, found))
+    create_markdown_artifact(audit.audit_summary(result), key="summary")
+    return result
+
+
+def _start_training(settings: AuditSettings) -> tuple[str | None, list[Finding]]:
+    with get_client(sync_client=True) as client:
+        try:
+            deployment = client.read_deployment_by_name(f"train/{settings.model}")
+            if takes_runs(deployment):
+                date = {"date": str(run_time(settings).date())}  # of the files that were audited
+                started = client.create_flow_run_from_deployment(deployment.id, parameters=date)
+                return str(started.id), []
+        except ObjectNotFound:
+            pass
+    message = (
+        f"Retraining was not started: nothing is serving train/{settings.model}. Start "
+        "`fbetacut up` with the job file, or run `fbetacut train` yourself."
+    )
+    return None, [Finding("warning", message)]
+
+
+def _numbers(outcome: dict[str, object]) -> dict[str, float]:
+    return {name: value for name, value in outcome.items() if isinstance(value, int | float)}

@@ -1,0 +1,44 @@
+"""Changes of champion that a person asks for."""
+
+from uuid import UUID
+
+from prefect.artifacts import create_markdown_artifact
+from prefect.client.orchestration import get_client
+from prefect.runtime import flow_run
+
+from fbetacut.registry import promotion
+from fbetacut.registry.request import Request
+from fbetacut.registry.versions import Registry
+from fbetacut.reports import markdown
+from fbetacut.reports.status import champion_sentence
+from fbetacut.runtime.step import say, step
+from fbetacut.schemas.results.commands import ChampionResult
+from fbetacut.schemas.settings.flows import PromoteSettings, RollbackSettings
+
+
+@step
+def promote_version(settings: PromoteSettings) -> ChampionResult:
+    registry = Registry(settings.model)
+    return _announce(promotion.promote(registry, settings.version, settings.reason, _request()))
+
+
+@step
+def roll_back(settings: RollbackSettings) -> ChampionResult:
+    registry = Registry(settings.model)
+    result = promotion.rollback(registry, settings.reason, settings.from_version, _request())
+    return _announce(result)
+
+
+def _request() -> Request | None:
+    """A deployed run is made when Submit is clicked, and may be set to start later."""
+    with get_client(sync_client=True) as client:
+        run = client.read_flow_run(UUID(flow_run.id))
+    if not (run.deployment_id and run.created and run.expected_start_time):
+        return None
+    return Request(min(run.created, run.expected_start_time), run.expected_start_time)
+
+
+def _announce(result: ChampionResult) -> ChampionResult:
+    say(champion_sentence(result))
+    create_markdown_artifact(markdown.escape(champion_sentence(result)), key="summary")
+    return result

@@ -1,0 +1,113 @@
+"""Read and check a run's tables: the labeled ones whole, and the others as partitions."""
+
+from dataclasses import dataclass, replace
+
+from fbetacut.core.features.table import Inputs, Layout, Table
+from fbetacut.core.threshold.team import Limits
+from fbetacut.io.storage.files import Files
+from fbetacut.io.tables.sizes import check_fit
+from fbetacut.partitions.inputs import open_input, read_inputs
+from fbetacut.partitions.source import Source
+from fbetacut.partitions.splitting import split_by_staging, split_in_place, stage_table
+from fbetacut.registry.new_labels import judge_new_labels
+from fbetacut.reports.progress import Progress
+from fbetacut.runtime.step import io_step, run_time, say, say_findings, step
+from fbetacut.runtime.workers import Workers
+from fbetacut.schemas.settings.flows import DataSettings, TrainSettings
+from fbetacut.schemas.settings.locations import fill_date, is_query
+from fbetacut.schemas.tables.labeled import CheckedLabeled, check_labeled
+from fbetacut.schemas.tables.training import (
+    TrainingData,
+    check_training_data,
+    top_up_note,
+    unlabeled_rows,
+)
+from fbetacut.tasks.day_size import settle_limits
+from fbetacut.tasks.pool import StoredPool
+
+
+def dated(path: str, settings: DataSettings) -> str:
+    return fill_date(path, run_time(settings).date())
+
+
+@io_step
+def load_inputs(settings: TrainSettings) -> Inputs:
+    say("Reading the tables")
+    return read_inputs(settings, run_time(settings).date())
+
+
+@io_step
+def split_table(
+    path: str | None, known: Layout, settings: DataSettings, workers: Workers
+) -> Source:
+    """The table is read as the training table was, whose layout is `known`."""
+    if path is None:
+        return Source("")
+    say(f"Reading {(location := dated(path, settings))}")
+    stream = open_input(path, settings, run_time(settings).date(), known)
+    files, rows = Files(location, settings.storage), settings.partition_rows
+    if not is_query(path) and (source := split_in_place(stream, files, rows, workers.map)):
+        return source
+    return split_by_staging(stream, workers.workspace, rows, Progress("Reading", say).advance)
+
+
+@dataclass(frozen=True)
+class InputTables:
+    inputs: Inputs
+    pool: Source
+
+    @property
+    def by_role(self) -> dict[str, Table | Source]:
+        return {**self.inputs.by_role, "pool": self.pool}
+
+
+@dataclass(frozen=True)
+class ValidData(TrainingData):
+    pool: StoredPool
+    limits: Limits
+
+
+def read_tables(settings: TrainSettings, workers: Workers) -> InputTables:
+    inputs = load_inputs(settings)
+    return InputTables(inputs, split_table(settings.pool, inputs.layout, settings, workers))
+
+
+def validate(tables: InputTables, settings: TrainSettings, workers: Workers) -> ValidData:
+    """Before any fitting, so that a bad pool costs none."""
+    limits = settle_limits(settings.limits, tables.pool, settings.time, settings, workers)
+    labeled = validate_labeled(tables.inputs.labeled, settings)
+    data, pool = validate_pool(tables, labeled, settings, workers)
+    return ValidData(**vars(data), pool=pool, limits=limits)
+
+
+@step
+def validate_labeled(table: Table, settings: TrainSettings) -> CheckedLabeled:
+    """Holds its findings back, so that they come in one report with the pool's."""
+    labeled = check_labeled(table, settings)
+    say(f"Found {len(labeled.contract.features)} features")
+    if labeled.sample is not None:
+        check_fit(len(labeled.sample), len(labeled.contract.features), table.name)
+    return labeled
+
+
+@step
+def validate_pool(
+    tables: InputTables, labeled: CheckedLabeled, settings: TrainSettings, workers: Workers
+) -> tuple[TrainingData, StoredPool]:
+    """The labeled table's rows without a label join it."""
+    source, inputs = tables.pool, tables.inputs
+    tally = (stated := StoredPool(source, settings.weight, workers)).check(labeled.contract)
+    data = check_training_data(inputs, labeled, tally, stated.findings, settings)
+    on_top_up = top_up_note(data, source.rows + len(labeled.unlabeled))
+    data = replace(data, findings=data.findings + on_top_up)
+    say_findings(data.findings)
+    if len(labeled.unlabeled):
+        rows = unlabeled_rows(labeled, inputs.labeled.name, settings.weight)
+        slices = stage_table(rows, workers.workspace, "unlabeled")
+        source = source.followed_by(slices, settings.partition_rows)
+    return data, StoredPool(source, settings.weight, workers)
+
+
+@io_step
+def check_new_labels(data: ValidData, settings: TrainSettings) -> ValidData:
+    return replace(data, screened=judge_new_labels(data.screened, data.pool.source.rows, settings))

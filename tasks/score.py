@@ -1,0 +1,189 @@
+"""Check a table against one version's training rows, and score it."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+from prefect.artifacts import create_markdown_artifact
+
+from fbetacut.core.base.findings import Finding, counted, raise_on_errors
+from fbetacut.core.monitoring.drift import SMALL_BATCH, judge_batch
+from fbetacut.core.monitoring.profile import Profile
+from fbetacut.decisions.output import Destination
+from fbetacut.decisions.scoring import ScoredBatch, ScoreWork
+from fbetacut.errors import InputError, ServiceError
+from fbetacut.partitions.shared_model import SharedModel
+from fbetacut.partitions.source import Source
+from fbetacut.registry.history import read_history
+from fbetacut.registry.runs import Run
+from fbetacut.registry.saved_model import SavedModel
+from fbetacut.registry.version_data import VersionData
+from fbetacut.registry.versions import Registry, Version
+from fbetacut.reports.markdown import score_summary
+from fbetacut.reports.progress import Progress
+from fbetacut.runtime.notifications import tell
+from fbetacut.runtime.step import io_step, run_time, say, say_findings, step
+from fbetacut.runtime.workers import Workers
+from fbetacut.schemas.results.commands import ScoreResult
+from fbetacut.schemas.settings.flows import ScoreSettings
+from fbetacut.schemas.tables.pool import with_remedy
+from fbetacut.schemas.tables.record import Entries
+from fbetacut.schemas.tables.scores import batch_findings
+from fbetacut.tasks.destination import job_paths
+
+
+@io_step
+def load_model(name: str, number: int | None = None) -> tuple[Version, SavedModel]:
+    """Looks the champion up once, so that a rollback in mid-run cannot mix two versions."""
+    version = Registry(name).resolve(number)
+    say(f"Using {version}")
+    return version, version.load()
+
+
+def load_for_scoring(settings: ScoreSettings) -> tuple[Version, SavedModel, bool]:
+    """Also whether the run is a trial, whose decisions nobody acts on."""
+    version, model = load_model(settings.model, settings.version)
+    return version, model, settings.version is not None and not is_live(version)
+
+
+@io_step
+def is_live(version: Version) -> bool:
+    """A job file may hold on to a former champion, and its flags are acted on all the same."""
+    registry = Registry(version.model)
+    if registry.champion_number() == version.number:
+        return True
+    return job_paths().scores_with(version.number) and any(
+        change.champion == version.number for change in read_history(registry).history.changes
+    )
+
+
+@step
+def score_rows(
+    source: Source, model: SavedModel, version: Version, destination: Destination, workers: Workers
+) -> ScoredBatch:
+    """Checks and scores every partition. The tally's findings are those of the whole table."""
+    say(f"Scoring {counted(source.rows, 'row')}")
+    settings, rule = destination.settings, model.rule
+    contract = rule.eta.contract.stated(settings.read.notations, settings.read.missing)
+    entries = Entries(settings.record, model.roles.get("weight"), run_time(settings))
+    is_recorded = settings.record.enabled and not destination.is_trial
+    job = ScoreWork(
+        SharedModel.of(rule.eta, workers.workspace),
+        rule.threshold,
+        rule.beta,
+        version.number,
+        id_column=settings.id or model.roles.get("id"),
+        may_reject=destination.rejects is not None,
+        with_rows=not destination.keeps_order,
+        needs_id=settings.id is not None and settings.record.enabled,
+        has_budget=settings.limits.over(model.limits).alerts_per_day is not None,
+        entries=entries if is_recorded else None,
+        background=model.background if settings.reasons else None,
+        reasons=settings.reasons,
+    )
+    tally = workers.run(job, source, contract, "Scoring", settings.rejected_share)
+    raise_on_errors(
+        findings := batch_findings(tally, source.name, source.rows, settings.rejected_share)
+    )
+    if destination.is_trial:
+        message = (
+            f"This is a trial, since {version} is not live: it is not recorded and spends no "
+            f"alerts. To act on its flags, first run `fbetacut promote {version.number}`."
+        )
+        findings.append(Finding("warning", message))
+    say_findings(findings)
+    return ScoredBatch(tally.model_copy(update={"findings": findings}), workers.workspace)
+
+
+@io_step
+def write_scores(decided: ScoredBatch, destination: Destination) -> list[Finding]:
+    progress = Progress("Writing", say)
+
+    def scores() -> Iterator[pd.DataFrame]:
+        done = 0
+        for frame in decided.scores():
+            yield frame
+            progress.advance(len(frame), (done := done + len(frame)) / decided.scored)
+
+    try:
+        say_findings(findings := destination.write(scores(), decided.rejects()))
+    except (InputError, ServiceError) as error:
+        if "keys" not in decided.tally.pieces or destination.is_trial:  # no budget, no record
+            raise
+        raise type(error)(
+            f"{error}\nThese flags are counted already. To deliver them, run this again with "
+            f"--date {destination.date}: no alert is spent or recorded twice."
+        ) from None
+    return findings
+
+
+@io_step
+def record_scoring(
+    run: Run,
+    source: Source,
+    model: SavedModel,
+    version: Version,
+    decided: ScoredBatch,
+    remarks: list[Finding],
+    destination: Destination,
+) -> ScoreResult:
+    tally = decided.tally
+    result = ScoreResult(
+        model=version.model,
+        version=version.number,
+        trial=destination.is_trial,
+        threshold=model.rule.threshold,
+        rows=tally.rows,
+        flagged=decided.flagged,
+        recorded=decided.recorded,
+        rejected=tally.rejected,
+        resumed=tally.resumed,
+        unseen=tally.unseen,
+        out=destination.out,
+        rejects=destination.rejects,
+        warnings=[str(finding) for finding in tally.findings + remarks],
+    )
+    run.rename(f"v{version.number} scores {source.name}" + " (trial)" * result.trial)
+    run.log_metrics(
+        result.model_dump(include={"version", "threshold", "rows", "flagged", "rejected"})
+    )
+    create_markdown_artifact(score_summary(result), key="summary")
+    return result
+
+
+@step
+def check_batch(
+    run: Run,
+    source: Source,
+    decided: ScoredBatch,
+    version: Version,
+    model: SavedModel,
+    settings: ScoreSettings,
+) -> list[Finding]:
+    """Before anything is spent or written. The flow's hook tells the webhook of a refusal."""
+    if not (subsample := decided.tally.subsample):
+        return []
+    try:
+        before = VersionData.of(version)
+    except InputError as error:  # scoring needs the model alone
+        say_findings(found := [Finding("warning", f"The rows were not checked. {error}")])
+        return found
+    batch, threshold = Profile.of(subsample, model.rule.eta.contract), model.rule.threshold
+    findings, broken = judge_batch(
+        batch, before.training, before.pool, threshold, settings.pool_check.limits()
+    )
+    findings = with_remedy(findings)
+    grave = " ".join(finding.message for finding in findings if finding.severity == "error")
+    if broken:
+        flags = " ".join(f"--allow-change {shlex.quote(name)}" for name in broken)
+        raise InputError(
+            f"{source.name}: the rows look broken, so none was flagged. {grave} On the command "
+            f"line, that is {flags}."
+        )
+    warnings = [replace(f, severity="warning") if f.severity == "error" else f for f in findings]
+    say_findings(warnings)
+    if grave and batch.rows < SMALL_BATCH:
+        faults = tell(run, settings, f"The scored rows look broken, but may just be few. {grave}")
+        warnings += [Finding("warning", fault) for fault in faults]
+    return warnings

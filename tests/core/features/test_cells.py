@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fbetacut.core.features.cells import read_ordinary_cells
+from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.feature import Feature
+from fbetacut.errors import InputError
+
+GAPS = [None, np.nan, pd.NA, "", "n/a"]
+NUMBERS = [0, 1, -7, 2**60 + 1, 0.1, np.float32(0.1), np.inf, True, "12", "1.234", "-0.5", "1,5"]
+CELLS = {
+    "amount": [*NUMBERS, "12%", "many", -999, "-999"],
+    "price": NUMBERS,
+    "plan": ["basic", " Basic", "01234", 1234, 1234.0, "new", True],
+    "member": [True, False, 0, 1.0, 2, "yes", "1"],
+    "day": ["2024-03-01", pd.Timestamp("2024-03-02")],
+}
+
+
+def contract(notation, missing):
+    return FeatureContract(
+        (
+            Feature("amount", "number", missing=missing),
+            Feature("price", "number", notation=notation),
+            Feature("plan", "category", categories=("01234", "basic", "true")),
+            Feature("member", "boolean"),
+            Feature("day", "datetime", parts=("month",)),
+        )
+    )
+
+
+def encoded(contract, frame):
+    try:
+        return contract.encode(frame)[0]
+    except InputError as error:
+        return str(error)
+
+
+@settings(max_examples=60)
+@given(
+    st.builds(contract, st.sampled_from([None, False, True]), st.sampled_from([(), ("-999",)])),
+    st.fixed_dictionaries({name: st.sampled_from(cells + GAPS) for name, cells in CELLS.items()}),
+    st.sampled_from([None, object, "category"]),
+)
+def test_a_row_alone_reads_as_it_does_beside_its_copy(contract, cells, dtype):
+    twice = pd.DataFrame({name: pd.Series([cell] * 2, dtype=dtype) for name, cell in cells.items()})
+    np.testing.assert_equal(encoded(contract, twice.iloc[:1]), encoded(contract, twice))
+
+
+def test_one_odd_cell_leaves_its_kind_to_the_contract():
+    row = pd.DataFrame([{"amount": "1.234", "price": 2, "plan": "basic", "member": True}])
+    inputs = contract(None, ()).inputs
+    assert read_ordinary_cells(inputs, row) == {"amount": 1.234, "price": 2, "plan": 1, "member": 1}
+    assert read_ordinary_cells(inputs, row.assign(price="1,5")) == {"plan": 1, "member": 1}

@@ -1,0 +1,139 @@
+"""The flows on a real scheduler, whose workers are processes in a folder of their own."""
+
+import datetime as dt
+import json
+import os
+import signal
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, chdir
+
+import pytest
+from distributed import Client
+from prefect.blocks.system import Secret
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.filters import TaskRunFilter
+
+from fbetacut.errors import InputError, ServiceError
+from fbetacut.flows.score import score
+from fbetacut.flows.train import train
+from fbetacut.runtime.servers.processes import Child, claim_port
+from tests.commands import eventually
+from tests.pools import GROUP_ROWS, ROWS, finished_parts
+from tests.reading import write
+from tests.tables import save
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+class Dask:
+    """No nanny replaces a worker, and a worker is told neither of Prefect nor of any key."""
+
+    def __init__(self, folder, held):
+        self.folder, self.held, port = folder, held, claim_port()
+        self.address = f"tcp://127.0.0.1:{port}"
+        self._start("scheduler", "--port", str(port))
+        self.client = held.enter_context(Client(self.address, timeout=120, set_as_default=False))
+
+    def with_two_workers(self):
+        for _ in range(2 - len(self.client.nthreads())):
+            self._start("worker", self.address, "--nthreads", "1", "--no-nanny")
+        self.client.wait_for_workers(2, timeout=120)
+        return self
+
+    def _start(self, role, *options):
+        hidden = ("PREFECT_API", "AWS_ACCESS", "AWS_SECRET", "FBETACUT_")
+        env = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
+        command = [sys.executable, "-m", "dask", role, *options, *LOOPBACK]
+        with chdir(self.folder):
+            self.held.enter_context(Child(role, command, env, self.folder / "log", grace=1))
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, prefect_server, seaweedfs):
+    with ExitStack() as held:
+        patch = held.enter_context(pytest.MonkeyPatch.context())
+        patch.setenv("AWS_ENDPOINT_URL", seaweedfs.endpoint)
+        yield Dask(tmp_path_factory.mktemp("dask"), held)
+
+
+@pytest.fixture
+def dask(cluster):
+    return cluster.with_two_workers()
+
+
+def test_workers_give_the_local_threshold(pooled, dask, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    job = {"scheduler": dask.address, "partition_rows": 8000, "work_folder": "work"}
+    result = train(**pooled.training, pool=os.path.relpath(pooled.file), model=model, **job)
+    assert result.threshold == pytest.approx(pooled.threshold, abs=1e-12)
+    assert result.metrics["pool_flagged"] == pooled.scores["flag"].sum()
+    reads = "__import__('fbetacut.partitions.shared_model').partitions.shared_model._read.cache_info()[1]"
+    assert list(dask.client.run(eval, reads, {}).values()) == [1, 1]
+
+
+def test_workers_read_and_write_in_an_object_store(pooled, dask, s3, model, tmp_path):
+    Secret(value={"key": s3.key, "secret": s3.secret}).save(model)
+    s3.client.put_file(pooled.file, file := f"s3://tests/{model}/pool.parquet")
+    job = {"work_folder": f"s3://tests/{model}/work", "storage": {"secret": model}}
+    out = str(tmp_path / "out.parquet")
+    score(
+        file=file, out=out, model=pooled.model, scheduler=dask.address, partition_rows=20_000, **job
+    )
+    pooled.assert_scored(out)
+    assert s3.client.du(job["work_folder"]) == 0
+
+
+def test_a_workers_refusal_reaches_the_user_as_it_does_locally(pooled, dask, tmp_path):
+    file = save(pooled.rows[:9].assign(visits="many"), tmp_path / "rows.csv")
+    with pytest.raises(InputError, match=r"'visits' must hold a number: line 2 \('many'\)"):
+        score(file=file, out=str(tmp_path / "o.csv"), model=pooled.model, scheduler=dask.address)
+
+
+def test_standing_workers_report_to_each_commands_own_server(pooled, dask, fbetacut, tmp_path):
+    def completed_partitions():
+        named = TaskRunFilter(name={"like_": "partition-"}, start_time={"after_": since})
+        with get_client(sync_client=True) as client:
+            runs = client.read_task_runs(task_run_filter=named)
+        return sum(run.state.is_completed() for run in runs)
+
+    job = {"model": pooled.model, "scheduler": dask.address, "partition_rows": ROWS // 4}
+    since = dt.datetime.now(dt.UTC)
+    score(**job, file=pooled.file, out=str(tmp_path / "o.parquet"))
+    eventually(lambda: completed_partitions() == 4, 60)
+    # The command starts a server of its own, on the same database.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_API")}
+    config = write(tmp_path / "job.yaml", json.dumps(job))
+    fbetacut("score", pooled.file, "--out", "o.parquet", "--config", config, env=env)
+    assert completed_partitions() == 8
+
+
+def test_a_worker_killed_in_mid_run_loses_and_doubles_no_row(pooled, dask, tmp_path):
+    victim, work, out = (
+        min(dask.client.run(os.getpid).values()),
+        tmp_path / "w",
+        tmp_path / "o.parquet",
+    )
+
+    def kill_in_mid_run():
+        eventually(lambda: finished_parts(work) >= 4, 60, pause=0.005)
+        os.kill(victim, signal.SIGKILL)
+        return finished_parts(work)
+
+    job = {"scheduler": dask.address, "partition_rows": GROUP_ROWS, "work_folder": str(work)}
+    with ThreadPoolExecutor(1) as thread:
+        killing = thread.submit(kill_in_mid_run)
+        result = score(file=pooled.file, out=str(out), model=pooled.model, **job)
+    assert killing.result() < ROWS / GROUP_ROWS
+    assert len(dask.client.nthreads()) == 1
+    assert (result.rows, result.flagged) == (ROWS, pooled.scores["flag"].sum())
+    pooled.assert_scored(out)
+
+
+def test_an_unreachable_scheduler_is_named_within_seconds(pooled, tmp_path):
+    address, start = f"tcp://127.0.0.1:{claim_port()}", time.monotonic()
+    with pytest.raises(ServiceError, match=f"scheduler at {address} cannot be reached"):
+        score(file=pooled.file, out=str(tmp_path / "o.csv"), model=pooled.model, scheduler=address)
+    assert time.monotonic() - start < 25  # Dask's own wait is 30 s
+    assert list(tmp_path.iterdir()) == []
