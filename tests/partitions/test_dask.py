@@ -69,7 +69,7 @@ def test_workers_give_the_local_threshold(pooled, dask, model, tmp_path, monkeyp
     result = train(**pooled.training, pool=os.path.relpath(pooled.file), model=model, **job)
     assert result.threshold == pytest.approx(pooled.threshold, abs=1e-12)
     assert result.metrics["pool_flagged"] == pooled.scores["flag"].sum()
-    reads = "__import__('fbetacut.partitions.shared_model').partitions.shared_model._read.cache_info()[1]"
+    reads = "__import__('sys').modules['fbetacut.partitions.shared_model']._read.cache_info()[1]"
     assert list(dask.client.run(eval, reads, {}).values()) == [1, 1]
 
 
