@@ -24,7 +24,7 @@ def test_no_public_name_flag_setting_or_key_has_gone():
     assert set((HERE / "surface.txt").read_text().splitlines()) - set(surface()) == set()
 
 
-@pytest.fixture(params=sorted(HERE.glob("*.tar.xz")), ids=lambda path: path.name)
+@pytest.fixture(params=sorted(HERE.glob("format-*.tar.xz")), ids=lambda path: path.name)
 def stored(request, tmp_path):
     with tarfile.open(request.param) as archive:
         archive.extractall(tmp_path)
