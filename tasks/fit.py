@@ -17,6 +17,7 @@ from fbetacut.core.threshold import cut
 from fbetacut.core.threshold.cut import Cut
 from fbetacut.core.threshold.team import Limits
 from fbetacut.partitions.checkpoint import KeptLearner
+from fbetacut.partitions.pool import StoredScores
 from fbetacut.partitions.workspace import Workspace
 from fbetacut.registry.audited_misses import audited_misses
 from fbetacut.registry.version_data import VersionData
@@ -25,7 +26,6 @@ from fbetacut.reports.wording import METHODS
 from fbetacut.runtime.step import io_step, say, step
 from fbetacut.schemas.settings.flows import RecipeSettings, TrainSettings
 from fbetacut.schemas.tables.training import TrainingData
-from fbetacut.tasks.pool import StoredScores
 
 
 @step

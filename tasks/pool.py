@@ -1,25 +1,16 @@
 """The pool of a run and its check. Its rows and their scores stay in partitions."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial, reduce
-from operator import add
 
-import numpy as np
-
-from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import Finding, raise_on_errors
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.gate.training_rows import TrainingRows
-from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.probability.eta import Eta, FittedEta
-from fbetacut.core.probability.scores import T
-from fbetacut.core.sample import Features
 from fbetacut.core.screening.views import training_views
 from fbetacut.core.threshold.cut import Cut
 from fbetacut.errors import InputError
-from fbetacut.partitions.pool import PoolWork, measure_pieces
+from fbetacut.partitions.pool import PoolWork, StoredScores
 from fbetacut.partitions.shared_model import SharedModel
 from fbetacut.partitions.source import Source
 from fbetacut.registry.version_data import VersionData
@@ -30,8 +21,6 @@ from fbetacut.schemas.settings.flows import DataSettings, RethresholdSettings, T
 from fbetacut.schemas.tables.pool import check_drift, check_size, pool_findings
 from fbetacut.schemas.tables.tally import Tally
 from fbetacut.schemas.tables.training import TrainingData
-
-_PIECES_A_CALL = 16
 
 
 @dataclass(frozen=True)
@@ -47,33 +36,6 @@ class StoredPool:
         return pool_findings(tally, self.source.name, self.weight, self.source.rows)
 
 
-@dataclass(frozen=True)
-class StoredScores:
-    """The `Scores` of a stored pool."""
-
-    tally: Tally
-    findings: list[Finding]
-    workers: Workers
-
-    def __len__(self) -> int:
-        return self.tally.rows
-
-    def total(self, measure: Callable[[Floats, Floats], T]) -> T:
-        if not len(self):
-            return measure(np.empty(0), np.empty(0))
-        files, mean_weight = self.tally.pieces["scores"].files, self.tally.weight / len(self)
-        calls = [files[at : at + _PIECES_A_CALL] for at in range(0, len(files), _PIECES_A_CALL)]
-        work = partial(measure_pieces, measure, self.workers.workspace, mean_weight)
-        return reduce(add, self.workers.map(work, calls))
-
-    def subsample(self, eta: Eta) -> Subsample:
-        """With log-odds in place of scores."""
-        return self.tally.subsample or Subsample.unscored(Features.empty(eta.contract), np.empty(0))
-
-    def profile(self, eta: Eta) -> Profile:
-        return Profile.of(self.subsample(eta).calibrated(eta.calibrator), eta.contract)
-
-
 @step
 def score_pool(eta: Eta, pool: StoredPool, settings: DataSettings) -> StoredScores:
     say(f"Scoring {pool.source.rows:,} pool rows")
@@ -81,7 +43,7 @@ def score_pool(eta: Eta, pool: StoredPool, settings: DataSettings) -> StoredScor
     job = PoolWork(pool.weight, SharedModel.of(eta, pool.workers.workspace))
     tally = pool.workers.run(job, pool.source, contract, "Scoring the pool")
     raise_on_errors(findings := pool.findings(tally))
-    return StoredScores(tally, findings, pool.workers)
+    return StoredScores(tally, findings, pool.workers.workspace, pool.workers.map)
 
 
 @dataclass(frozen=True)

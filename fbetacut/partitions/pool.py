@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
 import pandas as pd
 
 from fbetacut.core.base.arrays import Floats
-from fbetacut.core.base.findings import has_errors
+from fbetacut.core.base.findings import Finding, has_errors
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.monitoring.profile import Profile, Subsample
+from fbetacut.core.probability.eta import Eta
 from fbetacut.core.probability.scores import T
 from fbetacut.core.sample import Features
 from fbetacut.partitions.shared_model import SharedModel
-from fbetacut.partitions.work import Chunk, PartitionWork
+from fbetacut.partitions.work import Chunk, Mapper, PartitionWork
 from fbetacut.partitions.workspace import Workspace
 from fbetacut.schemas.tables.pool import check_pool_rows
 from fbetacut.schemas.tables.tally import Tally
+
+_PIECES_A_CALL = 16
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,34 @@ class PoolWork(PartitionWork):
         pieces = chunk.keep("scores", kept if self.weight is None else kept.assign(weight=weights))
         subsample = chunk.subsample(features, log_odds, weights)
         return tally + Tally(pieces=pieces, subsample=subsample), checked.onward
+
+
+@dataclass(frozen=True)
+class StoredScores:
+    """The `Scores` of a stored pool."""
+
+    tally: Tally
+    findings: list[Finding]
+    workspace: Workspace
+    mapper: Mapper
+
+    def __len__(self) -> int:
+        return self.tally.rows
+
+    def total(self, measure: Callable[[Floats, Floats], T]) -> T:
+        if not len(self):
+            return measure(np.empty(0), np.empty(0))
+        files, mean_weight = self.tally.pieces["scores"].files, self.tally.weight / len(self)
+        calls = [files[at : at + _PIECES_A_CALL] for at in range(0, len(files), _PIECES_A_CALL)]
+        work = partial(measure_pieces, measure, self.workspace, mean_weight)
+        return reduce(add, self.mapper(work, calls))
+
+    def subsample(self, eta: Eta) -> Subsample:
+        """With log-odds in place of scores."""
+        return self.tally.subsample or Subsample.unscored(Features.empty(eta.contract), np.empty(0))
+
+    def profile(self, eta: Eta) -> Profile:
+        return Profile.of(self.subsample(eta).calibrated(eta.calibrator), eta.contract)
 
 
 def measure_pieces(

@@ -5,7 +5,7 @@ It is then parsed once however many passes follow, and all of them see the same 
 
 import json
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 
 import numpy as np
@@ -16,10 +16,9 @@ from fbetacut.io.storage.files import Files, InDelta
 from fbetacut.io.tables.stream import TableStream
 from fbetacut.partitions.delta_groups import slice_delta
 from fbetacut.partitions.row_groups import digest_partition, slice_parquet
-from fbetacut.partitions.source import CHUNK_BYTES, Partition, Slice, Source
+from fbetacut.partitions.source import CHUNK_BYTES, Slice, Source
+from fbetacut.partitions.work import Mapper
 from fbetacut.partitions.workspace import Workspace, pack_rows
-
-Mapper = Callable[[Callable[[Partition], bytes], Sequence[Partition]], Iterable[bytes]]
 
 _MOST_NOTES = 50
 

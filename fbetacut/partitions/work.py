@@ -2,7 +2,9 @@
 
 import io
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,6 +20,17 @@ from fbetacut.core.sample import Features
 from fbetacut.partitions.source import Partition, Source
 from fbetacut.partitions.workspace import Workspace, pack_rows, short_hash
 from fbetacut.schemas.tables.tally import Pieces, Tally
+
+Item = TypeVar("Item")
+Made = TypeVar("Made")
+
+
+class Mapper(Protocol):
+    """Like `map`, on whatever threads or machines the run has. Results come in order."""
+
+    def __call__(
+        self, function: Callable[[Item], Made], items: Sequence[Item], /
+    ) -> Iterable[Made]: ...
 
 
 @dataclass(frozen=True)
