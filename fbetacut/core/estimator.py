@@ -67,6 +67,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
     n_jobs : int, default=None
         Threads; None uses one for small tables and every core for large ones.
     random_state : int, RandomState or None, default=None
+        The same data and seed give the same model.
 
     Attributes
     ----------
@@ -180,6 +181,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         return np.column_stack(columns)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The positive class where its probability is above ``threshold_``, else the other."""
         flags = self._decide(X)["flag"].to_numpy()
         return self.classes_[np.where(flags, self._positive, 1 - self._positive)]
 

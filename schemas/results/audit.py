@@ -8,27 +8,38 @@ from fbetacut.core.audit.review import Miss, Review
 
 
 class AuditResult(BaseModel):
-    """Each entry of the lists has the fields of `Outcome`, and its period, version or segment.
-
-    `not_judged` gives the reason for each figure that the latest labeled period cannot tell.
-    """
-
     model: str
+    """The registered model's name."""
     beta: float
+    """How many times more recall matters than precision."""
     alarm: bool
+    """Whether a figure missed its forecast by more than chance and the tolerance allow."""
     verdict: str
+    """The outcome in sentences."""
     not_judged: dict[str, str]
+    """For each figure that the latest labeled period cannot tell, the reason."""
     weighted: bool
+    """Whether rows count by the model's weight column."""
     misses: list[Miss]
+    """The figures that raised the alarm."""
     retraining: str | None
+    """The id of the Prefect run that the alarm started."""
     overall: dict[str, Any]
+    """The audit's figures over all periods."""
     periods: list[dict[str, Any]]
+    """The same figures for each `period`."""
     versions: list[dict[str, Any]]
+    """The same figures for each `version`."""
     segments: list[dict[str, Any]]
+    """The same figures for each `segment`."""
     warnings: list[str]
+    """What the run warned of."""
     run_id: str
+    """The id of the MLflow run."""
     run_url: str
+    """The run's page in MLflow."""
     report: str
+    """Where the HTML report lies."""
 
     @classmethod
     def of(cls, review: Review, **others: Any) -> Self:

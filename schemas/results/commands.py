@@ -11,116 +11,189 @@ class RunResult(BaseModel):
     """The outcome of `train` or `rethreshold`."""
 
     model: str
+    """The registered model's name."""
     version: int
+    """The version that the run registered, or the earlier one that it would have repeated."""
     promoted: bool
+    """Whether this run made the version the champion."""
     refused: bool
+    """Whether the version was kept from going live."""
     verdict: str
+    """The gate's verdict in one word, or `unchanged` if nothing was registered."""
     reason: str
+    """The verdict in sentences, with its figures."""
     threshold: float
+    """A row is flagged when its score is above this. It is θ̂, unless a limit moved it."""
     expected_fscore: float
+    """The F-score to expect on the pool, found without the pool's labels."""
     fscore: float | None
+    """The F-score on held-out rows. Null after `rethreshold`, or if the labels cannot tell it."""
     evaluation: str | None
+    """How rows were held out: `test`, `out_of_fold`, `forward_in_time` or `whole_groups`."""
     not_measured: str | None = None
+    """Why the labels cannot tell `fscore`."""
     metrics: dict[str, float]
+    """The run's MLflow metrics, by name."""
     warnings: list[str]
+    """What the run warned of."""
     run_id: str
+    """The id of the MLflow run."""
     run_url: str
+    """The run's page in MLflow."""
     runs_url: str
+    """MLflow's table of all the model's runs."""
     report: str
+    """Where the HTML report lies."""
     tracking_uri: str
+    """The MLflow store, without any password."""
     model_uri: str
+    """The version's address for `mlflow.pyfunc.load_model`."""
 
 
 class ChampionResult(BaseModel):
     """The outcome of `promote`, `rollback` or `unpin`."""
 
     model: str
+    """The registered model's name."""
     champion: int | None
+    """The version that is live now."""
     previous: int | None
+    """The version that was live before the command."""
     pinned: bool
+    """Whether a pin keeps new versions from going live."""
     threshold: float | None
+    """The champion's threshold."""
 
 
 class VersionStatus(BaseModel):
     version: int
+    """Its number."""
     state: State
+    """What has become of it."""
     reason: str | None
+    """Why it is in that state."""
     created: dt.datetime
+    """When it was registered."""
     run_id: str
+    """The id of the MLflow run."""
     flow: str | None
+    """The flow that made it."""
     threshold: float | None
+    """Its threshold."""
     beta: float | None
+    """How many times more recall matters than precision."""
     expected_fscore: float | None
+    """The F-score that it expected on its pool."""
     fscore: float | None
+    """Its F-score on held-out rows."""
 
 
 class StatusResult(BaseModel):
     model: str
+    """The registered model's name."""
     champion: int | None
+    """The version that is live."""
     pinned: bool
+    """Whether a pin keeps new versions from going live."""
     versions: list[VersionStatus]
+    """Every version of the model."""
     history: list[Change]
+    """Every verdict and every change of champion, oldest first."""
     other_models: list[str]
+    """The registry's other models, if this one has no version."""
 
 
 class ScoreResult(BaseModel):
-    """A `trial` is of a version that is not live. It is not recorded, and spends no budget."""
-
     model: str
+    """The registered model's name."""
     version: int
+    """The version that scored the rows."""
     trial: bool
+    """Whether that version is not live. A trial is not recorded, and spends no alerts."""
     threshold: float
+    """That version's threshold."""
     rows: int
+    """The rows that were scored."""
     flagged: int
+    """The rows with flag 1."""
     rejected: int
+    """The unreadable rows that were set aside."""
     resumed: int
+    """The rows whose scores were kept from an interrupted run."""
     recorded: int
+    """The rows that this run added to the decision record."""
     unseen: dict[str, int]
+    """For each column, the rows with a category that training never saw."""
     out: str
+    """Where the scores were written."""
     rejects: str | None
+    """Where the rejected rows were written."""
     warnings: list[str]
+    """What the run warned of."""
 
 
 class Reason(BaseModel):
-    """`contribution` is in log-odds, against a typical training row."""
-
     feature: str
+    """The column's name."""
     value: float | str | None
+    """The row's value in it."""
     contribution: float
+    """What it adds to the log-odds, against a typical training row."""
 
 
 class ExplainedDecision(BaseModel):
-    """`replayed` says that the version gives the same score again, from the recorded inputs."""
-
     time: dt.datetime
+    """When the scoring run was due."""
     version: int
+    """The version that decided."""
     score: float
+    """The row's score."""
     threshold: float
+    """That version's threshold."""
     flag: int
+    """1 if the row was flagged, else 0."""
     source: str
+    """The table that held the row."""
     run_id: str
+    """The id of the MLflow run."""
     inputs: dict[str, float | str | None]
+    """The row's features as the model read them."""
     reasons: list[Reason] = []
+    """The columns that moved the score most."""
     replayed: bool = False
+    """Whether the version gives the same score again, from the recorded inputs."""
     replayed_score: float | None = None
+    """The score that it gives now."""
     note: str | None
+    """A remark, such as that the day's alert budget was spent."""
 
 
 class ExplainResult(BaseModel):
     model: str
+    """The registered model's name."""
     id: str
+    """The id that was asked for."""
     decisions: list[ExplainedDecision]
+    """Every recorded decision on it."""
 
 
 class ValidationResult(BaseModel):
     rows: int
+    """All rows of the labeled table, those with a blank label included."""
     positives: int
+    """The rows with the positive label."""
     unlabeled: int
+    """The rows with a blank label."""
     positive: str
+    """The label that will be flagged."""
     columns: dict[str, str]
+    """For each column: `number`, `category`, `boolean`, `datetime` or `ignored`."""
     warnings: list[str]
+    """What was guessed, left out or found suspect."""
 
 
 class InitResult(BaseModel):
     job: str
+    """The job file that was written."""
     settings: dict[str, str]
+    """The settings that it states."""

@@ -22,20 +22,26 @@ _STATES: dict[Action, State] = {
 
 
 class Change(BaseModel, frozen=True):
-    """What happened to `version`. `champion` and `pinned` are the state that it left.
-
-    "hold" is a version that passed while a pin held, and "find" an alias that somebody else moved.
-    """
+    """One verdict, or one change of champion."""
 
     format: int = HISTORY_FORMAT
+    """The version of the history's stored format."""
     sequence: int
+    """The change's place in the history."""
     time: dt.datetime
+    """When it happened."""
     action: Action
+    """`hold`: the version passed while a pin held. `find`: somebody else moved the alias."""
     version: int
+    """The version that it happened to."""
     champion: int | None
+    """The version that was live afterwards."""
     pinned: bool
+    """Whether a pin held afterwards."""
     reason: str
+    """The gate's reason, or the one that the user gave."""
     done: bool = True
+    """False while the change is still being applied."""
 
 
 @dataclass(frozen=True)

@@ -9,21 +9,32 @@ from fbetacut.core.theory.answers import Answers, Estimate, Rate
 
 
 class CellResult(BaseModel):
-    """JSON has no infinity, so an infinite margin is the text "inf"."""
-
     margin: float | Literal["inf"]
+    """α. JSON has no infinity, so a gap is the text `inf`."""
     smoothness: float
+    """s."""
     dimension: int
+    """d."""
     shape: str
+    """The distribution: `crossing`, `touching`, `gap` or `bumps`."""
     slope: float | None
+    """The measured slope of the excess against n, on log-log axes."""
     slope_interval: tuple[float, float] | None
+    """Its 90% interval."""
     theory: float | None
+    """The slope that the paper predicts. Null for an infinite margin."""
     earlier_bound: float | None
+    """The slope of the bound of Yan et al., where the paper improves on it."""
     agrees: bool | None
+    """Whether `slope` is close to `theory`."""
     labels: list[int]
+    """The numbers of labels n."""
     excess: list[float]
+    """The mean excess at each n."""
     local_slopes: list[float | None]
+    """The slope from each n to the next."""
     bisection_slope: float | None
+    """The slope with a rough θ̂, from a bisection that stops early."""
 
     @classmethod
     def of(cls, rate: Rate) -> Self:
@@ -47,12 +58,18 @@ class CellResult(BaseModel):
 
 class StudyResult(BaseModel):
     cells: list[CellResult]
+    """The local polynomial's result on each distribution."""
     metrics: dict[str, float]
+    """The run's MLflow metrics, by name."""
     answers: Answers = Field(exclude=True)
     run_id: str
+    """The id of the MLflow run."""
     run_url: str
+    """The run's page in MLflow."""
     report: str
+    """Where the HTML report lies."""
     tracking_uri: str
+    """The MLflow store, without any password."""
 
 
 def _value(estimate: Estimate | None) -> float | None:

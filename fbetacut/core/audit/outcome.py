@@ -30,39 +30,52 @@ _MOST_DOUBT = 0.02
 
 @dataclass(frozen=True)
 class Outcome:
-    """Each id counts once, by its latest mature decision. None is undefined, or in `unknown`.
-
-    `waiting` rows are too young to judge. The coverages are the shares of mature rows that have a
-    label. The intervals are at 90%, for what the labels at hand should show, and `fscore_sd` is
-    the spread behind F's. `mean_score` against `positive_rate` is the calibration.
-
-    `unknown` gives the reason for each figure that the labels cannot tell, and `bounds` its range
-    where few are missing. `top_precision` is that of the `top_flags` highest flags, where only
-    those have labels.
-    """
+    """Each id counts once, by its latest mature decision. None is undefined, or in `unknown`."""
 
     rows: int
+    """The ids that were scored."""
     flagged: int
+    """Those that were flagged."""
     waiting: int
+    """Those that are too young to judge."""
     labeled: int
+    """Those that have a label."""
     positives: int
+    """Those whose label is positive."""
     flagged_coverage: float | None
+    """The share of the mature flagged rows that have a label."""
     unflagged_coverage: float | None
+    """The share of the other mature rows that have one."""
     expected_fscore: float | None
+    """The F-score that the scores promised."""
     expected_precision: float | None
+    """The precision that they promised."""
     expected_recall: float | None
+    """The recall that they promised."""
     fscore: float | None
+    """The F-score that the labels show."""
     precision: float | None
+    """The precision that they show."""
     recall: float | None
+    """The recall that they show."""
     mean_score: float
+    """The mean score. Calibrated scores put it close to `positive_rate`."""
     positive_rate: float | None
+    """The share of positives that the labels show."""
     intervals: dict[str, Interval]
+    """For each figure, the 90% interval of what the labels at hand should show."""
     fscore_sd: float | None
+    """The standard deviation behind the F-score's interval."""
     unknown: dict[str, str]
+    """For each figure that the labels cannot tell, the reason."""
     bounds: dict[str, Interval]
+    """The least and the most that such a figure can be, where few labels are missing."""
     top_flags: int
+    """How many of the highest flags have labels, where only those do."""
     expected_top_precision: float | None
+    """The precision that their scores promised."""
     top_precision: float | None
+    """The precision that their labels show."""
 
 
 @dataclass(frozen=True)

@@ -19,19 +19,24 @@ _MOST_SEGMENTS = 30
 
 @dataclass(frozen=True)
 class Miss:
-    """A figure that lies outside `low` to `high`, which is all that chance explains.
-
-    With `is_bound`, labels are missing, and `realised` is the nearest that they could bring it.
-    """
+    """A figure that lies outside all that chance explains."""
 
     figure: str
+    """Its name, such as `precision`."""
     realised: float
+    """What the labels show."""
     expected: float
+    """What the scores promised."""
     low: float
+    """The least that chance explains."""
     high: float
+    """The most that chance explains."""
     first_period: str
+    """The first period that was looked at."""
     last_period: str
+    """The last one."""
     is_bound: bool = False
+    """Whether labels are missing, so that `realised` is the nearest that they could bring it."""
 
 
 @dataclass(frozen=True)

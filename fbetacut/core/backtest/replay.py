@@ -23,20 +23,26 @@ from fbetacut.errors import InputError
 
 @dataclass(frozen=True)
 class PolicyResult:
-    """One policy in one period. With no model it flags everyone, and has no threshold.
-
-    The figures are None in a period without a labeled positive, where no policy can score.
-    """
+    """One policy in one period."""
 
     period: str
+    """The period's name."""
     rows: int
+    """Its rows."""
     flagged: int
+    """The rows that the policy flagged."""
     threshold: float | None
+    """Null if the policy has no model yet, and so flags everyone."""
     fscore: float | None
+    """Null in a period without a labeled positive, as are the next two."""
     precision: float | None
+    """The share of the flags that were right."""
     recall: float | None
+    """The share of the positives that were flagged."""
     expected_fscore: float | None
+    """The F-score that the policy expected."""
     verdict: str | None = None
+    """What became of the period's retraining."""
 
 
 class Replay:

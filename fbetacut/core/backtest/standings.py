@@ -16,15 +16,22 @@ _WORTH_IT = 0.005
 
 @dataclass(frozen=True)
 class Standing:
-    """Means over the periods. `gain` is over the default, with a 90% interval."""
+    """One policy over all periods."""
 
     fscore: float
+    """Its mean F-score over the periods that have a positive."""
     gain: float
+    """That mean less the default policy's."""
     gain_interval: Interval | None
+    """The gain's 90% interval, paired by period."""
     is_clearly_better: bool
+    """Whether the gain is beyond chance, and large enough to act on."""
     flagged: float
+    """The mean number of flags in a period."""
     forecast_error: float | None
+    """The mean distance between its expected and its realised F-score."""
     periods: list[PolicyResult]
+    """How it did in each period."""
 
 
 def compare_policies(steps: Sequence[Mapping[str, PolicyResult]]) -> dict[str, Standing]:

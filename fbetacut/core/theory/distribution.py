@@ -34,6 +34,7 @@ class Distribution(ABC):
 
     @cached_property
     def best_fscore(self) -> float:
+        """F(g*), which is (1 + β²) θ*."""
         return (1 + self.beta**2) * self.threshold
 
     def eta(self, X: ArrayLike) -> Floats:
@@ -48,11 +49,13 @@ class Distribution(ABC):
         return self.eta(X) > self.threshold
 
     def sample(self, rows: int, random_state: Seed = None) -> tuple[Floats, Flags]:
+        """Draw X and its labels."""
         random = np.random.default_rng(random_state)
         points = self.sample_unlabeled(rows, random)
         return points, random.random(rows) < self._eta(points)
 
     def sample_unlabeled(self, rows: int, random_state: Seed = None) -> Floats:
+        """Draw X alone, as for a pool."""
         return self._place(np.random.default_rng(random_state).random((self.dimension, rows)).T)
 
     def quadrature(self, rows: int, random_state: Seed = None) -> Floats:

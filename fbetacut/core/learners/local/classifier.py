@@ -36,7 +36,9 @@ class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     bandwidth_ : float
+        The bandwidth that was chosen.
     degree_ : int
+        The degree that was used.
     """
 
     def __init__(
