@@ -19,7 +19,7 @@ from fbetacut.core.gate.comparison import compare
 from fbetacut.core.gate.contest import Contest
 from fbetacut.core.gate.verdict import Policy, WhenUnsure, decide
 from fbetacut.core.probability.calibration import fit_sigmoid
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Features, Labels, Rows, Sample
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.core.threshold.solver import optimal_threshold
 from fbetacut.schemas.settings.guards import Gate
@@ -55,7 +55,7 @@ class Population:
 
 def promoted(ours: Flags, theirs: Flags, labels: Flags) -> list[bool]:
     """Under each policy, for a candidate that has newer labels."""
-    sample = Sample(Features(pd.DataFrame(), FeatureContract(())), labels, np.ones(len(labels)))
+    sample = Sample(Rows(Features(pd.DataFrame(), FeatureContract(()))), Labels.of(labels))
     contest = Contest("test", compare(ours, theirs, sample, np.arange(len(labels)), 1))
     policies = (Policy(**Gate(when_unsure=name).model_dump()) for name in POLICIES)
     return [decide(contest, 1, policy, 1).passed for policy in policies]

@@ -131,7 +131,7 @@ def _as_rival(version: Version, trained: Trained) -> Champion:
             scores = score_pool.fn(eta, data.pool, settings)
             threshold = solve_again.fn(eta, scores, trained.cut.beta, trained.cut.limits).threshold
     # Its own scores would beat any honest model's.
-    read = replace(data.sample, features=data.sample.features.under(eta.contract))
+    read = data.sample.under(eta.contract)
     dropped = eta.contract.inputs.keys() - data.sample.features.contract.inputs.keys()
     found = find_leaks(read, None, eta.contract.inputs.keys() - dropped)
     leaks = [leak.column for leak in found]  # that it was dropped is the proof

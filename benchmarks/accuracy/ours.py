@@ -16,7 +16,7 @@ from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.probability.eta import FittedEta, fit_eta
 from fbetacut.core.probability.shift import Shift
 from fbetacut.core.procedure import FittedToPool, fit_to_pool
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Features, Labels, Rows, Sample
 from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.screen import Screened, screen
 from fbetacut.core.screening.selection import refuse_if_by_label
@@ -33,7 +33,7 @@ def fit(cell: Cell, times: np.ndarray | None = None) -> tuple[FittedEta, Screene
 def screen_cell(cell: Cell, times: np.ndarray | None = None) -> Screened:
     """As a run with default settings does."""
     features = Features(cell.X, infer_contract(cell.X)[0])
-    sample = Sample(features, cell.y == 1, np.ones(len(cell.y)), None, times)
+    sample = Sample(Rows(features, times=times), Labels.of(cell.y == 1))
     pool = Subsample.unscored(Features(cell.pool, features.contract), np.ones(len(cell.pool)))
     refuse_if_by_label((screened := screen(sample, pool, Known())).mismatch)
     return screened

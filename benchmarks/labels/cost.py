@@ -13,15 +13,15 @@ from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.learners.blend import BlendLearner
 from fbetacut.core.probability.eta import correct_shift, fit_eta
 from fbetacut.core.probability.shift import Shift
-from fbetacut.core.sample import Features, Pool, Sample
+from fbetacut.core.sample import Features, Labels, Pool, Rows, Sample
 from fbetacut.core.threshold.cut import solve_cut
 
 
 def unchecked(cell: Cell, times: np.ndarray | None) -> tuple[float, float]:
     """The estimator's fit with no check, and no allowance for drift."""
     features = Features(cell.X, infer_contract(cell.X)[0])
-    sample = Sample(features, cell.y == 1, np.ones(len(cell.y)), None, times)
-    pool = Pool(Features(cell.pool, features.contract), np.ones(len(cell.pool)))
+    sample = Sample(Rows(features, times=times), Labels.of(cell.y == 1))
+    pool = Pool(Rows(Features(cell.pool, features.contract)), np.ones(len(cell.pool)))
     fitted = correct_shift(fit_eta(sample, BlendLearner(1), cell.split), Shift(), pool)
     return solve_cut(fitted.eta, pool, 1.0, cell.split, fitted.out_of_fold).forecast.fscore_interval
 

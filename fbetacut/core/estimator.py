@@ -30,7 +30,7 @@ from fbetacut.core.learners.custom import CustomLearner, reads_raw_columns
 from fbetacut.core.probability.eta import fit_eta
 from fbetacut.core.probability.shift import CalibrateOn, Shift
 from fbetacut.core.procedure import fit_to_pool
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Features, Labels, Rows, Sample
 from fbetacut.core.screening.known import Known
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.core.threshold.rule import DecisionRule
@@ -142,7 +142,8 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         weights = check_weights(sample_weight, len(labels))
         if not (weights[labels].any() and weights[~labels].any()):
             raise InputError("Only one class has weight above zero; both classes are needed.")
-        sample = Sample(Features(frame, contract), labels, weights, _codes(groups), _times(times))
+        rows = Rows(Features(frame, contract), _codes(groups), _times(times))
+        sample = Sample(rows, Labels(labels, weights))
         pool, on_pool = read_frame(unlabeled, contract, "X_unlabeled")
 
         seed = self._seed()

@@ -1,4 +1,4 @@
-"""Rows as the learners see them."""
+"""Rows, their labels, and the two things made of them: a labeled sample and a pool."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from fbetacut.core.base.arrays import Flags, Floats, Indices
+from fbetacut.core.base.arrays import Flags, Floats, Indices, check_weights
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.reading import ReadTable
 
@@ -64,62 +64,139 @@ class Features:
 
 
 @dataclass(frozen=True)
-class Originals:
-    """A table before its copies were merged. `kept` is the position of each row's stand-in."""
+class Rows:
+    """What is known of some rows before anybody labels them.
+
+    `groups` are numbered from 0, and `ids` are text. Each is None where no column has that role.
+    """
 
     features: Features
+    groups: Indices | None = None
+    times: Floats | None = None
+    ids: pd.Series | None = None
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def take(self, positions: Indices) -> "Rows":
+        groups, times, ids = self.groups, self.times, self.ids
+        return Rows(
+            Features(self.features.frame.iloc[positions], self.features.contract),
+            None if groups is None else np.unique(groups[positions], return_inverse=True)[1],
+            None if times is None else times[positions],
+            None if ids is None else ids.iloc[positions],
+        )
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One for each of some rows. `values` is true for a positive, and weights have a mean of 1.
+
+    `is_selected` says that many of the rows got a label because they scored high.
+    """
+
+    values: Flags
+    weights: Floats
+    is_selected: bool = False
+
+    @classmethod
+    def of(cls, values: ArrayLike, weights: ArrayLike | None = None) -> Self:
+        """The weights may have any unit. Without them, each row counts once."""
+        flags = np.asarray(values, dtype=bool)
+        return cls(flags, check_weights(weights, len(flags)))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, positions: Indices) -> "Labels":
+        weights = self.weights[positions]
+        weights = weights / weights.mean() if weights.any() else np.ones(len(positions))
+        return replace(self, values=self.values[positions], weights=weights)
+
+
+@dataclass(frozen=True)
+class Originals:
+    """The rows before their copies were merged. `kept` is the position of each one's stand-in."""
+
+    rows: Rows
     kept: Indices
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Labeled rows. Weights have a mean of 1, and groups are numbered from 0.
+    """Rows joined with their labels, position by position."""
 
-    `is_selected` says that many of them got a label because they scored high.
-    """
-
-    features: Features
-    labels: Flags
-    weights: Floats
-    groups: Indices | None = None
-    times: Floats | None = None
-    is_selected: bool = False
+    rows: Rows
+    labeling: Labels
     originals: Originals | None = None
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return len(self.labeling)
+
+    @property
+    def features(self) -> Features:
+        return self.rows.features
+
+    @property
+    def groups(self) -> Indices | None:
+        return self.rows.groups
+
+    @property
+    def times(self) -> Floats | None:
+        return self.rows.times
+
+    @property
+    def labels(self) -> Flags:
+        return self.labeling.values
+
+    @property
+    def weights(self) -> Floats:
+        return self.labeling.weights
+
+    @property
+    def is_selected(self) -> bool:
+        return self.labeling.is_selected
 
     @property
     def runs_forward(self) -> bool:
         """Selected rows do not: only the earliest are like the pool, and no fold tests those."""
         return self.times is not None and not self.is_selected
 
-    def groups_of(self, rows: Indices) -> Indices | None:
-        return None if self.groups is None else self.groups[rows]
+    def groups_of(self, positions: Indices) -> Indices | None:
+        return None if self.groups is None else self.groups[positions]
+
+    def take(self, positions: Indices) -> "Sample":
+        return Sample(self.rows.take(positions), self.labeling.take(positions))
+
+    def weighted(self, weights: Floats) -> "Sample":
+        return replace(self, labeling=replace(self.labeling, weights=weights))
+
+    def grouped(self, groups: Indices | None) -> "Sample":
+        return replace(self, rows=replace(self.rows, groups=groups))
+
+    def under(self, contract: FeatureContract) -> "Sample":
+        """The same sample, as another model reads it."""
+        return self._with_features(self.features.under(contract))
 
     def without(self, columns: Collection[str]) -> "Sample":
         features, contract = self.features, self.features.contract.without(columns)
         matrix = features.matrix[:, features.contract.positions_of(contract)]
-        return replace(self, features=Features.encoded(features.frame, contract, matrix))
+        return self._with_features(Features.encoded(features.frame, contract, matrix))
 
-    def take(self, rows: Indices) -> "Sample":
-        weights = self.weights[rows]
-        return Sample(
-            Features(self.features.frame.iloc[rows], self.features.contract),
-            self.labels[rows],
-            weights / weights.mean() if weights.any() else np.ones(len(rows)),
-            None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
-            None if self.times is None else self.times[rows],
-            self.is_selected,
-        )
+    def _with_features(self, features: Features) -> "Sample":
+        return replace(self, rows=replace(self.rows, features=features))
 
 
 @dataclass(frozen=True)
 class Pool:
     """Unlabeled rows, with weights on the scale of one a row."""
 
-    features: Features
+    rows: Rows
     weights: Floats
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    @property
+    def features(self) -> Features:
+        return self.rows.features

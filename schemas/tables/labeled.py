@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
-from fbetacut.core.base.arrays import check_weights
 from fbetacut.core.base.findings import Finding, InvalidDataError, has_errors
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
@@ -14,7 +13,7 @@ from fbetacut.core.features.inference import Stated, infer_contract
 from fbetacut.core.features.labels import Classes
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Features, Labels, Rows, Sample
 from fbetacut.core.screening.id_columns import leave_out_row_ids
 from fbetacut.core.screening.known import Known
 from fbetacut.schemas.settings.flows import RecipeSettings
@@ -137,18 +136,18 @@ def _sample(
 ) -> Sample:
     is_labeled = ~np.isnan(labels.labels)
     frame = table.frame[is_labeled]
-    weights, groups, times = (
-        frame.get(name) for name in (settings.weight, settings.group, settings.time)
+    weights, groups, times, ids = (
+        frame.get(name) for name in (settings.weight, settings.group, settings.time, settings.id)
+    )
+    rows = Rows(
+        Features(frame, contract),
+        None if groups is None else pd.factorize(values.as_text(groups))[0],
+        None if times is None else values.as_times(times, contract.usual("datetime")),
+        None if ids is None else values.as_text(ids),
     )
     if weights is not None:
         weights = values.as_numbers(weights, contract.usual("number"))
-    return Sample(
-        Features(frame, contract),
-        labels.labels[is_labeled] == 1,
-        check_weights(weights, len(frame)),
-        None if groups is None else pd.factorize(values.as_text(groups))[0],
-        None if times is None else values.as_times(times, contract.usual("datetime")),
-    )
+    return Sample(rows, Labels.of(labels.labels[is_labeled] == 1, weights))
 
 
 def _remarks(sample: Sample) -> list[Finding]:

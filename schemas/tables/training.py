@@ -1,7 +1,7 @@
 """The checks of a training run's tables, together, so that all findings come in one report."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from fbetacut.core.base.findings import (
@@ -34,20 +34,22 @@ from fbetacut.schemas.tables.tally import Tally
 
 
 def find_overlap(
-    test: Sample, training: Sample, pool: Subsample, roles: Mapping[str, str], source: str
+    test: Sample, training: Sample, pool: Subsample, group: str | None, source: str
 ) -> list[Finding]:
     """With a time column, a group's later rows are what the model will be scored on."""
-    labeled = training.originals.features if training.originals else training.features
+    labeled = training.originals.rows if training.originals else training.rows
     is_later = (
         test.times is not None
         and training.times is not None
         and test.times.min() > training.times.max()
     )
-    for role in ["id"] if is_later else ["id", "group"]:
-        if (name := roles.get(role)) in test.features.frame:
-            ours, theirs = (values.as_text(f.frame[name]) for f in (test.features, labeled))
-            if rows := int(ours.dropna().isin(theirs).sum()):
-                return [_refusal(f"the {role} of {counted(rows, 'test row')}", source)]
+    names = {"id": (test.rows.ids, labeled.ids)}
+    if not is_later and group in test.features.frame:
+        ours, theirs = (values.as_text(rows.features.frame[group]) for rows in (test.rows, labeled))
+        names["group"] = ours, theirs
+    for role, (ours, theirs) in names.items():
+        if ours is not None and (rows := int(ours.dropna().isin(theirs).sum())):
+            return [_refusal(f"the {role} of {counted(rows, 'test row')}", source)]
     others = other_rows(test, other_rows(training, pool))
     reference = others.matrix if len(others) >= MIN_POOL else None
     if not is_later and (rows := count_copies(test.features.matrix, training, reference)):
@@ -103,11 +105,8 @@ def check_training_data(
     findings += [replace(finding, source=source) for finding in on_labels]
     subsample = subsample.under(labeled.contract, contract)
     if test is not None and inputs.test is not None:
-        test, roles = (
-            replace(test, features=test.features.under(contract)),
-            screened.roles(settings.roles),
-        )
-        findings += find_overlap(test, sample, subsample, roles, inputs.test.name)
+        test, group = test.under(contract), screened.roles(settings.roles).get("group")
+        findings += find_overlap(test, sample, subsample, group, inputs.test.name)
     raise_on_errors(findings)
     try:
         _check_splits(sample, test, pool.rows + len(labeled.unlabeled), settings)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Features, Labels, Rows, Sample
 from fbetacut.decisions.audit_trail import read_trail
 from fbetacut.decisions.explanation import explain
 from fbetacut.io.job_file import read_job
@@ -59,7 +59,7 @@ def test_a_stored_history_and_dossier_still_serve_the_gate(stored, model):
 
     saved, rows = version.load(), read(stored / "labeled.csv")
     features = Features(rows, saved.rule.eta.contract)
-    sample = Sample(features, rows["churn"].to_numpy() == 1, np.ones(len(rows)))
+    sample = Sample(Rows(features), Labels.of(rows["churn"] == 1))
     assert (
         VersionData.of(version).training_rows.recall(saved.rule.eta, sample, saved.roles).seen.all()
     )

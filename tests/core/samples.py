@@ -5,16 +5,16 @@ import pandas as pd
 from scipy.special import expit
 
 from fbetacut.core.features.inference import infer_contract
-from fbetacut.core.sample import Features, Pool, Sample
+from fbetacut.core.sample import Features, Labels, Pool, Rows, Sample
 
 
 def sample_of(frame, labels, groups=None, times=None):
     features = Features(frame, infer_contract(frame)[0])
-    return Sample(features, np.asarray(labels, dtype=bool), np.ones(len(frame)), groups, times)
+    return Sample(Rows(features, groups, times), Labels.of(labels))
 
 
 def pool_of(frame, sample):
-    return Pool(Features(frame, sample.features.contract), np.ones(len(frame)))
+    return Pool(Rows(Features(frame, sample.features.contract)), np.ones(len(frame)))
 
 
 def logistic(rows, seed, intercept=-2.0):

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fbetacut.core.base.arrays import Floats, Indices, check_weights
+from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.base.findings import counted
 from fbetacut.core.features.inference import Stated, infer_contract
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Features, Labels, Rows, Sample
 from fbetacut.errors import InputError
 
 _USUAL_PERIODS, _FEWEST_PERIODS = 20, 3
@@ -60,12 +60,12 @@ class Timeline:
         contract, _ = infer_contract(frame[self.inputs], Stated(dict.fromkeys(text, "category")))
         if not contract.features:
             raise InputError("No column has values yet.")
+        groups = (
+            None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
+        )
         return Sample(
-            Features(frame, contract),
-            self.labels[rows] == 1,
-            check_weights(self.weights[rows], len(rows)),
-            None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
-            self.times[rows],
+            Rows(Features(frame, contract), groups, self.times[rows]),
+            Labels.of(self.labels[rows] == 1, self.weights[rows]),
         )
 
 

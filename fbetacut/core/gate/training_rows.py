@@ -83,7 +83,8 @@ class TrainingRows:
         positions = index.get_indexer(_keys(features, sample.labels))
         if (originals := sample.originals) is None:
             return positions, (positions >= 0) * 1.0
-        keys = _keys(originals.features.under(features.contract), sample.labels[originals.kept])
+        unmerged = originals.rows.features.under(features.contract)
+        keys = _keys(unmerged, sample.labels[originals.kept])
         found = index.get_indexer(keys)
         through_copies = np.full(len(sample), -1)
         through_copies[originals.kept[found >= 0]] = found[found >= 0]

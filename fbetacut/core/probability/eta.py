@@ -60,9 +60,7 @@ class OutOfFold:
     @property
     def as_pool(self) -> Sample:
         """The sample with the weights to measure by."""
-        return (
-            replace(self.sample, weights=self.like_pool.weights) if self.like_pool else self.sample
-        )
+        return self.sample.weighted(self.like_pool.weights) if self.like_pool else self.sample
 
     @property
     def rows(self) -> Indices:
@@ -97,7 +95,7 @@ class OutOfFold:
         """Reweighted, so that calibration, top-up and evaluation all speak of that rate."""
         change = float(logit(rate) - logit(self.class_rate()))
         weights = self.sample.weights * np.exp(change * self.sample.labels)
-        sample = replace(self.sample, weights=weights / weights.mean())
+        sample = self.sample.weighted(weights / weights.mean())
         return replace(self, sample=sample, prior_change=self.prior_change + change)
 
 

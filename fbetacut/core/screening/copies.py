@@ -165,12 +165,12 @@ def merge_copies(sample: Sample, copies: Copies) -> Sample:
 
     is_held_whole = (~is_natural & (sizes <= _LARGEST_SET * len(sample)))[sets]
     alone = len(sizes) + np.arange(len(sample))
-    grouped = with_groups(replace(sample, weights=weights), np.where(is_held_whole, sets, alone))
+    grouped = with_groups(sample.weighted(weights), np.where(is_held_whole, sets, alone))
     stand_ins = np.empty(len(parts), np.intp)
     stand_ins[part[rows]] = np.arange(len(rows))
     position = stand_ins[part]
     position[rows] = np.arange(len(rows))
-    before = sample.originals or Originals(sample.features, np.arange(len(sample)))
+    before = sample.originals or Originals(sample.rows, np.arange(len(sample)))
     return replace(grouped.take(rows), originals=replace(before, kept=position[before.kept]))
 
 
@@ -178,13 +178,13 @@ def with_groups(sample: Sample, groups: Indices) -> Sample:
     """Rows that belong together in either way form one group, unless that joins most rows."""
     groups = pd.factorize(groups)[0]
     if sample.groups is None:
-        return replace(sample, groups=groups)
+        return sample.grouped(groups)
     offset = sample.groups.max() + 1
     size = (offset + groups.max() + 1,) * 2
     links = sparse.coo_array((np.ones(len(groups)), (sample.groups, offset + groups)), size)
     joined = pd.factorize(connected_components(links, directed=False)[1][sample.groups])[0]
     is_too_large = np.bincount(joined).max() > _LARGEST_GROUP * len(sample)
-    return sample if is_too_large else replace(sample, groups=joined)
+    return sample if is_too_large else sample.grouped(joined)
 
 
 def _times_copied(sets: Indices, labels: Flags, copies: Copies) -> Floats:

@@ -74,7 +74,8 @@ def screen(sample: Sample, pool: Subsample, known: Known) -> Screened:
     mismatch = None if known.has_class_rate else find_mismatch(sample, others, is_even)
     if mismatch is not None:
         mismatch = mismatch.by_features() if known.chosen_by_features else mismatch
-        sample = replace(sample, is_selected=mismatch.began_at_random)
+        labeling = replace(sample.labeling, is_selected=mismatch.began_at_random)
+        sample = replace(sample, labeling=labeling)
         how = "hold more high scores than" if mismatch.is_top_heavy else "score otherwise than"
         message = (
             f"The labeled rows {how} the pool, so each is weighted to stand for its like there."
@@ -99,7 +100,7 @@ def _separate(
     if entities and not names:
         merged = with_groups(merged, entities[0].groups)
     if sample.groups is None and merged.groups is not None and pd.Index(merged.groups).is_unique:
-        merged = replace(merged, groups=None)
+        merged = merged.grouped(None)
     if entities and merged.groups is not None:
         message = (
             f"Rows with the same {(names or entities)[0].name!r} belong together, and are held out "

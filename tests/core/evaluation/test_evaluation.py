@@ -6,6 +6,7 @@ import pytest
 from fbetacut.core.evaluation.held_out import evaluate, predict_out_of_fold
 from fbetacut.core.folds import make_folds
 from fbetacut.core.probability.eta import fit_eta
+from fbetacut.core.sample import Labels
 from fbetacut.core.threshold.cut import solve_cut
 from fbetacut.errors import InputError
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of
@@ -42,7 +43,7 @@ def test_a_folds_own_labels_have_no_say_in_its_calibrator_or_cuts():
     own = out_of_fold.folds[0].test
     labels = LABELS.copy()
     labels[own] = ~labels[own]
-    changed = replace(out_of_fold, sample=replace(out_of_fold.sample, labels=labels))
+    changed = replace(out_of_fold, sample=replace(out_of_fold.sample, labeling=Labels.of(labels)))
     before, after = (predict_out_of_fold(each, 1.0) for each in (out_of_fold, changed))
     for name in ("scores", "flags", "tuned_flags"):
         assert np.array_equal(getattr(before, name)[own], getattr(after, name)[own])

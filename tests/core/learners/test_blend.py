@@ -15,7 +15,7 @@ from fbetacut.core.learners.linear import fit_linear
 from fbetacut.core.learners.scaling import fit_scaling
 from fbetacut.core.learners.stacking import STRAIGHT, fit_bend, stack
 from fbetacut.core.probability.calibration import fit_sigmoid
-from fbetacut.core.sample import Features
+from fbetacut.core.sample import Features, Labels
 from tests.core.samples import logistic, sample_of
 from tests.tables import features_and_labels
 
@@ -105,7 +105,7 @@ def test_a_folds_labels_have_no_say_in_its_shares():
     members, sample, folds = two_members(500)
     tested = np.isin(np.arange(500), folds[0].test)
     before = stack(members, sample, folds)[1]
-    after = stack(members, replace(sample, labels=sample.labels ^ tested), folds)[1]
+    after = stack(members, replace(sample, labeling=Labels.of(sample.labels ^ tested)), folds)[1]
     assert (after[tested] == before[tested]).all()
     assert (after[~tested] != before[~tested]).all()
 

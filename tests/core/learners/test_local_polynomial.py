@@ -11,7 +11,7 @@ from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.folds import make_folds
 from fbetacut.core.learners.local.fits import Grid, Windows
 from fbetacut.core.learners.local.learner import LocalLearner, LocalScorer
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Features, Labels, Rows, Sample
 from fbetacut.errors import InputError
 from fbetacut.theory import LocalPolynomialClassifier, excess_fscore, make_distribution
 from tests.tables import features_and_labels
@@ -33,7 +33,7 @@ def scores(model, X):
 
 def as_sample(frame, labels):
     features = Features(frame, infer_contract(frame)[0])
-    return Sample(features, np.asarray(labels, dtype=bool), np.ones(len(frame)))
+    return Sample(Rows(features), Labels.of(labels))
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -13,7 +13,7 @@ from fbetacut import FScoreClassifier
 from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.folds import make_folds
 from fbetacut.core.learners.level_rates import CrossFitted, holds_codes
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Features, Labels, Rows, Sample
 from fbetacut.registry.saved_model import eta_from_dict, eta_to_dict
 
 
@@ -50,12 +50,13 @@ def test_the_model_comes_close_to_the_rule_that_knows_each_shop(estimator, spell
 
 def test_no_label_reaches_its_own_fold_or_its_own_row():
     X, y, _ = shops(1000, 300, 0)
-    sample = Sample(Features(X, infer_contract(X)[0]), y, np.ones(len(y)))
+    sample = Sample(Rows(Features(X, infer_contract(X)[0])), Labels.of(y))
     folds = make_folds(sample, 0)
     before = CrossFitted.of(sample, folds, 0)
 
     def with_flipped(rows):
-        return CrossFitted.of(replace(sample, labels=y ^ np.isin(range(len(y)), rows)), folds, 0)
+        flipped = Labels.of(y ^ np.isin(range(len(y)), rows))
+        return CrossFitted.of(replace(sample, labeling=flipped), folds, 0)
 
     after = with_flipped(folds[0].test)
     np.testing.assert_array_equal(after.folds[0], before.folds[0])
@@ -114,7 +115,7 @@ def test_a_measurement_in_whole_numbers_is_no_code():
 )
 def test_each_level_gets_a_rate_however_the_codes_are_spelled(spelled):
     X, y, _ = shops(6000, 600, 0, spelled)
-    sample = Sample(Features(X, infer_contract(X)[0]), y, np.ones(len(y)))
+    sample = Sample(Rows(Features(X, infer_contract(X)[0])), Labels.of(y))
     [rates] = CrossFitted.of(sample, make_folds(sample, 0), 0).rates
     assert len(rates.levels) == 600
 
