@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.monitoring.drift import DriftLimits, judge_batch
 from fbetacut.core.monitoring.profile import Profile, Subsample
-from fbetacut.core.sample import Features
 
 SIZES, POOL, REPEATS, COLUMNS = (30, 60, 150, 1000), 2000, 10, 6
 Batches = Iterator[tuple[str, pd.DataFrame]]

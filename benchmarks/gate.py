@@ -15,11 +15,12 @@ from scipy.special import expit
 
 from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.gate.comparison import compare
 from fbetacut.core.gate.contest import Contest
 from fbetacut.core.gate.verdict import Policy, WhenUnsure, decide
 from fbetacut.core.probability.calibration import fit_sigmoid
-from fbetacut.core.sample import Features, Labels, Rows, Sample
+from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.core.threshold.solver import optimal_threshold
 from fbetacut.schemas.settings.guards import Gate

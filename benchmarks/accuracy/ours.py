@@ -10,13 +10,14 @@ import pandas as pd
 from benchmarks.accuracy.cells import BETAS, Cell, Record, cache_path, fscore
 from benchmarks.accuracy.peers import tune
 from fbetacut.core.evaluation.held_out import evaluate
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.learners.blend import BlendLearner
 from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.probability.eta import FittedEta, fit_eta
 from fbetacut.core.probability.shift import Shift
 from fbetacut.core.procedure import FittedToPool, fit_to_pool
-from fbetacut.core.sample import Features, Labels, Rows, Sample
+from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.screen import Screened, screen
 from fbetacut.core.screening.selection import refuse_if_by_label

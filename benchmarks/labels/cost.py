@@ -9,11 +9,12 @@ from benchmarks.accuracy.cells import SIZES, Cell, Record, make_cell
 from benchmarks.accuracy.command import arguments, each_table, show
 from benchmarks.accuracy.ours import screen_cell
 from fbetacut import FScoreClassifier
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.learners.blend import BlendLearner
 from fbetacut.core.probability.eta import correct_shift, fit_eta
 from fbetacut.core.probability.shift import Shift
-from fbetacut.core.sample import Features, Labels, Pool, Rows, Sample
+from fbetacut.core.sample import Labels, Pool, Rows, Sample
 from fbetacut.core.threshold.cut import solve_cut
 
 

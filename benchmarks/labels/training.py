@@ -9,13 +9,13 @@ import pandas as pd
 from benchmarks.accuracy.cells import Cell, Record, fscore
 from benchmarks.accuracy.ours import fit, on_pool
 from fbetacut.core.evaluation.held_out import evaluate
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.gate.contest import Candidate, Champion
 from fbetacut.core.gate.training_rows import TrainingRows
 from fbetacut.core.learners.blend import BlendLearner
 from fbetacut.core.monitoring.drift import DriftLimits, compare_with_training
 from fbetacut.core.probability.eta import fit_eta
 from fbetacut.core.probability.shift import Shift
-from fbetacut.core.sample import Features
 from fbetacut.core.threshold.cut import Cut
 
 

@@ -14,10 +14,10 @@ from benchmarks.scale import tables
 from benchmarks.scale.timing import Line, best_seconds
 from fbetacut import FScoreClassifier
 from fbetacut.core.base.threads import limit_threads, map_blocks
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.labels import Classes
 from fbetacut.core.learners.forest.engine import WORK_WORTH_COMPILING, expect_work
 from fbetacut.core.probability.reasons import Background
-from fbetacut.core.sample import Features
 from fbetacut.registry.pyfunc import save_model
 from fbetacut.registry.saved_model import SavedModel
 

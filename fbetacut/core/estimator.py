@@ -21,6 +21,7 @@ from fbetacut.core.base.threads import limit_threads
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.dtypes import simplified_series
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
@@ -30,7 +31,7 @@ from fbetacut.core.learners.custom import CustomLearner, reads_raw_columns
 from fbetacut.core.probability.eta import fit_eta
 from fbetacut.core.probability.shift import CalibrateOn, Shift
 from fbetacut.core.procedure import fit_to_pool
-from fbetacut.core.sample import Features, Labels, Rows, Sample
+from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.core.screening.known import Known
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.core.threshold.rule import DecisionRule

@@ -12,13 +12,14 @@ from sklearn.utils.validation import column_or_1d
 
 from fbetacut.core.base.arrays import Indices
 from fbetacut.core.base.findings import Finding
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.labels import same_class
 from fbetacut.core.frames import Reference
 from fbetacut.core.learners.custom import check_rows_are_new, is_frozen
 from fbetacut.core.monitoring.drift import DriftLimits, compare_with_training
 from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.procedure import FittedToPool
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Sample
 from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.screen import Screened, screen
 from fbetacut.core.screening.selection import refuse_if_by_label

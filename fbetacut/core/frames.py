@@ -11,11 +11,11 @@ from fbetacut.core.base.findings import Finding, quoted
 from fbetacut.core.features.cells import read_ordinary_cells
 from fbetacut.core.features.contract import FeatureContract, refuse_missing, refuse_unreadable
 from fbetacut.core.features.dtypes import as_frame, column_of, simplified_table
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
 from fbetacut.core.monitoring.drift import MIN_VALUES, DriftLimits, judge_batch
 from fbetacut.core.monitoring.profile import Profile, Subsample
-from fbetacut.core.sample import Features
 from fbetacut.core.screening.neighbours import some_of
 from fbetacut.core.threshold.rule import DecisionRule
 from fbetacut.errors import InputError

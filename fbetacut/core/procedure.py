@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.monitoring.drift import DriftLimits
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.probability.eta import FittedEta, correct_shift
 from fbetacut.core.probability.scores import ScoresInMemory
 from fbetacut.core.probability.shift import Shift
-from fbetacut.core.sample import Features
 from fbetacut.core.screening.selection import Mismatch
 from fbetacut.core.screening.views import training_views
 from fbetacut.core.screening.weighting import weigh_like_pool

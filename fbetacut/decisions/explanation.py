@@ -11,8 +11,8 @@ import pandas as pd
 from fbetacut.core.audit.joining import as_recorded, spellings
 from fbetacut.core.base.findings import counted, quote, quoted
 from fbetacut.core.base.hashing import hash_text
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.probability.reasons import contributions
-from fbetacut.core.sample import Features
 from fbetacut.decisions.record import Record
 from fbetacut.errors import InputError
 from fbetacut.registry.saved_model import SavedModel

@@ -11,10 +11,10 @@ import pandas as pd
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import Finding, has_errors
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.probability.eta import Eta
 from fbetacut.core.probability.scores import T
-from fbetacut.core.sample import Features
 from fbetacut.partitions.shared_model import SharedModel
 from fbetacut.partitions.work import Chunk, Mapper, PartitionWork
 from fbetacut.partitions.workspace import Workspace

@@ -13,10 +13,10 @@ from fbetacut import __version__
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.threads import limit_threads
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
 from fbetacut.core.monitoring.profile import SUBSAMPLE_ROWS, Subsample
-from fbetacut.core.sample import Features
 from fbetacut.partitions.source import Partition, Source
 from fbetacut.partitions.workspace import Workspace, pack_rows, short_hash
 from fbetacut.schemas.tables.tally import Pieces, Tally

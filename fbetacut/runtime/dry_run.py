@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from fbetacut.core.base.findings import Finding, has_errors
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.table import Table
 from fbetacut.core.monitoring.drift import compare_with_training
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.probability.eta import correct_shift, fit_eta
 from fbetacut.core.probability.scores import ScoresInMemory
-from fbetacut.core.sample import Features
 from fbetacut.core.screening.views import training_views
 from fbetacut.core.screening.weighting import weigh_like_pool
 from fbetacut.core.threshold.cut import solve_cut

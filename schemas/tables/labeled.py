@@ -9,11 +9,12 @@ import pandera.pandas as pa
 from fbetacut.core.base.findings import Finding, InvalidDataError, has_errors
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import Stated, infer_contract
 from fbetacut.core.features.labels import Classes
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
-from fbetacut.core.sample import Features, Labels, Rows, Sample
+from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.core.screening.id_columns import leave_out_row_ids
 from fbetacut.core.screening.known import Known
 from fbetacut.schemas.settings.flows import RecipeSettings

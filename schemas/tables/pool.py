@@ -12,11 +12,11 @@ from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import Finding, counted, has_errors, raise_on_errors
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.reading import ReadTable, read_features
 from fbetacut.core.features.table import Table
 from fbetacut.core.monitoring.drift import DriftLimits, compare_profiles, compare_with_training
 from fbetacut.core.monitoring.profile import Profile, Subsample
-from fbetacut.core.sample import Features
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings.flows import RethresholdSettings
 from fbetacut.schemas.tables import checks

@@ -10,9 +10,9 @@ from fbetacut.core.base.arrays import Flags, Indices
 from fbetacut.core.base.findings import Finding, counted, has_errors
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.reading import ReadTable, read_features
 from fbetacut.core.features.table import Table, describe_bad_rows
-from fbetacut.core.sample import Features
 from fbetacut.schemas.tables import checks
 from fbetacut.schemas.tables.features import feature_findings
 from fbetacut.schemas.tables.tally import Tally

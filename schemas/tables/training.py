@@ -13,6 +13,7 @@ from fbetacut.core.base.findings import (
 )
 from fbetacut.core.evaluation.held_out import check_measurable
 from fbetacut.core.features import values
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.labels import Classes
 from fbetacut.core.features.table import Inputs, Table
 from fbetacut.core.folds import make_folds
@@ -20,7 +21,7 @@ from fbetacut.core.learners.local.smoother import Smoother
 from fbetacut.core.monitoring.drift import DriftLimits
 from fbetacut.core.monitoring.profile import SUBSAMPLE_ROWS, Subsample
 from fbetacut.core.probability.shift import check_pool_for_a_rate
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Sample
 from fbetacut.core.screening.copies import other_rows
 from fbetacut.core.screening.near_copies import count_copies
 from fbetacut.core.screening.neighbours import some_of

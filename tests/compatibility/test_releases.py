@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fbetacut.core.sample import Features, Labels, Rows, Sample
+from fbetacut.core.features.encoded import Features
+from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.decisions.audit_trail import read_trail
 from fbetacut.decisions.explanation import explain
 from fbetacut.io.job_file import read_job

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
-from fbetacut.core.sample import Features, Labels, Pool, Rows, Sample
+from fbetacut.core.sample import Labels, Pool, Rows, Sample
 
 
 def sample_of(frame, labels, groups=None, times=None):

@@ -8,9 +8,10 @@ from fbetacut.core.backtest.retraining import BacktestPlan, Moment, Retraining, 
 from fbetacut.core.backtest.timeline import Timeline
 from fbetacut.core.base.arrays import Flags, Floats, Indices, check_weights
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.probability.eta import FittedEta
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Sample
 from fbetacut.core.screening.screen import screen
 from fbetacut.core.screening.selection import refuse_if_by_label
 from fbetacut.core.screening.views import training_views

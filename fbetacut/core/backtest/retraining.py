@@ -8,6 +8,7 @@ from fbetacut.core.base.findings import has_errors
 from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.evaluation.held_out import evaluate
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.gate.contest import Candidate, Champion, Refit
 from fbetacut.core.gate.training_rows import TrainingRows
 from fbetacut.core.gate.verdict import Policy, judge
@@ -22,7 +23,6 @@ from fbetacut.core.probability.eta import (
 )
 from fbetacut.core.probability.scores import ScoresInMemory
 from fbetacut.core.probability.shift import Shift
-from fbetacut.core.sample import Features
 from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.screen import Screened
 from fbetacut.core.threshold.cut import Cut, solve_cut

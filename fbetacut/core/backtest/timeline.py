@@ -8,8 +8,9 @@ import pandas as pd
 
 from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.base.findings import counted
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import Stated, infer_contract
-from fbetacut.core.sample import Features, Labels, Rows, Sample
+from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.errors import InputError
 
 _USUAL_PERIODS, _FEWEST_PERIODS = 20, 3

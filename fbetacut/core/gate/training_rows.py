@@ -10,8 +10,9 @@ import pandas as pd
 from fbetacut.core.base.arrays import Flags, Floats, Indices, sums_by
 from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.features import values
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.probability.eta import Eta, FittedEta
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Sample
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.threads import map_blocks
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.folds import Fold
 from fbetacut.core.learners.forest.engine import expect_work
 from fbetacut.core.learners.level_rates import CrossFitted, LevelRates, with_rates
@@ -15,7 +16,7 @@ from fbetacut.core.learners.linear import Linear, fit_linear
 from fbetacut.core.learners.scaling import Scaling, fit_scaling
 from fbetacut.core.learners.stacking import STRAIGHT, Bend, fit_bend, stack
 from fbetacut.core.learners.trees import Trees, fit_trees
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Sample
 
 _SHARED: dict[str, Any] = {
     "objective": "binary",

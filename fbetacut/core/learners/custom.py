@@ -25,8 +25,9 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from fbetacut.core.base.arrays import Floats, Indices
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.folds import Fold
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Sample
 from fbetacut.errors import InputError
 
 # Trees and neighbours answer exactly 0 or 1, whose log-odds are infinite.

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from fbetacut.core.base.arrays import Floats
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.folds import Fold
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Sample
 
 
 class Scorer(Protocol):

@@ -8,8 +8,8 @@ from scipy.special import ndtri
 from sklearn.utils.extmath import randomized_svd
 
 from fbetacut.core.base.arrays import Floats
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.learners.forest.engine import interpolate
-from fbetacut.core.sample import Features
 
 _LEVELS = (np.arange(64) + 0.5) / 64
 _COMPONENTS = 16

@@ -7,9 +7,9 @@ import numpy as np
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices, effective_rows
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.encoded import Features, row_hashes
 from fbetacut.core.features.feature import Feature
 from fbetacut.core.probability.calibration import Sigmoid
-from fbetacut.core.sample import Features, row_hashes
 
 SUBSAMPLE_ROWS = 20_000
 # Finer at the top, where a rare class's threshold lies.

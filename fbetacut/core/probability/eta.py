@@ -7,12 +7,13 @@ from scipy.special import logit
 
 from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.folds import Fold, make_folds
 from fbetacut.core.learners.protocols import Learner, Scorer
 from fbetacut.core.probability.calibration import IDENTITY, Basis, Sigmoid, fit_sigmoid
 from fbetacut.core.probability.scores import Scores, scores_of
 from fbetacut.core.probability.shift import Shift, estimate_class_rate, recency
-from fbetacut.core.sample import Features, Pool, Sample
+from fbetacut.core.sample import Pool, Sample
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ import pandas as pd
 
 from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.probability.eta import Eta
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Sample
 
 _WALKS = 32
 _CELLS_AT_ONCE = 2**22

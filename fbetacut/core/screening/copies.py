@@ -12,8 +12,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
+from fbetacut.core.features.encoded import row_hashes
 from fbetacut.core.monitoring.profile import Subsample
-from fbetacut.core.sample import Originals, Sample, row_hashes
+from fbetacut.core.sample import Originals, Sample
 from fbetacut.core.screening.neighbours import Space, nearest_others, some_of
 
 MIN_ROWS = 40

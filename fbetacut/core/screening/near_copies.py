@@ -11,7 +11,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices, sums_by
-from fbetacut.core.sample import Sample, row_hashes
+from fbetacut.core.features.encoded import row_hashes
+from fbetacut.core.sample import Sample
 from fbetacut.core.screening.copies import (
     BEYOND_NATURE,
     MIN_ROWS,

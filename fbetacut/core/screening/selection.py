@@ -10,8 +10,9 @@ from typing import Self
 
 import numpy as np
 
+from fbetacut.core.features.encoded import row_hashes
 from fbetacut.core.monitoring.profile import Subsample
-from fbetacut.core.sample import Sample, row_hashes
+from fbetacut.core.sample import Sample
 from fbetacut.core.screening.neighbours import some_of
 from fbetacut.core.screening.ranks import (
     CLEAR,

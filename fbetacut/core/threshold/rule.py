@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.probability.eta import Eta
-from fbetacut.core.sample import Features
 
 _COLUMNS = pd.Index(["score", "flag"])
 

@@ -8,6 +8,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from fbetacut import FScoreClassifier
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.folds import make_folds
 from fbetacut.core.learners.blend import Blend, BlendLearner
 from fbetacut.core.learners.level_rates import CrossFitted
@@ -15,7 +16,7 @@ from fbetacut.core.learners.linear import fit_linear
 from fbetacut.core.learners.scaling import fit_scaling
 from fbetacut.core.learners.stacking import STRAIGHT, fit_bend, stack
 from fbetacut.core.probability.calibration import fit_sigmoid
-from fbetacut.core.sample import Features, Labels
+from fbetacut.core.sample import Labels
 from tests.core.samples import logistic, sample_of
 from tests.tables import features_and_labels
 

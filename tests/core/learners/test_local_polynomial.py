@@ -7,11 +7,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fbetacut import FScoreClassifier, optimal_threshold
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.folds import make_folds
 from fbetacut.core.learners.local.fits import Grid, Windows
 from fbetacut.core.learners.local.learner import LocalLearner, LocalScorer
-from fbetacut.core.sample import Features, Labels, Rows, Sample
+from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.errors import InputError
 from fbetacut.theory import LocalPolynomialClassifier, excess_fscore, make_distribution
 from tests.tables import features_and_labels

@@ -10,10 +10,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 from fbetacut import FScoreClassifier
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.folds import make_folds
 from fbetacut.core.learners.level_rates import CrossFitted, holds_codes
-from fbetacut.core.sample import Features, Labels, Rows, Sample
+from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.registry.saved_model import eta_from_dict, eta_to_dict
 
 

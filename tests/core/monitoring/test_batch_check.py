@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.monitoring.drift import DriftLimits, judge_batch
 from fbetacut.core.monitoring.profile import Profile, Subsample
-from fbetacut.core.sample import Features
 from tests.tables import features_and_labels
 
 

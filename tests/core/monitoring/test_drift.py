@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.monitoring.drift import DriftLimits, compare_profiles
 from fbetacut.core.monitoring.profile import SUBSAMPLE_ROWS, Profile, Subsample
-from fbetacut.core.sample import Features
 from fbetacut.schemas.settings.guards import PoolCheck
 from tests.tables import features_and_labels
 

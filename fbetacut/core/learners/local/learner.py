@@ -8,11 +8,12 @@ import numpy as np
 from scipy.special import logit
 
 from fbetacut.core.base.arrays import Floats, Indices
+from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.feature import UNSEEN
 from fbetacut.core.folds import Fold
 from fbetacut.core.learners.local.fits import Grid, Windows
 from fbetacut.core.learners.local.smoother import Bandwidth, Smoother, Surface
-from fbetacut.core.sample import Features, Sample
+from fbetacut.core.sample import Sample
 
 # A fit that was clipped to 0 or 1 is no certainty, and huge log-odds would sway the calibration.
 _CLIP = 1e-3
