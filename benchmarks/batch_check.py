@@ -15,8 +15,9 @@ import pandas as pd
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
-from fbetacut.core.monitoring.drift import DriftLimits, judge_batch
+from fbetacut.core.monitoring.drift import judge_batch
 from fbetacut.core.monitoring.profile import Profile, Subsample
+from fbetacut.core.settings import PoolCheck
 
 SIZES, POOL, REPEATS, COLUMNS = (30, 60, 150, 1000), 2000, 10, 6
 Batches = Iterator[tuple[str, pd.DataFrame]]
@@ -63,7 +64,7 @@ def main() -> None:
             rest = table[labels + POOL :]
             for size in (size for size in SIZES if size <= len(rest)):
                 for kind, rows in (*honest(rest, size, random), *broken(rest, size, random)):
-                    _, columns = judge_batch(profile(rows, contract), *known, 0.5, DriftLimits())
+                    _, columns = judge_batch(profile(rows, contract), *known, 0.5, PoolCheck())
                     found.append({"kind": kind, "rows": size, "refused": bool(columns)})
     counts = pd.DataFrame(found).groupby(["kind", "rows"])["refused"]
     print(counts.agg(lambda refused: f"{refused.sum()} of {len(refused)}").unstack().to_string())

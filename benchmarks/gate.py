@@ -18,12 +18,12 @@ from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.gate.comparison import compare
 from fbetacut.core.gate.contest import Contest
-from fbetacut.core.gate.verdict import Policy, WhenUnsure, decide
+from fbetacut.core.gate.verdict import decide
 from fbetacut.core.probability.calibration import fit_sigmoid
 from fbetacut.core.sample import Labels, Rows, Sample
+from fbetacut.core.settings import Gate, WhenUnsure
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.core.threshold.solver import optimal_threshold
-from fbetacut.schemas.settings.guards import Gate
 
 POPULATION = 1_000_000
 CHAMPION_NOISE = 0.8
@@ -58,7 +58,7 @@ def promoted(ours: Flags, theirs: Flags, labels: Flags) -> list[bool]:
     """Under each policy, for a candidate that has newer labels."""
     sample = Sample(Rows(Features(pd.DataFrame(), FeatureContract(()))), Labels.of(labels))
     contest = Contest("test", compare(ours, theirs, sample, np.arange(len(labels)), 1))
-    policies = (Policy(**Gate(when_unsure=name).model_dump()) for name in POLICIES)
+    policies = (Gate(when_unsure=name) for name in POLICIES)
     return [decide(contest, 1, policy, 1).passed for policy in policies]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from fbetacut.schemas.settings.base import Section
+from fbetacut.core.base.section import Section
 from fbetacut.schemas.settings.flows import TrainSettings
 from fbetacut.schemas.settings.job import DEPLOYED, SECTIONS
 

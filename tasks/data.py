@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from fbetacut.core.features.table import Inputs, Layout, Table
-from fbetacut.core.threshold.team import Limits
+from fbetacut.core.settings import Limits
 from fbetacut.io.storage.files import Files
 from fbetacut.io.tables.sizes import check_fit
 from fbetacut.partitions.inputs import open_input, read_inputs

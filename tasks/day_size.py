@@ -2,20 +2,19 @@
 
 from functools import partial
 
-from fbetacut.core.threshold.team import Limits
+from fbetacut.core.settings import Limits
 from fbetacut.decisions.budget import count_days, find_day_size
 from fbetacut.partitions.source import Source
 from fbetacut.runtime.step import io_step, run_time, say
 from fbetacut.runtime.workers import Workers
 from fbetacut.schemas.settings.flows import RethresholdSettings, TrainSettings
-from fbetacut.schemas.settings.team import TeamLimits
 from fbetacut.schemas.tables.tally import Days
 
 Settings = TrainSettings | RethresholdSettings
 
 
 def settle_limits(
-    limits: TeamLimits, pool: Source, time: str | None, settings: Settings, workers: Workers
+    limits: Limits, pool: Source, time: str | None, settings: Settings, workers: Workers
 ) -> Limits:
     """`time` is the model's time column."""
     if not limits.needs_day_size:

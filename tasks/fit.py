@@ -7,15 +7,16 @@ from fbetacut.core.base.findings import quoted
 from fbetacut.core.evaluation import held_out, learning_curve
 from fbetacut.core.evaluation.held_out import Evaluation
 from fbetacut.core.evaluation.learning_curve import LearningCurve
+from fbetacut.core.learners.choice import choose_learner
 from fbetacut.core.probability import eta
 from fbetacut.core.probability.eta import Eta, FittedEta
 from fbetacut.core.probability.scores import Scores
 from fbetacut.core.sample import Sample
 from fbetacut.core.screening.screen import Screened
 from fbetacut.core.screening.weighting import weigh_like_pool
+from fbetacut.core.settings import Limits
 from fbetacut.core.threshold import cut
 from fbetacut.core.threshold.cut import Cut
-from fbetacut.core.threshold.team import Limits
 from fbetacut.partitions.checkpoint import KeptLearner
 from fbetacut.partitions.pool import StoredScores
 from fbetacut.partitions.workspace import Workspace
@@ -32,7 +33,7 @@ from fbetacut.schemas.tables.training import TrainingData
 def fit_eta(sample: Sample, settings: TrainSettings, workspace: Workspace) -> FittedEta:
     say(f"Fitting on {len(sample):,} labeled rows, {sample.labels.sum():,} of them positive")
     on_reuse = partial(say, "Resumed: an earlier attempt had finished this fit")
-    learner = KeptLearner(settings.learning.learner(), workspace, on_reuse)
+    learner = KeptLearner(choose_learner(settings.learning), workspace, on_reuse)
     return eta.fit_eta(sample, learner, settings.seed, settings.learning.calibrate)
 
 
@@ -40,7 +41,7 @@ def fit_eta(sample: Sample, settings: TrainSettings, workspace: Workspace) -> Fi
 def correct_shift(
     fitted: FittedEta, screened: Screened, scores: StoredScores, settings: TrainSettings
 ) -> FittedEta:
-    fitted = eta.correct_shift(fitted, settings.learning.shift, scores)
+    fitted = eta.correct_shift(fitted, settings.learning, scores)
     return weigh_like_pool(fitted, screened.mismatch, scores.subsample(fitted.eta))
 
 
@@ -101,4 +102,4 @@ def trace_learning_curve(fitted: FittedEta, settings: TrainSettings) -> Learning
 
 def fit_recipe(sample: Sample, settings: RecipeSettings) -> FittedEta:
     learning = settings.learning
-    return eta.fit_eta(sample, learning.learner(), settings.seed, learning.calibrate)
+    return eta.fit_eta(sample, choose_learner(learning), settings.seed, learning.calibrate)

@@ -78,7 +78,7 @@ def check_new_pool(
     say_findings(scores.findings)
     before, profile = VersionData.of(champion), scores.profile(eta)
     findings = check_drift(
-        profile, before.training, before.pool, cut.threshold, settings.pool_check.limits()
+        profile, before.training, before.pool, cut.threshold, settings.pool_check
     )
     check_size(cut.pool_rows, profile, settings)
     say_findings(findings)

@@ -13,7 +13,7 @@ from fbetacut.core.features.spelling import match_names
 from fbetacut.core.features.table import Table
 from fbetacut.core.gate import verdict
 from fbetacut.core.gate.contest import Candidate, Champion
-from fbetacut.core.gate.verdict import Policy, Verdict
+from fbetacut.core.gate.verdict import Verdict
 from fbetacut.core.screening.leaks import find_leaks
 from fbetacut.errors import InputError
 from fbetacut.partitions.source import Source
@@ -88,17 +88,16 @@ def pass_gate(run: Run, origin: Origin, trained: Trained) -> Promotion:
     refit = partial(fit_recipe, settings=settings)
     leaks = trained.data.screened.leaks
     candidate = Candidate(trained.fitted, trained.evaluation, cut.beta, refit, cut.limits, leaks)
-    policy = Policy(**settings.gate.model_dump())
 
     def judge(version: Version | None) -> Verdict:
         if version is None or leaks:
-            return verdict.judge(candidate, None, policy)
+            return verdict.judge(candidate, None, settings.gate)
         say(f"Comparing with the champion, version {version.number}")
         try:
             champion = _as_rival(version, trained)
         except InputError as error:
             return verdict.incomparable(str(error))
-        return _if_older(origin, version) or verdict.judge(candidate, champion, policy)
+        return _if_older(origin, version) or verdict.judge(candidate, champion, settings.gate)
 
     return promotion.submit(Registry(origin.model), run, origin, judge)
 

@@ -171,7 +171,7 @@ def check_batch(
         return found
     batch, threshold = Profile.of(subsample, model.rule.eta.contract), model.rule.threshold
     findings, broken = judge_batch(
-        batch, before.training, before.pool, threshold, settings.pool_check.limits()
+        batch, before.training, before.pool, threshold, settings.pool_check
     )
     findings = with_remedy(findings)
     grave = " ".join(finding.message for finding in findings if finding.severity == "error")

@@ -15,12 +15,11 @@ from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.learners.blend import BlendLearner
 from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.probability.eta import FittedEta, fit_eta
-from fbetacut.core.probability.shift import Shift
 from fbetacut.core.procedure import FittedToPool, fit_to_pool
 from fbetacut.core.sample import Labels, Rows, Sample
-from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.screen import Screened, screen
 from fbetacut.core.screening.selection import refuse_if_by_label
+from fbetacut.core.settings import Learning
 from fbetacut.core.threshold.cut import Cut
 from fbetacut.core.threshold.solver import tuned_threshold
 
@@ -36,11 +35,11 @@ def screen_cell(cell: Cell, times: np.ndarray | None = None) -> Screened:
     features = Features(cell.X, infer_contract(cell.X)[0])
     sample = Sample(Rows(features, times=times), Labels.of(cell.y == 1))
     pool = Subsample.unscored(Features(cell.pool, features.contract), np.ones(len(cell.pool)))
-    refuse_if_by_label((screened := screen(sample, pool, Known())).mismatch)
+    refuse_if_by_label((screened := screen(sample, pool, Learning())).mismatch)
     return screened
 
 
-def on_pool(fitted: FittedEta, screened: Screened, cell: Cell, shift: Shift) -> FittedToPool:
+def on_pool(fitted: FittedEta, screened: Screened, cell: Cell, shift: Learning) -> FittedToPool:
     """The steps between the fit and the cut."""
     return fit_to_pool(fitted, screened.mismatch, Features(cell.pool, fitted.eta.contract), shift)
 
@@ -75,7 +74,7 @@ class OutOfFoldScores:
 def run_fbetacut(cell: Cell, scores_folder: Path | None = None) -> list[Record]:
     """One fit serves every beta. Its CPU time includes scoring the pool and solving one cut."""
     started = time.process_time()
-    run = on_pool(*fit(cell), cell, Shift())
+    run = on_pool(*fit(cell), cell, Learning())
     fitted, fit_seconds = run.fitted, time.process_time() - started
     sample, scores = fitted.out_of_fold.sample, fitted.eta.calibrator(run.scores.log_odds)
     X, y = sample.features.frame.reset_index(drop=True), sample.labels * 1

@@ -22,8 +22,8 @@ from benchmarks.accuracy.command import arguments, covered, each_table, mean_and
 from benchmarks.accuracy.ours import fit, judge, on_pool, screen_cell
 from benchmarks.accuracy.peers import default_lightgbm, tune, with_categories
 from fbetacut.core.probability.eta import FittedEta
-from fbetacut.core.probability.shift import Shift
 from fbetacut.core.screening.screen import Screened
+from fbetacut.core.settings import Learning
 from fbetacut.errors import InputError
 
 PERIODS, WARM_UP, LABELS_IN_TIME = 20, 4, 4000
@@ -70,7 +70,7 @@ def compare(
     fitted: FittedEta,
     screened: Screened | None,
     cell: Cell,
-    shifts: dict[str, Shift],
+    shifts: dict[str, Learning],
     tuner: tuple[np.ndarray, float],
 ) -> list[Record]:
     """One model under several settings, and the tuner. `screened` is None for refused labels."""
@@ -93,9 +93,9 @@ def run_shifts(cell: Cell, ranks: np.ndarray) -> list[Record]:
     for name, rows, truth in shifted_pools(cell, ranks):
         if truth.any():
             shifts = {
-                "default": Shift(),
-                "class_rate": Shift(class_rate=float(truth.mean())),
-                "prior_correction": Shift(prior_correction=True),
+                "default": Learning(),
+                "class_rate": Learning(class_rate=float(truth.mean())),
+                "prior_correction": Learning(prior_correction=True),
             }
             moved = replace(cell, pool=cell.pool[rows], truth=truth)
             screened = None
@@ -109,9 +109,9 @@ def run_shifts(cell: Cell, ranks: np.ndarray) -> list[Record]:
 def run_period(cell: Cell, times: np.ndarray) -> list[Record]:
     """Learn from the past, and flag the next period."""
     shifts = {
-        "calibrate_on: all": Shift("all"),
-        "calibrate_on: recent": Shift("recent"),
-        "recent, prior_correction": Shift("recent", prior_correction=True),
+        "calibrate_on: all": Learning(calibrate_on="all"),
+        "calibrate_on: recent": Learning(calibrate_on="recent"),
+        "recent, prior_correction": Learning(calibrate_on="recent", prior_correction=True),
     }
     return compare(*fit(cell, times), cell, shifts, tuner_on(cell))
 

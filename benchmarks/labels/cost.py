@@ -13,8 +13,8 @@ from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.learners.blend import BlendLearner
 from fbetacut.core.probability.eta import correct_shift, fit_eta
-from fbetacut.core.probability.shift import Shift
 from fbetacut.core.sample import Labels, Pool, Rows, Sample
+from fbetacut.core.settings import Learning
 from fbetacut.core.threshold.cut import solve_cut
 
 
@@ -23,7 +23,7 @@ def unchecked(cell: Cell, times: np.ndarray | None) -> tuple[float, float]:
     features = Features(cell.X, infer_contract(cell.X)[0])
     sample = Sample(Rows(features, times=times), Labels.of(cell.y == 1))
     pool = Pool(Rows(Features(cell.pool, features.contract)), np.ones(len(cell.pool)))
-    fitted = correct_shift(fit_eta(sample, BlendLearner(1), cell.split), Shift(), pool)
+    fitted = correct_shift(fit_eta(sample, BlendLearner(1), cell.split), Learning(), pool)
     return solve_cut(fitted.eta, pool, 1.0, cell.split, fitted.out_of_fold).forecast.fscore_interval
 
 

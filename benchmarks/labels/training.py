@@ -13,9 +13,9 @@ from fbetacut.core.features.encoded import Features
 from fbetacut.core.gate.contest import Candidate, Champion
 from fbetacut.core.gate.training_rows import TrainingRows
 from fbetacut.core.learners.blend import BlendLearner
-from fbetacut.core.monitoring.drift import DriftLimits, compare_with_training
+from fbetacut.core.monitoring.drift import compare_with_training
 from fbetacut.core.probability.eta import fit_eta
-from fbetacut.core.probability.shift import Shift
+from fbetacut.core.settings import Learning, PoolCheck
 from fbetacut.core.threshold.cut import Cut
 
 
@@ -58,8 +58,8 @@ class Trained:
 def train(cell: Cell, times: np.ndarray | None = None) -> Trained:
     """Raises InputError where the run would be refused."""
     fitted, screened = fit(cell, times)
-    run = on_pool(fitted, screened, cell, Shift())
-    cut, limits = run.solve(1.0, cell.split), DriftLimits()
+    run = on_pool(fitted, screened, cell, Learning())
+    cut, limits = run.solve(1.0, cell.split), PoolCheck()
     findings = compare_with_training(*run.profiles(limits), cut.threshold, limits)
     refit = partial(fit_eta, learner=BlendLearner(1), seed=cell.split)
     evaluation = evaluate(run.fitted, cut, None)

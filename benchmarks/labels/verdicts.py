@@ -9,9 +9,9 @@ import pandas as pd
 from benchmarks.accuracy.cells import POOL_ROWS, TARGET, Cell, Record, cached, cell_of_rows
 from benchmarks.accuracy.command import arguments, covered, each_table, show
 from benchmarks.labels.training import Trained, train
-from fbetacut.core.gate.verdict import Policy, judge
+from fbetacut.core.gate.verdict import judge
+from fbetacut.core.settings import Gate
 from fbetacut.errors import InputError
-from fbetacut.schemas.settings.guards import Gate
 
 WEEKS, ALERTS, ROWS_A_WEEK = 6, 100, 2000
 FIRST_LABELS, FIRST_POSITIVES = 200, 15
@@ -21,7 +21,7 @@ def run_weeks(start: Cell, table: pd.DataFrame, order: np.ndarray, timed: bool) 
     """The first model goes live by hand. The truth is taken on the rows of all weeks to come."""
     labeled, rest = order[: start.size], order[start.size :]
     size = min(ROWS_A_WEEK, len(rest) // (WEEKS + 3))
-    random, policy = np.random.default_rng(start.split), Policy(**Gate().model_dump())
+    random, policy = np.random.default_rng(start.split), Gate()
     days, records = random.integers(7, size=len(labeled)), []
     live: Trained | None = None
     for week in range(WEEKS + 1):

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from fbetacut.core.base.section import Section
 from fbetacut.io.storage.paths import anchor
-from fbetacut.schemas.settings.base import Section
 from fbetacut.schemas.settings.flows import RecordSettings, TrainSettings
 
 

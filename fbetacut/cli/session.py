@@ -11,13 +11,13 @@ from typing import Any, NoReturn
 
 from fbetacut.cli.output import fail, note, show_run_log, working
 from fbetacut.cli.support import warn_of_cloud
+from fbetacut.core.base.section import Section
 from fbetacut.errors import OutageError
 from fbetacut.io.faults import in_words
 from fbetacut.io.home import Home
 from fbetacut.io.prefect_watch import watch_prefect
 from fbetacut.reports.terminal import console
 from fbetacut.runtime.servers import temporary
-from fbetacut.schemas.settings.base import Section
 
 
 def ignore_users_servers() -> None:

@@ -17,6 +17,7 @@ from fbetacut.core import estimator_checks
 from fbetacut.core.base.arrays import Flags, Floats, Indices, check_beta, check_weights
 from fbetacut.core.base.classes import two_classes
 from fbetacut.core.base.findings import raise_on_errors
+from fbetacut.core.base.section import parse_settings
 from fbetacut.core.base.threads import limit_threads
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
@@ -29,10 +30,9 @@ from fbetacut.core.frames import Reference, decide_frame, is_frame, read_frame, 
 from fbetacut.core.learners.blend import BlendLearner
 from fbetacut.core.learners.custom import CustomLearner, reads_raw_columns
 from fbetacut.core.probability.eta import fit_eta
-from fbetacut.core.probability.shift import CalibrateOn, Shift
 from fbetacut.core.procedure import fit_to_pool
 from fbetacut.core.sample import Labels, Rows, Sample
-from fbetacut.core.screening.known import Known
+from fbetacut.core.settings import CalibrateOn, Learning
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.core.threshold.rule import DecisionRule
 from fbetacut.errors import InputError
@@ -131,7 +131,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         Copies count once, and labels that would flatter the model are refused.
         """
         beta = check_beta(self.beta)
-        shift = Shift(self.calibrate_on, self.class_rate, self.prior_correction)
+        learning = self._learning()
         frame = self._as_frame(X, reset=True)
         labels = self._learn_classes(y)
         check_consistent_length(frame, labels, groups, times)
@@ -148,10 +148,9 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         pool, on_pool = read_frame(unlabeled, contract, "X_unlabeled")
 
         seed = self._seed()
-        trusted = estimator_checks.names(self.trusted_columns)
-        known = Known(trusted, (), shift.has_class_rate, self.chosen_by_features)
+        trusted = learning.trusted_columns
         with limit_threads(self.n_jobs):
-            screened = estimator_checks.screen_labels(sample, pool, self.estimator, known)
+            screened = estimator_checks.screen_labels(sample, pool, self.estimator, learning)
             left_out = contract.inputs.keys() - screened.sample.features.contract.inputs.keys()
             if left_out:
                 pool, on_pool = read_frame(unlabeled, contract.without(left_out), "X_unlabeled")
@@ -163,7 +162,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
                 else CustomLearner(self.estimator, left_out, self._is_flat)
             )
             fitted = fit_eta(screened.sample, learner, seed, self.calibrate)
-            run = fit_to_pool(fitted, screened.mismatch, pool, shift)
+            run = fit_to_pool(fitted, screened.mismatch, pool, learning)
             cut = run.solve(beta, seed, self.top_up)
             reference = estimator_checks.check_pool(run, cut.threshold, self.estimator, trusted)
 
@@ -211,6 +210,18 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
     @property
     def _reads_raw_columns(self) -> bool:
         return self._is_flat or reads_raw_columns(self.estimator)
+
+    def _learning(self) -> Learning:
+        names = (
+            "calibrate",
+            "calibrate_on",
+            "class_rate",
+            "prior_correction",
+            "chosen_by_features",
+        )
+        given = {name: getattr(self, name) for name in names}
+        given["trusted_columns"] = estimator_checks.names(self.trusted_columns)
+        return parse_settings(Learning, given)
 
     def _learn_contract(self, frame: pd.DataFrame, pool: pd.DataFrame) -> FeatureContract:
         contract, remarks = infer_contract(frame)

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,20 +15,20 @@ from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.labels import same_class
 from fbetacut.core.frames import Reference
 from fbetacut.core.learners.custom import check_rows_are_new, is_frozen
-from fbetacut.core.monitoring.drift import DriftLimits, compare_with_training
+from fbetacut.core.monitoring.drift import compare_with_training
 from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.procedure import FittedToPool
 from fbetacut.core.sample import Sample
-from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.screen import Screened, screen
 from fbetacut.core.screening.selection import refuse_if_by_label
+from fbetacut.core.settings import Learning, PoolCheck
 from fbetacut.errors import InputError
 
 
-def screen_labels(sample: Sample, pool: Features, estimator: Any, known: Known) -> Screened:
+def screen_labels(sample: Sample, pool: Features, estimator: Any, learning: Learning) -> Screened:
     if is_frozen(estimator):  # it needs all its columns, and learns nothing from these rows
-        known = replace(known, trusted=[*sample.features.frame.columns])
-    screened = screen(sample, Subsample.unscored(pool, np.ones(len(pool))), known)
+        learning = learning.model_copy(update={"trusted_columns": [*sample.features.frame]})
+    screened = screen(sample, Subsample.unscored(pool, np.ones(len(pool))), learning)
     for name, evidence in screened.leaks.items():
         raise InputError(
             f"Column {name!r} gives the label away: {evidence}. It seems to be filled in after the "
@@ -43,7 +42,7 @@ def screen_labels(sample: Sample, pool: Features, estimator: Any, known: Known) 
 def check_pool(
     run: FittedToPool, threshold: float, estimator: Any, trusted: list[str]
 ) -> Reference:
-    limits, out_of_fold = DriftLimits(ignore=trusted), run.fitted.out_of_fold
+    limits, out_of_fold = PoolCheck(ignore=trusted), run.fitted.out_of_fold
     training, pool = run.profiles(limits)
     findings = compare_with_training(training, pool, threshold, limits)
     if broken := [found.message for found in findings if found.severity == "error"]:

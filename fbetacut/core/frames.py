@@ -14,9 +14,10 @@ from fbetacut.core.features.dtypes import as_frame, column_of, simplified_table
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
-from fbetacut.core.monitoring.drift import MIN_VALUES, DriftLimits, judge_batch
+from fbetacut.core.monitoring.drift import MIN_VALUES, judge_batch
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.screening.neighbours import some_of
+from fbetacut.core.settings import PoolCheck
 from fbetacut.core.threshold.rule import DecisionRule
 from fbetacut.errors import InputError
 
@@ -99,7 +100,7 @@ def decide_frame(
     if reference is None or len(frame) < MIN_VALUES:
         return decisions, findings
     rows = some_of(len(frame), _COMPARED_ROWS)
-    scores, limits = decisions["score"].to_numpy()[rows], DriftLimits(ignore=reference.ignored)
+    scores, limits = decisions["score"].to_numpy()[rows], PoolCheck(ignore=reference.ignored)
     batch = Profile.of(
         Subsample.of(features.take(rows), scores, np.ones(len(rows))), features.contract
     )

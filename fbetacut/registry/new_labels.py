@@ -23,7 +23,7 @@ def judge_new_labels(screened: Screened, pool_rows: int, settings: TrainSettings
     refuse_if_by_label(mismatch)
     if (
         pool_rows < MIN_POOL_TO_COMPARE
-        and not settings.learning.shift.has_class_rate
+        and not settings.learning.has_class_rate
         and (new := _verdicts(sample, settings.model, _FEW_OF_THE_FLAGS))
     ):
         raise InputError(

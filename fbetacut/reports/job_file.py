@@ -6,12 +6,11 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from fbetacut.schemas.settings.base import Section
+from fbetacut.core.base.section import Section
+from fbetacut.core.settings import Gate, Limits, PoolCheck
 from fbetacut.schemas.settings.flows import TrainSettings
-from fbetacut.schemas.settings.guards import Gate, PoolCheck
 from fbetacut.schemas.settings.job import JOB_FORMAT
 from fbetacut.schemas.settings.recording import Recording
-from fbetacut.schemas.settings.team import TeamLimits
 from fbetacut.schemas.tables.proposal import Proposal
 
 _SHOWN = ("model", "labeled", "target", "positive", "beta", "pool", "test")
@@ -24,7 +23,7 @@ _EXAMPLES = {
     "label_wait": 30,
 }
 _SECTIONS: dict[str, type[Section]] = {
-    "limits": TeamLimits,
+    "limits": Limits,
     "gate": Gate,
     "pool_check": PoolCheck,
     "record": Recording,

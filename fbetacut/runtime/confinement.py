@@ -10,11 +10,11 @@ from typing import TypeVar
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.objects import FlowRun
 
+from fbetacut.core.base.section import Section
 from fbetacut.errors import InputError
 from fbetacut.io.home import STORES, Home
 from fbetacut.io.storage.overwriting import lands_in, real_paths
 from fbetacut.io.storage.paths import anchor, without_climbs
-from fbetacut.schemas.settings.base import Section
 from fbetacut.schemas.settings.confinement import CONFINEMENT_ENV, Confinement
 from fbetacut.schemas.settings.flows import PATH_SETTINGS
 from fbetacut.schemas.settings.locations import Places

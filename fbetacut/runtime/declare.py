@@ -10,6 +10,7 @@ from prefect import Flow, flow
 from prefect.context import FlowRunContext
 from pydantic import Field
 
+from fbetacut.core.base.section import Section, parse_settings
 from fbetacut.errors import FbetacutError
 from fbetacut.io.faults import in_words
 from fbetacut.io.prefect_watch import watch_prefect
@@ -17,9 +18,7 @@ from fbetacut.runtime.confinement import hold_to_job
 from fbetacut.runtime.durability import check_worker
 from fbetacut.runtime.notifications import give_up, report_bad_ending
 from fbetacut.runtime.tracking import take_charge
-from fbetacut.schemas.settings.base import Section
 from fbetacut.schemas.settings.flows import ModelSettings
-from fbetacut.schemas.settings.job import parse_settings
 
 S = TypeVar("S", bound=Section)
 R = TypeVar("R")

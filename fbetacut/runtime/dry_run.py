@@ -11,14 +11,15 @@ import pandas as pd
 from fbetacut.core.base.findings import Finding, has_errors
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.table import Table
+from fbetacut.core.learners.choice import choose_learner
 from fbetacut.core.monitoring.drift import compare_with_training
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.probability.eta import correct_shift, fit_eta
 from fbetacut.core.probability.scores import ScoresInMemory
 from fbetacut.core.screening.views import training_views
 from fbetacut.core.screening.weighting import weigh_like_pool
+from fbetacut.core.settings import Limits
 from fbetacut.core.threshold.cut import solve_cut
-from fbetacut.core.threshold.team import Limits
 from fbetacut.decisions.budget import days_of, find_day_size
 from fbetacut.io.tables.sizes import check_fit
 from fbetacut.partitions.inputs import read_inputs, read_pool
@@ -77,16 +78,16 @@ def _check_pool(data: TrainingData, team: Limits, settings: TrainSettings) -> li
     contract, limits = sample.features.contract, data.pool_limits
     pool = Profile.of(subsample, contract)
     views = [Profile.of(Subsample.unscored(sample.features, sample.weights), contract)]
-    is_weighted = mismatch or np.ptp(sample.weights) or settings.learning.shift.has_class_rate
+    is_weighted = mismatch or np.ptp(sample.weights) or settings.learning.has_class_rate
     may_be_excused = is_weighted and has_errors(compare_with_training(views, pool, 0, limits))
     if may_be_excused or team.min_precision or team.min_recall:
         learning, rows = settings.learning, pd.DataFrame(index=range(len(subsample)))
-        fitted = fit_eta(sample, learning.learner(), settings.seed, learning.calibrate)
+        fitted = fit_eta(sample, choose_learner(learning), settings.seed, learning.calibrate)
         log_odds = fitted.eta.log_odds(Features.encoded(rows, contract, subsample.matrix))
         scores = ScoresInMemory(
             log_odds, subsample.weights / (subsample.weights.mean() if len(rows) else 1)
         )
-        fitted = correct_shift(fitted, learning.shift, scores)
+        fitted = correct_shift(fitted, learning, scores)
         fitted = weigh_like_pool(fitted, mismatch, replace(subsample, scores=log_odds))
         solve_cut(fitted.eta, scores, settings.beta, settings.seed, fitted.out_of_fold, team)
         views = training_views(fitted, mismatch, pool, limits)

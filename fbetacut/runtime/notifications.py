@@ -10,6 +10,7 @@ from prefect import Flow
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.logging.loggers import flow_run_logger
 
+from fbetacut.core.base.section import parse_settings
 from fbetacut.errors import OutageError
 from fbetacut.registry.runs import Run
 from fbetacut.runtime.confinement import confinement_of
@@ -17,7 +18,6 @@ from fbetacut.runtime.servers.temporary import ui_address
 from fbetacut.runtime.step import say
 from fbetacut.runtime.webhook import notify
 from fbetacut.schemas.settings.flows import ModelSettings
-from fbetacut.schemas.settings.job import parse_settings
 
 
 def tell(run: Run, settings: ModelSettings, text: str) -> list[str]:

@@ -11,8 +11,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, TypeAdapter
 
+from fbetacut.core.base.section import Section
 from fbetacut.errors import InputError
-from fbetacut.schemas.settings.base import Section
 from fbetacut.schemas.settings.flows import PATH_SETTINGS, DataSettings
 from fbetacut.schemas.settings.job import DEPLOYED, Job
 from fbetacut.schemas.settings.locations import SQL, Places, fill_date, is_remote

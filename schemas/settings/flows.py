@@ -7,13 +7,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from fbetacut.schemas.settings.base import Section
-from fbetacut.schemas.settings.guards import Gate, PoolCheck
-from fbetacut.schemas.settings.learning import Learning
-from fbetacut.schemas.settings.reading import Reading, Words
+from fbetacut.core.base.section import Section, Words
+from fbetacut.core.settings import Gate, Learning, Limits, PoolCheck
+from fbetacut.schemas.settings.reading import Reading
 from fbetacut.schemas.settings.recording import Recording
 from fbetacut.schemas.settings.sources import Database, Storage, without_secret
-from fbetacut.schemas.settings.team import TeamLimits
 
 DEFAULT_MODEL = "default"
 PATH_SETTINGS = (
@@ -103,7 +101,7 @@ class DataSettings(ModelSettings):
 class CutSettings(DataSettings):
     """What every flow that solves or applies a threshold has."""
 
-    limits: TeamLimits = TeamLimits()
+    limits: Limits = Limits()
     pool_check: PoolCheck = PoolCheck()
 
 

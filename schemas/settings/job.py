@@ -6,12 +6,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from pydantic import ValidationError
-
+from fbetacut.core.base.section import S, Section, parse_settings
 from fbetacut.errors import InputError
-from fbetacut.schemas.settings.base import Section
 from fbetacut.schemas.settings.flows import (
     AuditSettings,
     BacktestSettings,
@@ -48,7 +46,6 @@ DEPLOYED: dict[str, type[ModelSettings]] = {
     "rollback": RollbackSettings,
 }
 
-S = TypeVar("S", bound=Section)
 _INPUTS = ("labeled", "pool", "test", "file", "labels")
 
 
@@ -144,31 +141,6 @@ def _stated(given: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in given.items()
         if value is not None
     }
-
-
-def parse_settings(kind: type[S], given: Mapping[str, Any], source: str = "") -> S:
-    try:
-        return kind.model_validate(given)
-    except ValidationError as error:
-        problems = [_explain(kind, problem) for problem in error.errors()]
-        where = f" (of {source} and any flags)" if source else ""
-        raise InputError("\n- ".join([f"The settings{where} need mending:", *problems])) from None
-
-
-def _explain(kind: type[Section], problem: Mapping[str, Any]) -> str:
-    name = ".".join(map(str, problem["loc"]))
-    meaning = kind.model_fields[name].description if name in kind.model_fields else None
-    if problem["type"] == "missing":
-        cause = "it is missing; give it on the command line or in the job file"
-    elif problem["type"] == "value_error":
-        cause = str(problem["ctx"]["error"])
-    elif problem["type"] == "extra_forbidden":
-        cause = "there is no such setting"
-    elif name.startswith(("database", "storage")):  # what was given may be a password
-        cause = problem["msg"]
-    else:
-        cause = f"{problem['msg']}, not {problem['input']!r}"
-    return f"{name}: {cause}. {meaning or ''}".removeprefix(": ").strip()
 
 
 @dataclass(frozen=True)

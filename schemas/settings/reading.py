@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from fbetacut.schemas.settings.base import Section
+from fbetacut.core.base.section import Section, Words
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -28,11 +28,6 @@ def _known_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
-def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str | int | float) else value
-
-
-Words = Annotated[list[str], BeforeValidator(_as_list)]
 Separator = Annotated[
     str, Field(min_length=1, max_length=1), BeforeValidator(_separator), AfterValidator(_ascii)
 ]
@@ -74,6 +69,11 @@ class Reading(Section):
     max_unpacked_mb: int | None = Field(
         None, ge=1, description="What a packed file may unpack to. Empty: 200 times its size."
     )
+
+    @property
+    def numbers(self) -> list[str]:
+        """The columns that are stated to be numbers."""
+        return [name for name, kind in self.columns.items() if kind == "number"]
 
     @property
     def decimal_comma(self) -> bool | None:

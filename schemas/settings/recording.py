@@ -2,8 +2,7 @@
 
 from pydantic import Field
 
-from fbetacut.schemas.settings.base import Section
-from fbetacut.schemas.settings.reading import Words
+from fbetacut.core.base.section import Section, Words
 
 
 class Recording(Section):

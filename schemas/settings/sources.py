@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, ConfigDict, Field
 
-from fbetacut.schemas.settings.base import Section
+from fbetacut.core.base.section import Section
 
 URL_ENV = "FBETACUT_DATABASE_URL"
 

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from fbetacut.core.base.section import Section
 from fbetacut.core.theory.cell import Cell
 from fbetacut.errors import InputError
-from fbetacut.schemas.settings.base import Section
 from fbetacut.schemas.settings.flows import ModelSettings
 
 # Beyond these, one trial takes minutes or gigabytes.

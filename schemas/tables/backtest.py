@@ -10,13 +10,11 @@ from fbetacut.core.backtest.timeline import Timeline, cut_periods
 from fbetacut.core.base.findings import Finding, counted, raise_on_errors
 from fbetacut.core.features import values
 from fbetacut.core.features.table import Table
-from fbetacut.core.gate.verdict import Policy
-from fbetacut.core.monitoring import drift
 from fbetacut.core.probability.eta import FittedEta
 from fbetacut.core.sample import Sample
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings.flows import BacktestSettings
-from fbetacut.schemas.tables.labeled import check_labeled, known_of
+from fbetacut.schemas.tables.labeled import check_labeled
 from fbetacut.schemas.tables.maturity import as_days
 from fbetacut.schemas.tables.pool import read_weights
 
@@ -71,15 +69,14 @@ def plan_of(settings: BacktestSettings, fit: Callable[[Sample], FittedEta]) -> B
         fit,
         settings.beta,
         settings.seed,
-        settings.learning.shift,
-        Policy(**settings.gate.model_dump()),
-        drift.DriftLimits(**settings.pool_check.model_dump()),
-        settings.limits.on,
-        settings.limits.alerts_per_day,
+        settings.learning,
+        settings.gate,
+        settings.pool_check,
+        settings.limits,
         settings.roles,
         settings.min_class_rows,
         settings.rethresholds,
-        known_of(settings),
+        settings.read.numbers,
     )
 
 

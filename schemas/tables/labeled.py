@@ -16,7 +16,6 @@ from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
 from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.core.screening.id_columns import leave_out_row_ids
-from fbetacut.core.screening.known import Known
 from fbetacut.schemas.settings.flows import RecipeSettings
 from fbetacut.schemas.tables import checks
 from fbetacut.schemas.tables.features import check_features, feature_findings, weight_column
@@ -70,23 +69,11 @@ def check_labeled(table: Table, settings: RecipeSettings) -> CheckedLabeled:
     sample = None
     if not has_errors(findings):
         sample = _sample(table, contract, labels, settings)
-        sample, on_ids = leave_out_row_ids(sample, known_of(settings))
+        meant = [*settings.learning.trusted_columns, *settings.read.numbers]
+        sample, on_ids = leave_out_row_ids(sample, meant)
         contract, findings = sample.features.contract, [*findings, *on_ids, *_remarks(sample)]
     findings = [replace(finding, source=table.name) for finding in findings]
     return CheckedLabeled(contract, labels.classes, sample, table.frame[~is_labeled], findings)
-
-
-def known_of(settings: RecipeSettings) -> Known:
-    """A column that is stated to be a number is meant as one."""
-    numbers = [name for name, kind in settings.read.columns.items() if kind == "number"]
-    learning = settings.learning
-    return Known(
-        trusted=learning.trusted_columns,
-        roles=[*settings.roles.values()],
-        has_class_rate=learning.shift.has_class_rate,
-        chosen_by_features=learning.chosen_by_features,
-        numbers=numbers,
-    )
 
 
 def check_test(

@@ -15,8 +15,9 @@ from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.reading import ReadTable, read_features
 from fbetacut.core.features.table import Table
-from fbetacut.core.monitoring.drift import DriftLimits, compare_profiles, compare_with_training
+from fbetacut.core.monitoring.drift import compare_profiles, compare_with_training
 from fbetacut.core.monitoring.profile import Profile, Subsample
+from fbetacut.core.settings import PoolCheck
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings.flows import RethresholdSettings
 from fbetacut.schemas.tables import checks
@@ -79,7 +80,7 @@ def check_drift(
     training: Sequence[Profile],
     previous: Profile | None,
     threshold: float,
-    limits: DriftLimits,
+    limits: PoolCheck,
 ) -> list[Finding]:
     """Only the training data can prove a feed broken: a pool that matches it suits the model."""
     findings = compare_with_training(training, pool, threshold, limits)

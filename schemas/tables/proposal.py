@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 from fbetacut.core.base.findings import quoted
+from fbetacut.core.base.section import parse_settings
 from fbetacut.core.features import values
 from fbetacut.core.features.labels import read_labels
 from fbetacut.core.features.table import Table
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings.flows import DEFAULT_MODEL, TrainSettings
-from fbetacut.schemas.settings.job import parse_settings
 from fbetacut.schemas.tables.labeled import check_labeled
 
 _TARGET_NAME = re.compile(

@@ -18,7 +18,6 @@ from fbetacut.core.features.labels import Classes
 from fbetacut.core.features.table import Inputs, Table
 from fbetacut.core.folds import make_folds
 from fbetacut.core.learners.local.smoother import Smoother
-from fbetacut.core.monitoring.drift import DriftLimits
 from fbetacut.core.monitoring.profile import SUBSAMPLE_ROWS, Subsample
 from fbetacut.core.probability.shift import check_pool_for_a_rate
 from fbetacut.core.sample import Sample
@@ -26,10 +25,11 @@ from fbetacut.core.screening.copies import other_rows
 from fbetacut.core.screening.near_copies import count_copies
 from fbetacut.core.screening.neighbours import some_of
 from fbetacut.core.screening.screen import Screened, screen
+from fbetacut.core.settings import PoolCheck
 from fbetacut.core.threshold.solver import MIN_POOL
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings.flows import TrainSettings
-from fbetacut.schemas.tables.labeled import CheckedLabeled, check_test, known_of
+from fbetacut.schemas.tables.labeled import CheckedLabeled, check_test
 from fbetacut.schemas.tables.pool import read_weights
 from fbetacut.schemas.tables.tally import Tally
 
@@ -70,7 +70,7 @@ class TrainingData:
     classes: Classes
     findings: list[Finding]
     pool_subsample: Subsample
-    pool_limits: DriftLimits
+    pool_limits: PoolCheck
 
     @property
     def sample(self) -> Sample:
@@ -95,7 +95,13 @@ def check_training_data(
 
     source, subsample = inputs.labeled.name, _subsample_of_pool(labeled, pool, settings.weight)
     try:
-        screened = screen(labeled.sample, subsample, known_of(settings))
+        screened = screen(
+            labeled.sample,
+            subsample,
+            settings.learning,
+            settings.roles.values(),
+            settings.read.numbers,
+        )
     except InputError as error:
         raise InvalidDataError([*findings, Finding("error", str(error), source)]) from None
     sample, contract = screened.sample, screened.sample.features.contract
@@ -116,10 +122,10 @@ def check_training_data(
 
     findings += _joining_the_pool(labeled, source)
     # A column that leaks differs in the pool too, but that is for the gate to say.
-    limits = settings.pool_check.limits(*screened.leaks)
+    limits = settings.pool_check.ignoring(*screened.leaks)
     if not pool.rows and len(labeled.unlabeled) < MIN_POOL:
         # A few rows that lack their label often lack more, and say nothing of any feed.
-        limits = replace(limits, unit_ratio=math.inf, emptied=1)
+        limits = limits.model_copy(update={"unit_ratio": math.inf, "emptied": 1})
     return TrainingData(screened, test, labeled.classes, findings, subsample, limits)
 
 

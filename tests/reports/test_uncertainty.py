@@ -7,8 +7,8 @@ from fbetacut.core.evaluation.held_out import evaluate
 from fbetacut.core.features.labels import Classes
 from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.core.probability.eta import correct_shift, fit_eta
-from fbetacut.core.probability.shift import Shift
 from fbetacut.core.result import Result
+from fbetacut.core.settings import Learning
 from fbetacut.core.threshold.cut import solve_cut
 from fbetacut.reports import html, wording
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of
@@ -29,7 +29,7 @@ def page_of(account):
 
 
 def test_every_estimate_stands_within_its_interval_in_the_metrics_and_the_report():
-    account = account_of(Shift())
+    account = account_of(Learning())
     metrics, page = account.metrics(), page_of(account)
     measured = ["fscore", "precision", "recall"]
     for name in ["threshold", *measured, *(f"expected_{name}" for name in measured)]:
@@ -40,11 +40,14 @@ def test_every_estimate_stands_within_its_interval_in_the_metrics_and_the_report
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"shift": Shift()}, "had in the labeled data"),
-        ({"shift": Shift("recent"), "times": FRAME.index.to_numpy()}, "latest labeled data"),
-        ({"shift": Shift(class_rate=0.02)}, "2.0% of the pool is positive"),
-        ({"shift": Shift(prior_correction=True)}, "only the share of positives has moved"),
-        ({"shift": Shift(), "calibrate": False}, "uncalibrated scores"),
+        ({"shift": Learning()}, "had in the labeled data"),
+        (
+            {"shift": Learning(calibrate_on="recent"), "times": FRAME.index.to_numpy()},
+            "latest labeled data",
+        ),
+        ({"shift": Learning(class_rate=0.02)}, "2.0% of the pool is positive"),
+        ({"shift": Learning(prior_correction=True)}, "only the share of positives has moved"),
+        ({"shift": Learning(), "calibrate": False}, "uncalibrated scores"),
     ],
 )
 def test_a_stored_model_still_states_its_assumption(options, words):

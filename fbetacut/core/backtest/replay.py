@@ -53,22 +53,27 @@ class Replay:
         self._timeline, self._fit = timeline, plan.fit
         self._plan = replace(plan, fit=self._fit_once)
         self._fits: dict[tuple[int, float, bool], FittedEta] = {}
-        shift = plan.shift
-        variants = {
-            "all_labels": replace(shift, calibrate_on="all"),
-            "recent_labels": replace(shift, calibrate_on="recent"),
-            "prior_correction": replace(
-                shift, prior_correction=not shift.prior_correction, class_rate=None
-            ),
+        learning = plan.learning
+        changes: dict[str, dict[str, object]] = {
+            "all_labels": {"calibrate_on": "all"},
+            "recent_labels": {"calibrate_on": "recent"},
+            "prior_correction": {
+                "prior_correction": not learning.prior_correction,
+                "class_rate": None,
+            },
         }
-        if shift.prior_correction:
+        variants = {name: learning.model_copy(update=each) for name, each in changes.items()}
+        if learning.prior_correction:
             variants["no_prior_correction"] = variants.pop("prior_correction")
-        self._jobs = {"default": Retraining(shift), "no_gate": Retraining(shift, is_gated=False)}
+        self._jobs = {
+            "default": Retraining(learning),
+            "no_gate": Retraining(learning, is_gated=False),
+        }
         self._jobs |= {
-            name: Retraining(other) for name, other in variants.items() if other != shift
+            name: Retraining(other) for name, other in variants.items() if other != learning
         }
         self._frozen: Rule | None = None
-        self._first = Retraining(shift, is_gated=False)
+        self._first = Retraining(learning, is_gated=False)
 
     def step(self, period: int) -> dict[str, PolicyResult]:
         timeline, rows = self._timeline, self._timeline.rows_of(period)
@@ -104,7 +109,7 @@ class Replay:
         features = Features(timeline.frame.iloc[rows], FeatureContract(()))
         weights = timeline.weights[rows]
         weights = check_weights(weights if weights.any() else None, len(rows))
-        return Moment(features, weights, self._plan.limits(rows_a_day), self._plan)
+        return Moment(features, weights, self._plan.limits.on(rows_a_day), self._plan)
 
     def _train(self, rows: Indices, now: Moment) -> Training | None:
         positives = self._timeline.labels[rows].sum()
@@ -113,7 +118,8 @@ class Replay:
         try:
             sample = self._timeline.sample(rows)
             pool = Subsample.unscored(now.features_under(sample.features.contract), now.weights)
-            screened = screen(sample, pool, self._plan.known)
+            plan = self._plan
+            screened = screen(sample, pool, plan.learning, plan.roles.values(), plan.numbers)
             refuse_if_by_label(screened.mismatch)
             fitted = self._fit_once(screened.sample)
         except InputError:  # refused, or too few periods or groups hold both classes yet
@@ -152,7 +158,7 @@ class Replay:
 
     def _within_budget(self, scores: Floats, flags: Flags, rows: Indices, now: Moment) -> Flags:
         """Periods that divide a day divide its budget. Without dates, a period is one batch."""
-        if (budget := self._plan.alerts_per_day) is None:
+        if (budget := self._plan.limits.alerts_per_day) is None:
             return flags
         timeline, kept = self._timeline, np.zeros_like(flags)
         order = np.lexsort([now.hashes(), scores])[::-1]

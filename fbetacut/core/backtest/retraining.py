@@ -1,6 +1,6 @@
 """The job as it would have run: the steps of the train flow, with its champion kept in memory."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from fbetacut.core.base.arrays import Floats
@@ -11,7 +11,7 @@ from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.gate.contest import Candidate, Champion, Refit
 from fbetacut.core.gate.training_rows import TrainingRows
-from fbetacut.core.gate.verdict import Policy, judge
+from fbetacut.core.gate.verdict import judge
 from fbetacut.core.monitoring import drift
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.probability.eta import (
@@ -22,31 +22,28 @@ from fbetacut.core.probability.eta import (
     follow_class_rate,
 )
 from fbetacut.core.probability.scores import ScoresInMemory
-from fbetacut.core.probability.shift import Shift
-from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.screen import Screened
+from fbetacut.core.settings import Gate, Learning, Limits, PoolCheck
 from fbetacut.core.threshold.cut import Cut, solve_cut
 from fbetacut.core.threshold.limits import UnmetLimitError
-from fbetacut.core.threshold.team import Limits
 from fbetacut.errors import InputError
 
 
 @dataclass(frozen=True)
 class BacktestPlan:
-    """What the job's settings say. `limits` takes the rows that a day brings."""
+    """What the job's settings say. `numbers` are the columns that are stated to be such."""
 
     fit: Refit
     beta: float
     seed: int
-    shift: Shift
-    gate: Policy
-    pool_check: drift.DriftLimits
-    limits: Callable[[float], Limits]
-    alerts_per_day: int | None
+    learning: Learning
+    gate: Gate
+    pool_check: PoolCheck
+    limits: Limits
     roles: Mapping[str, str]
     min_class_rows: int
     rethresholds: bool
-    known: Known = field(default_factory=Known)
+    numbers: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -120,7 +117,7 @@ class Rule:
 class Retraining:
     """`verdict` is that of its latest run. Without `is_gated`, every model goes live."""
 
-    shift: Shift
+    learning: Learning
     is_gated: bool = True
     live: Rule | None = None
     verdict: str = "no_labels"
@@ -145,7 +142,7 @@ class Retraining:
     def _train(self, training: Training, now: Moment) -> bool:
         plan, fitted, screened = now.plan, training.fitted, training.screened
         try:
-            fitted = correct_shift(fitted, self.shift, now.pool(fitted.eta))
+            fitted = correct_shift(fitted, self.learning, now.pool(fitted.eta))
             cut = now.solve(fitted.eta, fitted.out_of_fold)
             self.verdict, passed = "not_gated", True
             if self.is_gated and not screened.leaks and now.is_broken(fitted.eta, training.views):

@@ -10,12 +10,12 @@ from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.folds import Fold, has_both_classes
 from fbetacut.core.probability.eta import FittedEta, OutOfFold
 from fbetacut.core.sample import Sample
+from fbetacut.core.settings import NO_LIMITS, Limits
 from fbetacut.core.threshold.cut import Cut
 from fbetacut.core.threshold.intervals import Interval, bootstrap, interval
 from fbetacut.core.threshold.limits import limit_cut
 from fbetacut.core.threshold.metrics import Performance, measure
 from fbetacut.core.threshold.solver import MIN_POOL, optimal_threshold, tuned_threshold
-from fbetacut.core.threshold.team import NO_LIMITS, Limits
 from fbetacut.errors import InputError
 
 Method = Literal["test", "out_of_fold", "forward_in_time", "whole_groups"]

@@ -12,9 +12,9 @@ from fbetacut.core.gate.comparison import Comparison, compare, steadied
 from fbetacut.core.gate.training_rows import SeenRows, TrainingRows
 from fbetacut.core.probability.eta import Eta, FittedEta
 from fbetacut.core.sample import Sample
+from fbetacut.core.settings import NO_LIMITS, Limits
 from fbetacut.core.threshold.limits import limit_cut
 from fbetacut.core.threshold.solver import MIN_POOL, optimal_threshold
-from fbetacut.core.threshold.team import NO_LIMITS, Limits
 from fbetacut.errors import InputError
 
 Ground = Literal["test", "new_rows", "out_of_fold"]

@@ -12,10 +12,10 @@ from fbetacut.core.base.findings import counted, quoted
 from fbetacut.core.gate.comparison import Comparison, Standing, compare
 from fbetacut.core.gate.contest import Candidate, Champion, Contest, hold_contest
 from fbetacut.core.gate.training_rows import SeenRows
+from fbetacut.core.settings import Gate
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.core.threshold.solver import optimal_threshold
 
-WhenUnsure = Literal["fresher", "keep", "promote"]
 Outcome = (
     Standing
     | Literal["first", "leak", "no_skill", "under_floor", "older", "incomparable", "new_threshold"]
@@ -33,13 +33,6 @@ _STANDINGS = {
     "worse": "Worse than the champion",
     "unsure": "Too little evidence against the champion",
 }
-
-
-@dataclass(frozen=True)
-class Policy:
-    tolerance: float
-    when_unsure: WhenUnsure
-    unsure_loss: float
 
 
 @dataclass(frozen=True)
@@ -65,7 +58,7 @@ def incomparable(cause: str) -> Verdict:
     return Verdict("incomparable", False, f"Not comparable with the champion: {cause} {advice}")
 
 
-def judge(candidate: Candidate, champion: Champion | None, policy: Policy) -> Verdict:
+def judge(candidate: Candidate, champion: Champion | None, gate: Gate) -> Verdict:
     if candidate.leaks:
         return _rests_on_leaks(candidate.leaks)
     skill = beats_flagging_everyone(candidate)
@@ -74,7 +67,7 @@ def judge(candidate: Candidate, champion: Champion | None, policy: Policy) -> Ve
     recalled = champion.recall(candidate.sample)
     freshness = _freshness(candidate, champion, recalled)
     if not skill.passed:
-        is_excused = freshness > 0 and _is_no_riskier(skill, candidate, recalled, policy)
+        is_excused = freshness > 0 and _is_no_riskier(skill, candidate, recalled, gate)
         if not is_excused:
             return skill
     if missed := misses_a_floor(candidate):
@@ -89,11 +82,11 @@ def judge(candidate: Candidate, champion: Champion | None, policy: Policy) -> Ve
         cause = f"column {quoted(champion.leaks)}" if champion.leaks else "copies of rows"
         reason = f"The champion's figures rest on {cause}, and prove nothing. {skill.reason}"
         return replace(skill, outcome="first" if skill.passed else "no_skill", reason=reason)
-    verdict = decide(contest, freshness, policy, beta)
+    verdict = decide(contest, freshness, gate, beta)
     if candidate.limits and verdict.passed and verdict.outcome != "better":
         # A tight limit leaves so few alerts among the labels that any loss could hide there.
         free = hold_contest(candidate.unlimited(), replace(champion, threshold=None), recalled)
-        if free and not (unlimited := decide(free, freshness, policy, beta)).passed:
+        if free and not (unlimited := decide(free, freshness, gate, beta)).passed:
             reason = f"Within the limits nothing is proven. Without them: {unlimited.reason}"
             return replace(unlimited, reason=reason)
     return verdict
@@ -139,15 +132,15 @@ def misses_a_floor(candidate: Candidate) -> Verdict | None:
     return None
 
 
-def decide(contest: Contest, freshness: int, policy: Policy, beta: float) -> Verdict:
+def decide(contest: Contest, freshness: int, gate: Gate, beta: float) -> Verdict:
     """`freshness` is above 0 for newer labels than the champion's, and below 0 for older ones."""
     found, noun = contest.main, _GROUNDS[contest.ground]
-    standing = found.standing(policy.tolerance)
+    standing = found.standing(gate.tolerance)
     widest = contest.overall or found
     # A few new rows can miss a loss that all the rows show, so then all of them decide.
     if standing == "unsure" and widest is not found:
         found, noun = widest, "out-of-fold row"
-        standing = "worse" if found.standing(policy.tolerance) == "worse" else "unsure"
+        standing = "worse" if found.standing(gate.tolerance) == "worse" else "unsure"
     reason = f"{_STANDINGS[standing]}: {_figures(found, noun, beta)}"
 
     if standing in ("better", "worse"):
@@ -156,7 +149,7 @@ def decide(contest: Contest, freshness: int, policy: Policy, beta: float) -> Ver
         return Verdict("older", False, f"{reason} Its labels are older or fewer.", found)
     if standing == "as_good":
         return Verdict(standing, True, reason, found)
-    passed, why = _when_unsure(found.gain, freshness > 0, policy)
+    passed, why = _when_unsure(found.gain, freshness > 0, gate)
     return Verdict(standing, passed, f"{reason} {why}", found)
 
 
@@ -169,14 +162,12 @@ def _rests_on_leaks(leaks: Mapping[str, str]) -> Verdict:
     return Verdict("leak", False, reason)
 
 
-def _is_no_riskier(
-    skill: Verdict, candidate: Candidate, recalled: SeenRows, policy: Policy
-) -> bool:
+def _is_no_riskier(skill: Verdict, candidate: Candidate, recalled: SeenRows, gate: Gate) -> bool:
     """For a candidate that measures above flagging everyone, but not beyond doubt.
 
     Under drift, waiting for proof keeps a champion that is as weak, and staler.
     """
-    if policy.when_unsure == "keep" or candidate.evaluation.method != "forward_in_time":
+    if gate.when_unsure == "keep" or candidate.evaluation.method != "forward_in_time":
         return False
     if skill.comparison is None or skill.comparison.gain <= 0:
         return False
@@ -192,16 +183,16 @@ def _is_no_riskier(
         measure(rule, held_out.labels, weights, candidate.beta).fscore or 0.0
         for rule in (held_out.free_flags, flags)
     )
-    return ours >= theirs - policy.unsure_loss
+    return ours >= theirs - gate.unsure_loss
 
 
-def _when_unsure(gain: float, is_fresher: bool, policy: Policy) -> tuple[bool, str]:
-    if policy.when_unsure != "fresher":
-        return policy.when_unsure == "promote", f"gate.when_unsure is {policy.when_unsure!r}."
+def _when_unsure(gain: float, is_fresher: bool, gate: Gate) -> tuple[bool, str]:
+    if gate.when_unsure != "fresher":
+        return gate.when_unsure == "promote", f"gate.when_unsure is {gate.when_unsure!r}."
     if not is_fresher:
         measured = "no lower" if gain >= 0 else "lower"
         return gain >= 0, f"It has no new labels, and measures {measured}."
-    if gain >= -policy.unsure_loss:
+    if gain >= -gate.unsure_loss:
         return True, "It has learned from newer labels, which decides."
     return False, f"It has newer labels, but measures {-gain:.3f} lower (gate.unsure_loss)."
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from fbetacut.core.base.findings import Finding, Severity, has_errors
 from fbetacut.core.monitoring.profile import Column, Profile, share_up_to
+from fbetacut.core.settings import PoolCheck
 
 # Fewer values than this prove nothing about a column.
 MIN_VALUES = 30
@@ -19,15 +20,6 @@ _CHANCE = 3.3
 _SAME_ODDS = 1.2
 # Fewer rows than this may be a corner of the population. No threshold is solved on so few either.
 SMALL_BATCH = 200
-
-
-@dataclass(frozen=True)
-class DriftLimits:
-    drift: float = 0.15
-    flagged_ratio: float = 1.5
-    unit_ratio: float = 8
-    emptied: float = 0.9
-    ignore: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -41,7 +33,7 @@ class _Pair:
 
 
 def compare_with_training(
-    training: Sequence[Profile], now: Profile, threshold: float, limits: DriftLimits
+    training: Sequence[Profile], now: Profile, threshold: float, limits: PoolCheck
 ) -> list[Finding]:
     """`training` holds each view of the training data that the model suits. The nearest counts."""
     views = (compare_profiles(v, now, "the training data", threshold, limits) for v in training)
@@ -49,7 +41,7 @@ def compare_with_training(
 
 
 def compare_profiles(
-    before: Profile, now: Profile, reference: str, threshold: float, limits: DriftLimits
+    before: Profile, now: Profile, reference: str, threshold: float, limits: PoolCheck
 ) -> list[Finding]:
     """Errors are signs of a broken feed, and warnings ordinary drift. A column gets one at most."""
     if min(before.rows, now.rows) < MIN_VALUES:
@@ -70,7 +62,7 @@ def compare_profiles(
     return findings
 
 
-def _breakages(pair: _Pair, limits: DriftLimits) -> Iterator[str]:
+def _breakages(pair: _Pair, limits: PoolCheck) -> Iterator[str]:
     before, now = pair.before, pair.now
 
     def has_lost(share_before: float, share_now: float) -> bool:
@@ -128,7 +120,7 @@ def _drifts(pair: _Pair, limit: float) -> Iterator[str]:
 
 
 def _score_changes(
-    before: Profile, now: Profile, threshold: float, limits: DriftLimits
+    before: Profile, now: Profile, threshold: float, limits: PoolCheck
 ) -> Iterator[str]:
     noise = _noise(before.rows, now.rows)
     if (distance := _score_distance(before.scores, now.scores)) > max(limits.drift, noise):
@@ -166,7 +158,7 @@ def judge_batch(
     training: Sequence[Profile],
     pool: Profile,
     threshold: float,
-    limits: DriftLimits,
+    limits: PoolCheck,
 ) -> tuple[list[Finding], list[str]]:
     """The findings, and the columns that prove the feed broken. `pool` is the version's own."""
 

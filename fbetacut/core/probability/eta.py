@@ -12,8 +12,9 @@ from fbetacut.core.folds import Fold, make_folds
 from fbetacut.core.learners.protocols import Learner, Scorer
 from fbetacut.core.probability.calibration import IDENTITY, Basis, Sigmoid, fit_sigmoid
 from fbetacut.core.probability.scores import Scores, scores_of
-from fbetacut.core.probability.shift import Shift, estimate_class_rate, recency
+from fbetacut.core.probability.shift import estimate_class_rate, recency
 from fbetacut.core.sample import Pool, Sample
+from fbetacut.core.settings import Learning
 
 
 @dataclass(frozen=True)
@@ -120,15 +121,15 @@ def fit_eta(sample: Sample, learner: Learner, seed: int, calibrate: bool = True)
     return FittedEta(Eta(sample.features.contract, scorer, calibrator), out_of_fold)
 
 
-def correct_shift(fitted: FittedEta, shift: Shift, pool: Pool | Scores) -> FittedEta:
+def correct_shift(fitted: FittedEta, learning: Learning, pool: Pool | Scores) -> FittedEta:
     """Calibrate the same model again, for the way in which the pool differs from the labels."""
     timed = fitted.out_of_fold.sample.runs_forward
-    if shift.calibrate_on == "recent" and timed and fitted.out_of_fold.calibrated:
+    if learning.calibrate_on == "recent" and timed and fitted.out_of_fold.calibrated:
         fitted = _recalibrate(fitted.eta, replace(fitted.out_of_fold, recent=True), "recent_labels")
     eta, out_of_fold = fitted.eta, fitted.out_of_fold
-    if (rate := shift.class_rate) is not None:
+    if (rate := learning.class_rate) is not None:
         return _recalibrate(eta, out_of_fold.at_class_rate(rate), "known_rate", float(rate))
-    if shift.prior_correction:
+    if learning.prior_correction:
         scores = scores_of(pool, eta.scorer)
         rate = estimate_class_rate(scores, eta.calibrator, out_of_fold.class_rate())
         return _recalibrate(eta, out_of_fold.at_class_rate(rate), "estimated_rate", rate)

@@ -13,7 +13,6 @@ from fbetacut.core.features import values
 from fbetacut.core.learners.level_rates import holds_codes
 from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.sample import Sample
-from fbetacut.core.screening.known import Known
 
 _MIN_ENTITIES = 20
 _MIN_SHARE = 0.1
@@ -107,9 +106,9 @@ def _disagreements(codes: Indices, labels: Flags, repeats: Flags) -> tuple[float
     return float(pairs @ within), float(pairs @ around)
 
 
-def leave_out_row_ids(sample: Sample, known: Known) -> tuple[Sample, list[Finding]]:
-    """Unless nothing else is left to learn from."""
-    features, meant = sample.features.contract.features, {*known.trusted, *known.numbers}
+def leave_out_row_ids(sample: Sample, meant: Collection[str]) -> tuple[Sample, list[Finding]]:
+    """Unless they are `meant` as features, or nothing else is left to learn from."""
+    features = sample.features.contract.features
     names = [
         feature.name
         for feature, column in zip(features, sample.features.matrix.T, strict=True)

@@ -1,6 +1,6 @@
 """The screening of a labeled table, which the flows, the backtest and the estimator share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
@@ -11,10 +11,10 @@ from fbetacut.core.sample import Sample
 from fbetacut.core.screening.copies import find_copies, merge_copies, other_rows, with_groups
 from fbetacut.core.screening.id_columns import EntityColumn, find_entity_columns, leave_out_row_ids
 from fbetacut.core.screening.interpolation import interpolated_share
-from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.leaks import find_leaks
 from fbetacut.core.screening.near_copies import find_near_copies
 from fbetacut.core.screening.selection import Mismatch, find_mismatch
+from fbetacut.core.settings import Learning
 from fbetacut.core.threshold.solver import MIN_POOL
 from fbetacut.errors import InputError
 
@@ -39,8 +39,17 @@ class Screened:
         return ({"group": self.group} if self.group else {}) | dict(stated)
 
 
-def screen(sample: Sample, pool: Subsample, known: Known) -> Screened:
-    """`pool` is read by the sample's contract. The result's may have fewer features."""
+def screen(
+    sample: Sample,
+    pool: Subsample,
+    learning: Learning,
+    roles: Collection[str] = (),
+    numbers: Collection[str] = (),
+) -> Screened:
+    """`pool` is read by the sample's contract. The result's may have fewer features.
+
+    Columns with `roles` are not taken for groups, nor stated `numbers` for row ids.
+    """
     contract, as_given = sample.features.contract, sample.labels
     if not contract.features:
         return Screened(sample)
@@ -49,11 +58,13 @@ def screen(sample: Sample, pool: Subsample, known: Known) -> Screened:
     def pool_for(sample: Sample) -> Subsample:
         return other_rows(sample, pool.under(contract, sample.features.contract))
 
-    sample, findings = leave_out_row_ids(sample, known)
-    sample, group, on_repeats = _separate(sample, pool_for, known)
+    trusted = learning.trusted_columns
+    not_ids, not_groups = [*trusted, *numbers], [*trusted, *roles]
+    sample, findings = leave_out_row_ids(sample, not_ids)
+    sample, group, on_repeats = _separate(sample, pool_for, not_ids, not_groups)
     findings += on_repeats
     others = pool_for(sample)
-    leaks = find_leaks(sample, others.matrix if len(others) else None, known.trusted)
+    leaks = find_leaks(sample, others.matrix if len(others) else None, trusted)
     findings += [Finding("warning", leak.warning()) for leak in leaks]
     if proven := {leak.column: leak.evidence for leak in leaks if leak.is_proven}:
         return Screened(sample, findings, group, proven)
@@ -64,16 +75,16 @@ def screen(sample: Sample, pool: Subsample, known: Known) -> Screened:
         is_even
         and len(labels) >= _MANY_ROWS
         and len(others) < MIN_POOL
-        and not known.has_class_rate
+        and not learning.has_class_rate
     ):
         message = (
             "Exactly half of the labels are positive. If they were balanced, the figures are too "
             "high for real rows: pass a pool of those, or set class_rate."
         )
         findings.append(Finding("warning", message))
-    mismatch = None if known.has_class_rate else find_mismatch(sample, others, is_even)
+    mismatch = None if learning.has_class_rate else find_mismatch(sample, others, is_even)
     if mismatch is not None:
-        mismatch = mismatch.by_features() if known.chosen_by_features else mismatch
+        mismatch = mismatch.by_features() if learning.chosen_by_features else mismatch
         labeling = replace(sample.labeling, is_selected=mismatch.began_at_random)
         sample = replace(sample, labeling=labeling)
         how = "hold more high scores than" if mismatch.is_top_heavy else "score otherwise than"
@@ -85,18 +96,21 @@ def screen(sample: Sample, pool: Subsample, known: Known) -> Screened:
 
 
 def _separate(
-    sample: Sample, pool_for: Callable[[Sample], Subsample], known: Known
+    sample: Sample,
+    pool_for: Callable[[Sample], Subsample],
+    not_ids: list[str],
+    not_groups: list[str],
 ) -> tuple[Sample, str | None, list[Finding]]:
     """Merge copies, and group each customer's rows. Also gives the column that names them."""
-    entities = _find_entities(sample, pool_for(sample), known)
+    entities = _find_entities(sample, pool_for(sample), not_groups)
     names = [column for column in entities if column.is_name]
     merged, findings = _leave_out_names(sample, [column.name for column in names])
     merged = with_groups(merged, names[0].groups) if names else merged
     merged, on_copies = _merge(merged, pool_for(merged))
     if on_copies:  # copies share every value, so no column stood out among them
-        merged, on_ids = leave_out_row_ids(merged, known)
+        merged, on_ids = leave_out_row_ids(merged, not_ids)
         findings += on_copies + on_ids
-        entities = names or _find_entities(merged, pool_for(merged), known)
+        entities = names or _find_entities(merged, pool_for(merged), not_groups)
     if entities and not names:
         merged = with_groups(merged, entities[0].groups)
     if sample.groups is None and merged.groups is not None and pd.Index(merged.groups).is_unique:
@@ -110,9 +124,9 @@ def _separate(
     return merged, names[0].name if names else None, findings
 
 
-def _find_entities(sample: Sample, pool: Subsample, known: Known) -> list[EntityColumn]:
+def _find_entities(sample: Sample, pool: Subsample, not_groups: list[str]) -> list[EntityColumn]:
     reference = pool if len(pool) >= MIN_POOL else None
-    return find_entity_columns(sample, reference, [*known.trusted, *known.roles])
+    return find_entity_columns(sample, reference, not_groups)
 
 
 def _leave_out_names(sample: Sample, names: list[str]) -> tuple[Sample, list[Finding]]:

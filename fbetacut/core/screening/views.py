@@ -4,16 +4,17 @@ import numpy as np
 
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import has_errors
-from fbetacut.core.monitoring.drift import DriftLimits, compare_with_training
+from fbetacut.core.monitoring.drift import compare_with_training
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.probability.eta import FittedEta
 from fbetacut.core.screening.selection import Mismatch
+from fbetacut.core.settings import PoolCheck
 
 _MIN_ROWS = 40
 
 
 def training_views(
-    fitted: FittedEta, mismatch: Mismatch | None, pool: Profile, limits: DriftLimits
+    fitted: FittedEta, mismatch: Mismatch | None, pool: Profile, limits: PoolCheck
 ) -> list[Profile]:
     """By rows, and by weight. Labels on flagged rows differ from any honest pool, so then the
     run's own pool is a view too, unless it looks broken.

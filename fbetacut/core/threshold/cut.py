@@ -11,12 +11,12 @@ from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.core.probability.eta import Eta, OutOfFold
 from fbetacut.core.probability.scores import Scores, ScoresInMemory, scores_of
 from fbetacut.core.sample import Pool
+from fbetacut.core.settings import NO_LIMITS, Limit, Limits
 from fbetacut.core.threshold.forecast import Forecast, expected_performance, forecast, spanning
 from fbetacut.core.threshold.limits import limit_pool
 from fbetacut.core.threshold.misses import NO_MISSES, Misses, walk_forward
 from fbetacut.core.threshold.solver import ratio, stands_alone
 from fbetacut.core.threshold.summary import ScoreSummary
-from fbetacut.core.threshold.team import NO_LIMITS, Limit, Limits
 
 # More than a bin's running total can be off by.
 _ROUNDING = 1e-9

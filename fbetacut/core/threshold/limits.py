@@ -13,7 +13,7 @@ import numpy as np
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.core.probability.scores import Scores, ScoresInMemory
-from fbetacut.core.threshold.team import Limit, Limits
+from fbetacut.core.settings import Limit, Limits
 from fbetacut.errors import InputError
 
 _ROUNDING = 1 + 1e-12

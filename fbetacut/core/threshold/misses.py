@@ -14,11 +14,11 @@ from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.folds import has_both_classes
 from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.core.probability.eta import OutOfFold
+from fbetacut.core.settings import Limits
 from fbetacut.core.threshold.forecast import Forecast
 from fbetacut.core.threshold.limits import limit_cut
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.core.threshold.solver import optimal_threshold
-from fbetacut.core.threshold.team import Limits
 
 _PERIODS, _WARM_UP = 20, 0.2
 # Of a period, on average. With fewer, a miss is too lumpy to tell from chance.

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,15 +7,15 @@ from fbetacut.core.evaluation.held_out import evaluate
 from fbetacut.core.gate.comparison import Comparison
 from fbetacut.core.gate.contest import Candidate, Champion, Contest, hold_contest
 from fbetacut.core.gate.training_rows import TrainingRows
-from fbetacut.core.gate.verdict import Policy, decide, judge
+from fbetacut.core.gate.verdict import decide, judge
 from fbetacut.core.learners.blend import BlendLearner
 from fbetacut.core.probability.eta import fit_eta
+from fbetacut.core.settings import Gate
 from fbetacut.core.threshold.cut import solve_cut
-from fbetacut.schemas.settings.guards import Gate
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of
 from tests.tables import features_and_labels
 
-DEFAULT = Policy(**Gate().model_dump())
+DEFAULT = Gate()
 
 
 class Memoriser:
@@ -57,7 +55,7 @@ def test_the_first_model_must_beat_flagging_everyone():
     assert judge(candidate(frame, labels), None, DEFAULT).passed
     for seed in range(5):
         noise = np.random.default_rng(seed + 1).permutation(labels)
-        verdict = judge(candidate(frame, noise), None, replace(DEFAULT, when_unsure="promote"))
+        verdict = judge(candidate(frame, noise), None, Gate(when_unsure="promote"))
         assert (verdict.outcome, verdict.passed) == ("no_skill", False)
 
 
@@ -79,7 +77,7 @@ def test_the_better_model_wins_on_every_ground(ground):
 def test_a_loss_that_a_few_new_rows_miss_is_caught_on_all_rows():
     sharp, blurred, labels = sharp_and_blurred(3000)
     champion = crowned(candidate(sharp[:2990], labels[:2990]))
-    verdict = judge(candidate(blurred, labels), champion, replace(DEFAULT, when_unsure="promote"))
+    verdict = judge(candidate(blurred, labels), champion, Gate(when_unsure="promote"))
     assert (verdict.outcome, verdict.comparison.rows) == ("worse", 3000)
 
 
@@ -182,7 +180,7 @@ def test_ten_routine_retrainings_do_not_leave_the_first_model_live():
 )
 def test_too_little_evidence_is_a_verdict_of_its_own(when_unsure, freshness, gain, passed):
     contest = Contest("test", Comparison(80, 0.6 + gain, 0.6, gain - 0.05, gain + 0.05))
-    verdict = decide(contest, freshness, replace(DEFAULT, when_unsure=when_unsure), 1)
+    verdict = decide(contest, freshness, Gate(when_unsure=when_unsure), 1)
     assert (verdict.outcome, verdict.passed) == ("unsure", passed)
     assert f"could hide a loss of up to {0.05 - gain:.3f}" in verdict.reason
 
@@ -207,4 +205,4 @@ def test_an_unproven_successor_may_replace_only_a_champion_that_is_as_weak():
     )
     assert judge(successor, as_weak, DEFAULT).passed
     assert judge(successor, strong, DEFAULT).outcome == "no_skill"
-    assert judge(successor, as_weak, replace(DEFAULT, when_unsure="keep")).outcome == "no_skill"
+    assert judge(successor, as_weak, Gate(when_unsure="keep")).outcome == "no_skill"

@@ -3,8 +3,9 @@ import pytest
 
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
-from fbetacut.core.monitoring.drift import DriftLimits, judge_batch
+from fbetacut.core.monitoring.drift import judge_batch
 from fbetacut.core.monitoring.profile import Profile, Subsample
+from fbetacut.core.settings import PoolCheck
 from tests.tables import features_and_labels
 
 
@@ -24,9 +25,9 @@ def broken(batch, pool=POOL, **check):
         ones = np.ones(len(rows))
         return Profile.of(Subsample.of(Features(rows, CONTRACT), ones / 2, ones), CONTRACT)
 
-    return judge_batch(
-        profile(batch), [profile(TRAINING)], profile(pool), 0.5, DriftLimits(**check)
-    )[1]
+    return judge_batch(profile(batch), [profile(TRAINING)], profile(pool), 0.5, PoolCheck(**check))[
+        1
+    ]
 
 
 @pytest.mark.parametrize("rows", [40, 4000])

@@ -5,9 +5,9 @@ from scipy.special import expit
 
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
-from fbetacut.core.monitoring.drift import DriftLimits, compare_profiles
+from fbetacut.core.monitoring.drift import compare_profiles
 from fbetacut.core.monitoring.profile import SUBSAMPLE_ROWS, Profile, Subsample
-from fbetacut.schemas.settings.guards import PoolCheck
+from fbetacut.core.settings import PoolCheck
 from tests.tables import features_and_labels
 
 
@@ -36,7 +36,7 @@ BEFORE = Profile.from_dict(Profile.of(subsample(TRAINING), CONTRACT).to_dict())
 def check(frame, **limits):
     now, limits = (
         Profile.of(subsample(frame), CONTRACT),
-        DriftLimits(**PoolCheck(**limits).model_dump()),
+        PoolCheck(**limits),
     )
     return [(f.severity, f.message) for f in compare_profiles(BEFORE, now, "then", 0.35, limits)]
 

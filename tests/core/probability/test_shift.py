@@ -8,7 +8,8 @@ from fbetacut.core.evaluation.held_out import evaluate
 from fbetacut.core.probability.calibration import IDENTITY
 from fbetacut.core.probability.eta import correct_shift, fit_eta, follow_class_rate
 from fbetacut.core.probability.scores import ScoresInMemory, scores_of
-from fbetacut.core.probability.shift import Shift, estimate_class_rate, recency
+from fbetacut.core.probability.shift import estimate_class_rate, recency
+from fbetacut.core.settings import Learning
 from fbetacut.core.threshold.cut import solve_cut
 from fbetacut.errors import InputError
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of, two_bells
@@ -41,7 +42,7 @@ def test_a_known_or_estimated_class_rate_mends_it(option):
 def test_a_known_class_rate_also_governs_the_top_up_and_the_measured_figures():
     sample = sample_of(*THINNED)
     no_pool = pool_of(POOL[:0], sample)
-    fitted = correct_shift(fit_eta(sample, FirstColumn(), 0), Shift(class_rate=0.05), no_pool)
+    fitted = correct_shift(fit_eta(sample, FirstColumn(), 0), Learning(class_rate=0.05), no_pool)
     cut = solve_cut(fitted.eta, no_pool, 1.0, 0, fitted.out_of_fold)
     on_pool = solve_cut(fitted.eta, pool_of(POOL, sample), 1.0, 0)
     assert cut.threshold == pytest.approx(on_pool.threshold, abs=0.02)
@@ -56,7 +57,7 @@ def test_an_estimated_rate_follows_the_next_pool_and_a_stated_one_stays():
     later = scores_of(pool_of(two_bells(20_000, rate=0.2, seed=2)[0], sample), fitted.eta.scorer)
     estimated, stated = (
         correct_shift(fitted, shift, pool_of(POOL, sample)).eta
-        for shift in (Shift(prior_correction=True), Shift(class_rate=0.05))
+        for shift in (Learning(prior_correction=True), Learning(class_rate=0.05))
     )
     followed = follow_class_rate(estimated, later).calibrator
     assert followed.class_rate == pytest.approx(0.2, abs=0.02)
@@ -103,7 +104,9 @@ def test_recent_labels_follow_a_drift_that_all_labels_average_away():
     sample = sample_of(*drifting, times=times)
     fitted = fit_eta(sample, FirstColumn(), 0)
     every, recent = (
-        correct_shift(fitted, Shift(labels), pool_of(POOL, sample)).eta.calibrator.intercept
+        correct_shift(
+            fitted, Learning(calibrate_on=labels), pool_of(POOL, sample)
+        ).eta.calibrator.intercept
         for labels in ("all", "recent")
     )
     assert every + 0.4 < recent < -1

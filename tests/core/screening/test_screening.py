@@ -13,8 +13,8 @@ from fbetacut import FScoreClassifier
 from fbetacut.core.folds import make_folds
 from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.screening import neighbours
-from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.screen import screen
+from fbetacut.core.settings import Learning
 from fbetacut.errors import InputError
 from tests.core.samples import pool_of, sample_of
 from tests.labels import balanced, visits
@@ -36,7 +36,7 @@ def fit(table, pool=POOL, **options):
 def screened(table, pool=POOL, **roles):
     sample = sample_of(table.drop(columns="churn"), table["churn"], **roles)
     rows = pool_of(table.iloc[:0] if pool is None else pool, sample)
-    return screen(sample, Subsample.unscored(rows.features, rows.weights), Known())
+    return screen(sample, Subsample.unscored(rows.features, rows.weights), Learning())
 
 
 @pytest.fixture(scope="module")

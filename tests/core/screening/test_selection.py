@@ -15,18 +15,16 @@ from fbetacut.core.evaluation.held_out import evaluate
 from fbetacut.core.gate.comparison import Comparison
 from fbetacut.core.gate.contest import Candidate, Champion, Contest
 from fbetacut.core.gate.training_rows import TrainingRows
-from fbetacut.core.gate.verdict import Policy, decide, judge
+from fbetacut.core.gate.verdict import decide, judge
 from fbetacut.core.learners.custom import CustomLearner
-from fbetacut.core.monitoring.drift import DriftLimits, compare_with_training
+from fbetacut.core.monitoring.drift import compare_with_training
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.probability.eta import fit_eta
-from fbetacut.core.probability.shift import Shift
 from fbetacut.core.procedure import fit_to_pool
-from fbetacut.core.screening.known import Known
 from fbetacut.core.screening.screen import Screened, screen
+from fbetacut.core.settings import Gate, Learning, PoolCheck
 from fbetacut.core.threshold.misses import NO_MISSES
 from fbetacut.errors import InputError
-from fbetacut.schemas.settings.guards import Gate
 from tests.core.gate.test_gate import Memoriser
 from tests.core.samples import pool_of, sample_of, two_bells
 from tests.labels import riskiest, visits
@@ -34,7 +32,7 @@ from tests.tables import customers
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-POLICY = Policy(**Gate().model_dump())
+POLICY = Gate()
 LINEAR = CustomLearner(LogisticRegression(max_iter=500))
 
 
@@ -52,10 +50,10 @@ class Run:
         found = Screened(sample)
         if is_screened:
             found = screen(
-                sample, Subsample.unscored(unlabeled.features, unlabeled.weights), Known()
+                sample, Subsample.unscored(unlabeled.features, unlabeled.weights), Learning()
             )
         fitted = fit_eta(found.sample, learner, 0)
-        self.run = fit_to_pool(fitted, found.mismatch, unlabeled.features, Shift())
+        self.run = fit_to_pool(fitted, found.mismatch, unlabeled.features, Learning())
         self.fitted, self.cut = self.run.fitted, self.run.solve(1.0, 0)
         self.evaluation = evaluate(self.fitted, self.cut, None)
         self.candidate = Candidate(
@@ -118,7 +116,7 @@ def test_labels_that_were_drawn_by_their_score_are_taken_at_the_users_word():
 
 
 def test_verdicts_top_no_pool_up_and_raise_no_pool_warning():
-    run, limits = Run(reviewed(0), POOL[:400]), DriftLimits()
+    run, limits = Run(reviewed(0), POOL[:400]), PoolCheck()
     assert run.cut.top_up_rows == 0
     views, _ = run.run.profiles(limits)
 

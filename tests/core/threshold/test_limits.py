@@ -13,11 +13,11 @@ from fbetacut.core.gate.verdict import judge
 from fbetacut.core.probability.calibration import IDENTITY
 from fbetacut.core.probability.eta import fit_eta
 from fbetacut.core.probability.scores import ScoresInMemory
+from fbetacut.core.settings import Limits
 from fbetacut.core.threshold.budget import NO_ALERTS, grant, shortlist
 from fbetacut.core.threshold.cut import solve_cut
 from fbetacut.core.threshold.limits import UnmetLimitError, limit_cut, limit_pool
 from fbetacut.core.threshold.metrics import measure
-from fbetacut.core.threshold.team import Limits
 from tests.core.gate.test_gate import DEFAULT, candidate, crowned, sharp_and_blurred
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of
 
@@ -42,7 +42,9 @@ def test_the_cut_is_the_best_of_all_that_keep_to_the_limits(seed, share, precisi
         and each.recall >= (recall or 0)
     ]
     theta = optimal_threshold(scores, beta, weights)
-    found = limit_cut(theta, scores, weights, Limits(None, share, precision, recall))
+    found = limit_cut(
+        theta, scores, weights, Limits(max_share=share, min_precision=precision, min_recall=recall)
+    )
     assert (found.unmet is None) == bool(allowed)
     if allowed:
         reached = measure(scores > found.threshold, scores, weights, beta).fscore
@@ -52,7 +54,12 @@ def test_the_cut_is_the_best_of_all_that_keep_to_the_limits(seed, share, precisi
 
 @pytest.mark.parametrize(
     "limits",
-    [Limits(max_share=0.0123), Limits(0.05), Limits(min_precision=0.7), Limits(min_recall=0.99)],
+    [
+        Limits(max_share=0.0123),
+        Limits(alerts_per_day=5, rows_per_day=100),
+        Limits(min_precision=0.7),
+        Limits(min_recall=0.99),
+    ],
 )
 def test_a_streamed_pool_gets_the_same_flags_as_one_in_memory(limits):
     scores = np.random.default_rng(0).beta(1, 4, 200_000)
@@ -84,7 +91,7 @@ def test_800_tied_rows_and_a_budget_of_500():
     scores = np.concatenate([np.full(800, 0.8), np.linspace(0.01, 0.5, 9200)])
     with pytest.raises(UnmetLimitError, match="alerts_per_day, which can split"):
         on_pool(scores, Limits(max_share=0.05))
-    cut = on_pool(scores, Limits(daily_share=0.05)).threshold
+    cut = on_pool(scores, Limits(alerts_per_day=5, rows_per_day=100)).threshold
     rows = pd.DataFrame({"score": scores, "flag": scores > cut, "key": np.arange(10_000)})
     chosen = []
     for seed in (0, 1):
@@ -132,5 +139,9 @@ def test_a_budget_counts_rows_whatever_they_weigh():
 def test_a_budget_too_tight_to_show_a_loss_does_not_let_a_worse_model_in():
     sharp, blurred, labels = sharp_and_blurred(3000)
     champion = crowned(candidate(sharp[:2700], labels[:2700]))
-    verdict = judge(replace(candidate(blurred, labels), limits=Limits(0.001)), champion, DEFAULT)
+    verdict = judge(
+        replace(candidate(blurred, labels), limits=Limits(alerts_per_day=1, rows_per_day=1000)),
+        champion,
+        DEFAULT,
+    )
     assert (verdict.outcome, verdict.passed) == ("worse", False)

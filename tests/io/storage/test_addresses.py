@@ -9,6 +9,7 @@ import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 from fsspec.utils import infer_storage_options
 
+from fbetacut.core.base.section import parse_settings
 from fbetacut.decisions.output import Destination
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.io.job_file import read_job
@@ -19,7 +20,7 @@ from fbetacut.io.storage.store import store_at
 from fbetacut.io.tables import open_table
 from fbetacut.partitions.workspace import check_work_folder, open_workspace
 from fbetacut.schemas.settings.flows import ScoreSettings
-from fbetacut.schemas.settings.job import NO_JOB, parse_settings
+from fbetacut.schemas.settings.job import NO_JOB
 from fbetacut.schemas.settings.sources import Storage
 from tests.object_store import READER, serving
 from tests.reading import DAY, read, write

@@ -1,12 +1,13 @@
 import pytest
 
 from fbetacut.cli.up import _demo_job
+from fbetacut.core.base.section import parse_settings
 from fbetacut.errors import InputError
 from fbetacut.io.home import Home
 from fbetacut.io.job_file import read_job
 from fbetacut.runtime import confinement
 from fbetacut.schemas.settings.confinement import Confinement
-from fbetacut.schemas.settings.job import DEPLOYED, parse_settings
+from fbetacut.schemas.settings.job import DEPLOYED
 
 JOB = """
 model: churn

@@ -1,9 +1,9 @@
 import pytest
 
+from fbetacut.core.base.section import parse_settings
 from fbetacut.errors import InputError
 from fbetacut.io.secrets import redact
 from fbetacut.schemas.settings.flows import ScoreSettings
-from fbetacut.schemas.settings.job import parse_settings
 
 WITH_SECRET = [
     "postgresql://ann:hunter2@db/shop",

@@ -1,8 +1,8 @@
 import pytest
 
+from fbetacut.core.base.section import parse_settings
+from fbetacut.core.settings import LocalPolynomial
 from fbetacut.errors import InputError
-from fbetacut.schemas.settings.job import parse_settings
-from fbetacut.schemas.settings.learning import LocalPolynomial
 from fbetacut.schemas.settings.study import StudySettings
 
 

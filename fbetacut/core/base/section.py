@@ -1,0 +1,75 @@
+"""The base of every group of settings, and the one place that validates them."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
+
+from fbetacut.errors import InputError
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+Words = Annotated[list[str], BeforeValidator(_as_list)]
+
+
+class Section(BaseModel):
+    """A misspelt key is an error, and a column or label that looks like a number is still text."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    def flat(self) -> dict[str, Any]:
+        """By their dotted names. The user's own keys, such as column names, stay in the value."""
+        flat: dict[str, Any] = {}
+        for name, value in self.model_dump(mode="json", exclude_none=True).items():
+            if isinstance(section := getattr(self, name), Section):
+                flat |= {f"{name}.{key}": inner for key, inner in section.flat().items()}
+            elif value != {}:
+                flat[name] = value
+        return flat
+
+    @classmethod
+    def fields_in_order(cls) -> dict[str, FieldInfo]:
+        """As people should meet them: required first, own before inherited, and sections last."""
+        inherited = [getattr(base, "model_fields", {}) for base in cls.__mro__]
+
+        def rank(name: str) -> tuple[bool, bool, int]:
+            field = cls.model_fields[name]
+            return (
+                isinstance(field.default, Section),
+                not field.is_required(),
+                sum(name in fields for fields in inherited),
+            )
+
+        return {name: cls.model_fields[name] for name in sorted(cls.model_fields, key=rank)}
+
+
+S = TypeVar("S", bound=Section)
+
+
+def parse_settings(kind: type[S], given: Mapping[str, Any], source: str = "") -> S:
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        problems = [_explain(kind, problem) for problem in error.errors()]
+        where = f" (of {source} and any flags)" if source else ""
+        raise InputError("\n- ".join([f"The settings{where} need mending:", *problems])) from None
+
+
+def _explain(kind: type[Section], problem: Mapping[str, Any]) -> str:
+    name = ".".join(map(str, problem["loc"]))
+    meaning = kind.model_fields[name].description if name in kind.model_fields else None
+    if problem["type"] == "missing":
+        cause = "it is missing; give it on the command line or in the job file"
+    elif problem["type"] == "value_error":
+        cause = str(problem["ctx"]["error"])
+    elif problem["type"] == "extra_forbidden":
+        cause = "there is no such setting"
+    elif name.startswith(("database", "storage")):  # what was given may be a password
+        cause = problem["msg"]
+    else:
+        cause = f"{problem['msg']}, not {problem['input']!r}"
+    return f"{name}: {cause}. {meaning or ''}".removeprefix(": ").strip()
