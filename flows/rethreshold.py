@@ -27,7 +27,7 @@ def rethreshold(settings: RethresholdSettings) -> RunResult:
 
         check_registry(settings.model)
         limits = settle_limits(stated, source, model.roles.get("time"), settings, workers)
-        scores = score_pool(eta, StoredPool(source, model.roles.get("weight"), workers), settings)
+        scores = score_pool(eta, StoredPool(source, model.roles, workers), settings)
         eta = follow_class_rate(eta, scores)
         cut = solve_again(eta, scores, beta, limits)
         cut = allow_for_drift(cut, settings.model, champion)

@@ -96,7 +96,7 @@ def validate_pool(
 ) -> tuple[TrainingData, StoredPool]:
     """The labeled table's rows without a label join it."""
     source, inputs = tables.pool, tables.inputs
-    tally = (stated := StoredPool(source, settings.weight, workers)).check(labeled.contract)
+    tally = (stated := StoredPool(source, settings.roles, workers)).check(labeled.contract)
     data = check_training_data(inputs, labeled, tally, stated.findings, settings)
     on_top_up = top_up_note(data, source.rows + len(labeled.unlabeled))
     data = replace(data, findings=data.findings + on_top_up)
@@ -105,7 +105,7 @@ def validate_pool(
         rows = unlabeled_rows(labeled, inputs.labeled.name, settings.weight)
         slices = stage_table(rows, workers.workspace, "unlabeled")
         source = source.followed_by(slices, settings.partition_rows)
-    return data, StoredPool(source, settings.weight, workers)
+    return data, StoredPool(source, settings.roles, workers)
 
 
 @io_step

@@ -1,5 +1,6 @@
 """The pool of a run and its check. Its rows and their scores stay in partitions."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -26,22 +27,22 @@ from fbetacut.schemas.tables.training import TrainingData
 @dataclass(frozen=True)
 class StoredPool:
     source: Source
-    weight: str | None
+    roles: Mapping[str, str]
     workers: Workers
 
     def check(self, contract: FeatureContract) -> Tally:
-        return self.workers.run(PoolWork(self.weight), self.source, contract, "Checking the pool")
+        return self.workers.run(PoolWork(self.roles), self.source, contract, "Checking the pool")
 
     def findings(self, tally: Tally) -> list[Finding]:
-        return pool_findings(tally, self.source.name, self.weight, self.source.rows)
+        return pool_findings(tally, self.source.name, self.roles.get("weight"), self.source.rows)
 
 
 @step
 def score_pool(eta: Eta, pool: StoredPool, settings: DataSettings) -> StoredScores:
     say(f"Scoring {pool.source.rows:,} pool rows")
     contract = eta.contract.stated(settings.read.notations, settings.read.missing)
-    job = PoolWork(pool.weight, SharedModel.of(eta, pool.workers.workspace))
-    tally = pool.workers.run(job, pool.source, contract, "Scoring the pool")
+    work = PoolWork(pool.roles, SharedModel.of(eta, pool.workers.workspace))
+    tally = pool.workers.run(work, pool.source, contract, "Scoring the pool")
     raise_on_errors(findings := pool.findings(tally))
     return StoredScores(tally, findings, pool.workers.workspace, pool.workers.map)
 

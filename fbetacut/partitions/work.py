@@ -1,4 +1,4 @@
-"""Run a job on one partition, unless an earlier attempt has finished it."""
+"""Work on one partition, unless an earlier attempt has finished it."""
 
 import io
 from abc import ABC, abstractmethod
@@ -69,7 +69,7 @@ class PartitionWork(ABC):
 class WorkPlan:
     """All that a worker needs beside its partition. `onward` reads all but a table's start."""
 
-    job: PartitionWork
+    work: PartitionWork
     workspace: Workspace
     contract: FeatureContract
     onward: FeatureContract
@@ -78,26 +78,26 @@ class WorkPlan:
 
     @classmethod
     def of(
-        cls, job: PartitionWork, source: Source, contract: FeatureContract, space: Workspace
+        cls, work: PartitionWork, source: Source, contract: FeatureContract, space: Workspace
     ) -> "WorkPlan":
         onward = contract
         if any(partition.start for partition in source.partitions):
             onward = read_features(next(source.partitions[0].chunks()), contract).onward
-        key = short_hash(repr([__version__, job, source, contract]))
-        return cls(job, space, contract, onward, source.rows, key)
+        key = short_hash(repr([__version__, work, source, contract]))
+        return cls(work, space, contract, onward, source.rows, key)
 
     def carry_out(self, partition: Partition, threads: int) -> Tally:
         """Doing it twice, even at once, writes the same files, so no row is ever doubled."""
-        if self.workspace.exists(receipt := f"{self.key}/{partition.number}.npz"):
-            return _unpack(self.workspace.read(receipt))
+        if self.workspace.exists(finished := f"{self.key}/{partition.number}.npz"):
+            return _unpack(self.workspace.read(finished))
         tally, contract = Tally(), self.onward if partition.start else self.contract
         with limit_threads(threads):
             for number, table in enumerate(partition.chunks()):
                 name, seed = f"{self.key}/{partition.number}-{number}", (partition.number, number)
                 chunk = Chunk(table, contract, partition.start + tally.rows, name, self, seed)
-                own, contract = self.job.run(chunk)
+                own, contract = self.work.run(chunk)
                 tally += own
-        self.workspace.write(receipt, _pack(tally))
+        self.workspace.write(finished, _pack(tally))
         return tally
 
 

@@ -11,21 +11,16 @@ import pandas as pd
 
 from fbetacut.core.base.arrays import Indices
 from fbetacut.core.base.hashing import Hashes
+from fbetacut.core.base.ranking import numbered, top_rows
 
 NO_ALERTS: Hashes = np.empty(0, np.uint64)
 
 
 def shortlist(chunks: Iterable[pd.DataFrame], budget: int, raised: Hashes) -> pd.DataFrame:
     """The flagged rows that may get an alert, the best first, by position over all the chunks."""
-    best, start = pd.DataFrame(), 0
-    for chunk in chunks:
-        chunk = chunk.set_axis(range(start, start + len(chunk)))
-        start += len(chunk)
-        best = pd.concat([best, chunk[chunk["flag"] == 1]])
-        best = best.sort_values(["score", "key"], ascending=False, kind="stable")
-        is_known = best["subject"].isin(raised)
-        best = best[best.groupby(is_known).cumcount() < budget]
-    return best
+    flagged = (chunk[chunk["flag"] == 1] for chunk in numbered(chunks))
+    marked = (rows.assign(is_known=rows["subject"].isin(raised)) for rows in flagged)
+    return top_rows(marked, budget, ["score", "key"], within="is_known")
 
 
 def grant(rows: pd.DataFrame, budget: int, raised: Hashes) -> tuple[Indices, Hashes]:
