@@ -9,9 +9,10 @@ from prefect.client.orchestration import get_client
 from prefect.exceptions import ObjectNotFound
 
 from fbetacut.core.audit import review
-from fbetacut.core.audit.joining import LateLabels, day_number, join_labels
+from fbetacut.core.audit.joining import LateLabels, join_labels
 from fbetacut.core.audit.review import Miss, Review
 from fbetacut.core.base.findings import Finding, raise_on_errors
+from fbetacut.core.features.labels import last_mature_day
 from fbetacut.decisions.audit_trail import Trail, alarmed_periods, read_trail, was_decided_earlier
 from fbetacut.errors import InputError
 from fbetacut.io.tables.label_feed import read_label_feed
@@ -62,8 +63,8 @@ def load_labels(
 def match_labels(
     trail: Trail, labels: LateLabels, settings: AuditSettings
 ) -> tuple[pd.DataFrame, list[Finding]]:
-    last_mature_day = day_number(run_time(settings).date()) - settings.label_wait
-    joined = join_labels(trail.decisions, labels, last_mature_day)
+    last_day = last_mature_day(run_time(settings).date(), settings.label_wait)
+    joined = join_labels(trail.decisions, labels, last_day)
     earlier = partial(was_decided_earlier, trail=trail, settings=settings) if trail.older else None
     raise_on_errors(found := check_match(joined, labels, trail.some_ids, earlier, settings))
     return joined, found

@@ -8,7 +8,7 @@ from fbetacut.partitions.source import Source
 from fbetacut.runtime.step import io_step, run_time, say
 from fbetacut.runtime.workers import Workers
 from fbetacut.schemas.settings.flows import RethresholdSettings, TrainSettings
-from fbetacut.schemas.tables.tally import Days
+from fbetacut.schemas.tables.days import Days
 
 Settings = TrainSettings | RethresholdSettings
 

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from fbetacut.core.audit.evidence import SIDES, Sides
-from fbetacut.core.audit.joining import day_number, period_of
+from fbetacut.core.audit.joining import period_of
 from fbetacut.core.audit.outcome import Forecaster
 from fbetacut.core.base.hashing import hash_text
 from fbetacut.core.features import values
+from fbetacut.core.features.dates import day_number
+from fbetacut.core.features.labels import last_mature_day
 from fbetacut.decisions.record import Record
 from fbetacut.errors import InputError
 from fbetacut.registry.runs import Run
@@ -44,7 +46,8 @@ def read_trail(settings: AuditSettings, today: dt.date) -> Trail:
     everything = record.require_batches()
     if not (batches := [batch for batch in everything if batch.date <= today]):
         raise InputError(f"The record starts on {everything[0].date}, after {today}. Check --date.")
-    mature = (b.date for b in batches if (today - b.date).days >= settings.label_wait)
+    last_day = last_mature_day(today, settings.label_wait)
+    mature = (batch.date for batch in batches if day_number(batch.date) <= last_day)
     shown = sorted({period_of(date, settings.period) for date in mature})[-settings.periods :]
     recent = [b for b in batches if period_of(b.date, settings.period) >= min(shown, default="")]
     periods = pd.CategoricalDtype(sorted({period_of(b.date, settings.period) for b in recent}))

@@ -27,9 +27,8 @@ from fbetacut.registry.runs import Run
 from fbetacut.registry.versions import Registry
 from fbetacut.schemas.settings.flows import DataSettings, RethresholdSettings, TrainSettings
 from fbetacut.schemas.settings.locations import fill_date
-from fbetacut.schemas.tables.maturity import as_days
+from fbetacut.schemas.tables.days import Days, as_days
 from fbetacut.schemas.tables.record import Batch
-from fbetacut.schemas.tables.tally import Days
 
 # Little-endian 64-bit hashes. Another layout would get another name.
 _FILE = "alerts-1.bin"

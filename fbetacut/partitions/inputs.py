@@ -14,7 +14,7 @@ from fbetacut.schemas.settings.flows import (
     ScoreSettings,
     TrainSettings,
 )
-from fbetacut.schemas.tables.maturity import hold_back_young
+from fbetacut.schemas.tables.labels import hold_back_young
 
 
 def open_input(

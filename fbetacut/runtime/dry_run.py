@@ -26,9 +26,9 @@ from fbetacut.partitions.inputs import read_inputs, read_pool
 from fbetacut.registry.new_labels import judge_new_labels
 from fbetacut.schemas.results.commands import ValidationResult
 from fbetacut.schemas.settings.flows import TrainSettings
+from fbetacut.schemas.tables.days import Days
 from fbetacut.schemas.tables.labeled import check_labeled
 from fbetacut.schemas.tables.pool import check_drift, check_pool_chunks, pool_findings
-from fbetacut.schemas.tables.tally import Days
 from fbetacut.schemas.tables.training import TrainingData, check_training_data, top_up_note
 
 

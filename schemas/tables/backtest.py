@@ -14,9 +14,9 @@ from fbetacut.core.probability.eta import FittedEta
 from fbetacut.core.sample import Sample
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings.flows import BacktestSettings
+from fbetacut.schemas.tables.days import as_days
 from fbetacut.schemas.tables.labeled import check_labeled
-from fbetacut.schemas.tables.maturity import as_days
-from fbetacut.schemas.tables.pool import read_weights
+from fbetacut.schemas.tables.roles import read_weights
 
 
 def check_history(table: Table, settings: BacktestSettings) -> tuple[Timeline, list[Finding]]:

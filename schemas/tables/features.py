@@ -1,12 +1,8 @@
 """Hold a pool, a test set or a table to score to the feature contract of training."""
 
-import numpy as np
-import pandas as pd
 import pandera.pandas as pa
 
-from fbetacut.core.base.arrays import Flags
 from fbetacut.core.base.findings import Finding, quoted
-from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.reading import ReadTable, read_features
 from fbetacut.core.features.table import Table
@@ -36,28 +32,3 @@ def feature_findings(read: ReadTable, *, with_faults: bool = True) -> list[Findi
 def check_features(table: Table, contract: FeatureContract) -> list[Finding]:
     read = read_features(table, contract)
     return [*table.findings, *feature_findings(read), *read.unseen_remarks()]
-
-
-def weight_cells(decimal_comma: bool | None) -> pa.Check:
-    def is_weight(column: pd.Series) -> Flags:
-        weights = values.as_numbers(column, decimal_comma)
-        return np.isfinite(weights) & (weights >= 0)
-
-    return checks.cells(
-        is_weight,
-        "holds weights that are blank, negative or no number",
-        "Mend them or, for one like 1,234, set read.decimal.",
-    )
-
-
-def weight_column(*, required: bool, decimal_comma: bool | None = None) -> pa.Column:
-    return checks.column(
-        weight_cells(decimal_comma),
-        checks.whole(
-            lambda column: column.empty or (values.as_numbers(column) != 0).any(),
-            "gives every row a weight of 0",
-            "Some rows must count.",
-        ),
-        purpose="the weight",
-        required=required,
-    )

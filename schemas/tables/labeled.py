@@ -2,24 +2,22 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
 from fbetacut.core.base.findings import Finding, InvalidDataError, has_errors
-from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
-from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import Stated, infer_contract
-from fbetacut.core.features.labels import Classes
+from fbetacut.core.features.labels import Classes, LabelColumn
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
-from fbetacut.core.sample import Labels, Rows, Sample
+from fbetacut.core.sample import Labels, Sample
 from fbetacut.core.screening.id_columns import leave_out_row_ids
 from fbetacut.schemas.settings.flows import RecipeSettings
 from fbetacut.schemas.tables import checks
-from fbetacut.schemas.tables.features import check_features, feature_findings, weight_column
-from fbetacut.schemas.tables.labels import CheckedLabels, check_labels
+from fbetacut.schemas.tables.features import check_features, feature_findings
+from fbetacut.schemas.tables.labels import check_labels
+from fbetacut.schemas.tables.roles import read_rows, read_weights, role_schema
 
 _FEW_POSITIVES = 30
 
@@ -42,8 +40,8 @@ def check_labeled(table: Table, settings: RecipeSettings) -> CheckedLabeled:
     if settings.target not in table.frame:
         message = checks.missing_column(settings.target, "the label", table)
         raise InvalidDataError([*table.findings, Finding("error", message, table.name)])
-    labels = check_labels(table, settings)
-    is_labeled = ~np.isnan(labels.labels)
+    labels, on_labels = check_labels(table, settings)
+    is_labeled = labels.is_filled
 
     not_features = [*settings.roles.values(), *settings.drop]
     candidates = table.frame.drop(columns=not_features, errors="ignore")
@@ -60,10 +58,10 @@ def check_labeled(table: Table, settings: RecipeSettings) -> CheckedLabeled:
     findings = [
         *table.findings,
         *findings,
-        *labels.findings,
+        *on_labels,
         *feature_findings(read_features(table, contract)),
         *checks.run(pa.DataFrameSchema(named), table),
-        *checks.run(_role_schema(settings, contract, training=True), table, is_labeled),
+        *checks.run(role_schema(settings, contract, training=True), table, is_labeled),
     ]
 
     sample = None
@@ -86,56 +84,21 @@ def check_test(
         return None, [*findings, Finding("error", message, table.name)]
     if labeled.classes is None:
         return None, findings
-    labels = check_labels(table, settings, labeled.classes)
-    schema = _role_schema(settings, labeled.contract, training=False)
-    findings += [*labels.findings, *checks.run(schema, table, ~np.isnan(labels.labels))]
+    labels, on_labels = check_labels(table, settings, labeled.classes)
+    schema = role_schema(settings, labeled.contract, training=False)
+    findings += [*on_labels, *checks.run(schema, table, labels.is_filled)]
     if has_errors(findings) or labeled.sample is None:
         return None, findings
     return _sample(table, labeled.contract, labels, settings), findings
 
 
-def _role_schema(
-    settings: RecipeSettings, contract: FeatureContract, *, training: bool
-) -> pa.DataFrameSchema:
-    filled = checks.cells(
-        lambda c: ~values.is_blank(c), "has blanks", "Every labeled row needs one."
-    )
-    unique = checks.cells(
-        lambda c: (values.as_text(c).isna() | ~values.as_text(c).duplicated(keep=False)).to_numpy(),
-        "repeats ids",
-        "Remove the duplicates or, if these rows belong together, pass the column as --group.",
-    )
-    ordered = checks.cells(
-        lambda c: np.isfinite(values.as_times(c, contract.usual("datetime"))),
-        "must hold dates or ordered numbers",
-        "Give every labeled row a date like 2025-01-31 or, for 01/02/2025, set read.day_first.",
-    )
-    columns = {
-        settings.group: checks.column(filled, purpose="the group", required=training),
-        settings.id: checks.column(filled, unique, purpose="the id", required=training),
-        settings.time: checks.column(ordered, purpose="the time", required=training),
-        settings.weight: weight_column(required=training, decimal_comma=contract.usual("number")),
-    }
-    return pa.DataFrameSchema({name: c for name, c in columns.items() if name is not None})
-
-
 def _sample(
-    table: Table, contract: FeatureContract, labels: CheckedLabels, settings: RecipeSettings
+    table: Table, contract: FeatureContract, labels: LabelColumn, settings: RecipeSettings
 ) -> Sample:
-    is_labeled = ~np.isnan(labels.labels)
-    frame = table.frame[is_labeled]
-    weights, groups, times, ids = (
-        frame.get(name) for name in (settings.weight, settings.group, settings.time, settings.id)
-    )
-    rows = Rows(
-        Features(frame, contract),
-        None if groups is None else pd.factorize(values.as_text(groups))[0],
-        None if times is None else values.as_times(times, contract.usual("datetime")),
-        None if ids is None else values.as_text(ids),
-    )
-    if weights is not None:
-        weights = values.as_numbers(weights, contract.usual("number"))
-    return Sample(rows, Labels.of(labels.labels[is_labeled] == 1, weights))
+    frame = table.frame[labels.is_filled]
+    weights = read_weights(frame, contract, settings.weight)
+    labeling = Labels.of(labels.values[labels.is_filled] == 1, weights)
+    return Sample(read_rows(frame, contract, settings.roles), labeling)
 
 
 def _remarks(sample: Sample) -> list[Finding]:

@@ -1,61 +1,77 @@
-"""What a valid label column looks like."""
+"""What a valid label column looks like: in training, in a test set and in an audit's feed."""
 
-from dataclasses import dataclass
+import datetime as dt
+from dataclasses import replace
 
 import numpy as np
 import pandera.pandas as pa
 
-from fbetacut.core.base.arrays import Floats
-from fbetacut.core.base.findings import Finding, counted, listed, quoted
-from fbetacut.core.features.labels import Classes, LabelColumn, read_labels
+from fbetacut.core.base.findings import Finding, counted, listed, quote, quoted
+from fbetacut.core.features.labels import Classes, LabelColumn, last_mature_day, read_labels
 from fbetacut.core.features.table import Table
+from fbetacut.errors import InputError
 from fbetacut.schemas.settings.flows import RecipeSettings
 from fbetacut.schemas.tables import checks
-
-
-@dataclass(frozen=True)
-class CheckedLabels:
-    """`labels` is 1, 0, or NaN for an unlabeled row. `classes` is None if they are unclear."""
-
-    labels: Floats
-    classes: Classes | None
-    findings: list[Finding]
+from fbetacut.schemas.tables.days import as_days
 
 
 def check_labels(
     table: Table, settings: RecipeSettings, known: Classes | None = None
-) -> CheckedLabels:
-    """A test set is held to the classes that are `known` from training."""
-    labels = read_labels(table.frame[settings.target], settings.read.missing)
-    wanted = known.positive if known else settings.positive
-    positive = labels.plain_positive() if wanted is None else labels.find(wanted)
-    others = [name for name in labels.spellings if name != positive]
-    negative = labels.find(known.negative) if known else next(iter(others), None)
-
-    rules = _class_checks(labels, wanted, positive, negative)
-    if not rules and positive is not None:
-        rules = _size_checks(labels, positive, 1 if known else settings.min_class_rows)
+) -> tuple[LabelColumn, list[Finding]]:
+    """Both classes, and no other value. A test set is held to those `known` from training."""
+    column = table.frame[settings.target]
+    labels = read_labels(column, settings.read.missing, known or settings.positive)
+    rules = _two_classes(labels, known.positive if known else settings.positive)
+    rules = rules or _enough_of_each(labels, 1 if known else settings.min_class_rows)
     schema = pa.DataFrameSchema({settings.target: checks.column(*rules, purpose="the label")})
     findings = checks.run(schema, table)
-
     for spellings in labels.spellings.values():
         if len(spellings) > 1:
             message = f"The labels {quoted(spellings)} are read as one class."
             findings.append(Finding("warning", message, table.name))
-    encoded = labels.encode(positive or "")
-    if positive is None or negative is None:
-        return CheckedLabels(encoded, None, findings)
-    return CheckedLabels(encoded, Classes(labels.shown(positive), labels.shown(negative)), findings)
+    return labels, findings
 
 
-def _class_checks(
-    labels: LabelColumn, wanted: str | None, positive: str | None, negative: str | None
-) -> list[pa.Check]:
-    """The check that explains why these are not two known classes; none if they are."""
-    counts = labels.classes.value_counts()
-    held = listed(
-        (f"{labels.shown(name)!r} ({counted(n, 'row')})" for name, n in counts.items()), 10
+def only_known_classes(labels: LabelColumn, known: Classes) -> pa.Check:
+    """For labels that gather over time, and so may well lack a class."""
+    fault = f"must hold {quote(known.positive)} or {quote(known.negative)}"
+    return checks.flagged(labels.is_stray, fault, "Spell the classes as in training.")
+
+
+def hold_back_young(table: Table, settings: RecipeSettings, today: dt.date) -> Table:
+    """With blanks for the labels of rows that are not yet mature."""
+    frame, wait = table.frame, settings.label_wait
+    if not wait or settings.target not in frame:
+        return table
+    if settings.time not in frame:
+        message = "label_wait needs a time column to tell a row's age, so every label is trusted."
+        return replace(table, notes=(*table.notes, Finding("warning", message, table.name)))
+    if np.isnan(days := as_days(frame[settings.time], settings)).all():
+        raise InputError(
+            f"{table.name}: label_wait counts days, but column {settings.time!r} holds no dates. "
+            "Write them like 2025-01-31, or leave out label_wait."
+        )
+    is_young = np.floor(days) > last_mature_day(today, wait)
+    if not (young := int(is_young.sum())):
+        return table
+    if is_young.all():
+        raise InputError(
+            f"{table.name}: on {today}, no row is older than the {wait} days of label_wait. Add "
+            "earlier rows, or check the wait and --date."
+        )
+    message = f"Younger than label_wait, and so unlabeled for now: {counted(young, 'row')}."
+    return replace(
+        table,
+        frame=frame.assign(**{settings.target: frame[settings.target].mask(is_young)}),
+        fingerprint=f"{table.fingerprint}, {young} young",  # so that maturing counts as a change
+        notes=(*table.notes, Finding("note", message, table.name)),
     )
+
+
+def _two_classes(labels: LabelColumn, wanted: str | None) -> list[pa.Check]:
+    """The check that explains why these are not two known classes; none if they are."""
+    counts, positive, negative = labels.cells.value_counts(), labels.positive, labels.negative
+    held = listed((f"{name!r} ({counted(n, 'row')})" for name, n in counts.items()), 10)
     if len(counts) < 2:
         fault = f"holds only one class, {held}" if len(counts) else "holds no labels"
         remedy = "Both classes are needed. A blank means unlabeled, so write the negatives out."
@@ -63,13 +79,13 @@ def _class_checks(
     if len(counts) > 2:
         two = [positive, negative] if positive and negative else list(counts.index[:2])
         return [
-            checks.cells(
-                lambda _: (labels.classes.isna() | labels.classes.isin(two)).to_numpy(),
+            checks.flagged(
+                labels.is_filled & ~labels.cells.isin(two).to_numpy(),
                 f"must hold two classes, but holds {len(counts):,} values, {held}. See",
                 "Correct the other values, or leave them blank to mean unlabeled.",
             )
         ]
-    if positive is None or negative is None:
+    if labels.classes is None:
         if wanted is None:
             fault = f"holds {held}, and it is not plain which to flag"
         elif positive is None:
@@ -77,15 +93,13 @@ def _class_checks(
         else:
             fault = f"holds {held}, which are not the classes of training"
         remedy = "Name the class to flag with --positive, and spell the classes alike everywhere."
-        return [checks.whole(lambda _: None not in (positive, negative), fault, remedy)]
+        return [checks.whole(lambda _: labels.classes is not None, fault, remedy)]
     return []
 
 
-def _size_checks(labels: LabelColumn, positive: str, needed: int) -> list[pa.Check]:
-    encoded = labels.encode(positive)
-
+def _enough_of_each(labels: LabelColumn, needed: int) -> list[pa.Check]:
     def enough(label: int, noun: str) -> pa.Check:
-        rows = int(np.sum(encoded == label))
+        rows = int(np.sum(labels.values == label))
         fault = f"has only {counted(rows, noun)}, and at least {needed} are needed"
         return checks.whole(lambda _: rows >= needed, fault, "Label more rows.")
 

@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
-from fbetacut.core.audit.joining import LateLabels, as_recorded, day_number, look_rounded, spellings
+from fbetacut.core.audit.joining import LateLabels, as_recorded, look_rounded, spellings
 from fbetacut.core.audit.review import Review
-from fbetacut.core.base.arrays import Flags, Floats, Indices
+from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.base.findings import Finding, counted, listed, quote, quoted, raise_on_errors
 from fbetacut.core.base.hashing import Hashes, hash_text
 from fbetacut.core.features import values
-from fbetacut.core.features.labels import Classes, read_labels, same_class
+from fbetacut.core.features.dates import day_number
+from fbetacut.core.features.labels import Classes, read_labels
 from fbetacut.core.features.table import Table
 from fbetacut.schemas.settings.flows import AuditSettings
 from fbetacut.schemas.tables import checks
-from fbetacut.schemas.tables.maturity import as_days
+from fbetacut.schemas.tables.days import as_days
+from fbetacut.schemas.tables.labels import only_known_classes
 from fbetacut.schemas.tables.record import as_ids
 
 _TOO_MANY_FOR_ONE_CLASS = 30
@@ -71,18 +73,18 @@ def _read_rows(
 ) -> pd.DataFrame:
     """Each row's id, label, file, day and perhaps segment, if every cell can be read."""
     frame, (id_column, target) = table.frame, expected.id_and_target(settings)
-    labels, is_class = np.ones(len(frame)), np.ones(len(frame), bool)
+    labels, rules = np.ones(len(frame)), []  # a list of positives needs no label column
     if target in frame:
-        labels, is_class = _read(frame[target], expected.classes, settings)
+        read = read_labels(frame[target], settings.read.missing, expected.classes)
+        labels, rules = read.values, [only_known_classes(read, expected.classes)]
 
-    classes = f"{quote(expected.classes.positive)} or {quote(expected.classes.negative)}"
     columns = {
         id_column: checks.column(
             checks.cells(lambda c: as_ids(c).notna(), "has blanks", "Every label needs its id."),
             purpose="the id; name another with --id",
         ),
         target: checks.column(
-            checks.flagged(~is_class, f"must hold {classes}", "Spell the classes as in training."),
+            *rules,
             purpose="the label; for a list of all positives, pass --positives-only",
             required=not settings.positives_only,
         ),
@@ -111,19 +113,6 @@ def _days(frame: pd.DataFrame, time: str | None, settings: AuditSettings) -> Flo
 
 def _holds_numbers(column: pd.Series) -> bool:
     return column.dtype.kind != "M" and not np.isnan(values.as_numbers(column)).all()
-
-
-def _read(column: pd.Series, classes: Classes, settings: AuditSettings) -> tuple[Floats, Flags]:
-    """1, 0 or NaN for each row, and whether it is blank or one of training's classes."""
-    found = read_labels(column, settings.read.missing)
-    codes = {
-        name: code
-        for name in found.spellings
-        for code, known in ((0, classes.negative), (1, classes.positive))
-        if same_class(name, known)
-    }
-    labels = found.classes.map(codes).to_numpy(float, na_value=np.nan)
-    return labels, found.classes.isna().to_numpy() | ~np.isnan(labels)
 
 
 def _files(table: Table) -> Indices:

@@ -4,13 +4,10 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import numpy as np
-import pandas as pd
 import pandera.pandas as pa
 
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import Finding, counted, has_errors, raise_on_errors
-from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.reading import ReadTable, read_features
@@ -21,7 +18,8 @@ from fbetacut.core.settings import PoolCheck
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings.flows import RethresholdSettings
 from fbetacut.schemas.tables import checks
-from fbetacut.schemas.tables.features import feature_findings, weight_cells
+from fbetacut.schemas.tables.features import feature_findings
+from fbetacut.schemas.tables.roles import read_weights, weight_cells
 from fbetacut.schemas.tables.tally import Tally
 
 _NAME = "Pool check"
@@ -65,14 +63,6 @@ def pool_findings(
         message = f"Column {weight!r} gives every row a weight of 0. Some rows must count."
         findings.append(Finding("error", message, source))
     return findings
-
-
-def read_weights(frame: pd.DataFrame, contract: FeatureContract, weight: str | None) -> Floats:
-    """A row without a weight counts once."""
-    if weight not in frame:
-        return np.ones(len(frame))
-    weights = values.as_numbers(frame[weight], contract.usual("number"))
-    return np.where(np.isnan(weights), 1, weights)
 
 
 def check_drift(

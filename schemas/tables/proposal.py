@@ -41,8 +41,8 @@ def propose_job(table: Table, given: dict[str, Any]) -> Proposal:
     target = chosen["target"]
     if target in frame and "positive" not in chosen:
         labels = read_labels(frame[target])
-        if labels.plain_positive() is None and len(labels.spellings) == 2:
-            chosen["positive"] = labels.shown([*labels.spellings][-1])
+        if labels.positive is None and len(labels.spellings) == 2:
+            chosen["positive"] = [*labels.spellings][-1]
             remarks["positive"] = "Guessed: it is the rarer class."
     features = frame.drop(columns=target, errors="ignore")
     if ids := [name for name in features if _is_id(name, features[name])]:

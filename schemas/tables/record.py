@@ -14,7 +14,7 @@ from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.spelling import match_names
 from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.schemas.settings.recording import Recording
-from fbetacut.schemas.tables.pool import read_weights
+from fbetacut.schemas.tables.roles import read_weights
 
 RECORD_FORMAT = 1
 # Before the names of the user's own columns, which could otherwise be taken for ours.

@@ -30,7 +30,7 @@ from fbetacut.core.threshold.solver import MIN_POOL
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings.flows import TrainSettings
 from fbetacut.schemas.tables.labeled import CheckedLabeled, check_test
-from fbetacut.schemas.tables.pool import read_weights
+from fbetacut.schemas.tables.roles import read_weights
 from fbetacut.schemas.tables.tally import Tally
 
 

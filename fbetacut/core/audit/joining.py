@@ -23,8 +23,6 @@ _LONG = re.compile(r"([1-9][0-9]{7,30})(?:[.,]0+)?")
 _NO_CHANCE = 1e-4
 Period = Literal["day", "week", "month"]
 
-_EPOCH = dt.date(1970, 1, 1)
-
 
 def as_recorded(ids: pd.Series, recorded: Hashes) -> pd.Series:
     """An id stays as it is, unless the record lacks it and has its number in just one spelling."""
@@ -99,10 +97,6 @@ class LateLabels:
 
     rows: pd.DataFrame
     listed: Hashes | None = None
-
-
-def day_number(date: dt.date) -> int:
-    return (date - _EPOCH).days
 
 
 def period_of(date: dt.date, period: Period) -> str:

@@ -84,6 +84,10 @@ _NO_DATE = (np.nan, np.nan, np.nan)
 _PROBE = 64
 
 
+def day_number(date: dt.date) -> int:
+    return (date - dt.date(1970, 1, 1)).days
+
+
 def read_dates(text: pa.Array) -> Readings:
     for zone in (None, "UTC"):
         try:

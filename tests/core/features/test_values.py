@@ -159,6 +159,13 @@ def test_yes_and_no():
 
 def test_labels_in_two_exports_spellings_are_two_classes():
     labels = read_labels(text("yes", "1", "TRUE", "no", "0", "", "n/a"))
-    np.testing.assert_array_equal(
-        labels.encode(labels.plain_positive()), [1, 1, 1, 0, 0, np.nan, np.nan]
-    )
+    np.testing.assert_array_equal(labels.values, [1, 1, 1, 0, 0, np.nan, np.nan])
+
+
+@pytest.mark.parametrize("positive", ["Fraud", "1.0", "to be confirmed..."])
+def test_later_labels_are_read_as_those_of_training_were(positive):
+    training = read_labels(text("none", positive, "", "none"), meant=positive)
+    np.testing.assert_array_equal(training.values, [0, 1, np.nan, 0])
+    later = read_labels(text(positive.upper(), "n/a", "maybe"), meant=training.classes)
+    np.testing.assert_array_equal(later.values, [1, np.nan, np.nan])
+    assert later.is_stray.tolist() == [False, False, True]

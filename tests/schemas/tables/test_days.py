@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fbetacut.schemas.tables.tally import Days
+from fbetacut.schemas.tables.days import Days
 
 MONTH = np.repeat(np.arange(30.0), 70)
 

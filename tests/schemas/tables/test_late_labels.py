@@ -3,16 +3,17 @@ import datetime as dt
 import pandas as pd
 import pytest
 
-from fbetacut.core.audit.joining import day_number, join_labels
+from fbetacut.core.audit.joining import join_labels
 from fbetacut.core.base.hashing import hash_text
+from fbetacut.core.features.dates import day_number
 from fbetacut.core.features.labels import Classes
 from fbetacut.errors import InputError
 from fbetacut.io.tables.label_feed import read_label_feed
 from fbetacut.partitions.inputs import read_input
 from fbetacut.schemas.settings.flows import AuditSettings, TrainSettings
+from fbetacut.schemas.tables.days import as_days
 from fbetacut.schemas.tables.labeled import check_labeled
 from fbetacut.schemas.tables.late_labels import Expected, check_late_labels
-from fbetacut.schemas.tables.maturity import as_days
 from tests.tables import customers, save
 
 TODAY = dt.date(2026, 3, 1)
