@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from fbetacut.core import procedure
 from fbetacut.core.backtest.replay import Replay
 from fbetacut.core.backtest.standings import Standing, compare_policies
 from fbetacut.core.probability.eta import FittedEta
@@ -15,7 +16,6 @@ from fbetacut.core.sample import Sample
 from fbetacut.partitions.inputs import read_input
 from fbetacut.schemas.settings.flows import BacktestSettings
 from fbetacut.schemas.tables.backtest import check_history, plan_of
-from fbetacut.tasks.fit import fit_recipe
 
 
 def backtest(path: Path, seed: int) -> tuple[dict[str, Standing], float]:
@@ -28,7 +28,7 @@ def backtest(path: Path, seed: int) -> tuple[dict[str, Standing], float]:
     def fit(sample: Sample) -> FittedEta:
         nonlocal fitting
         start = time.process_time()
-        fitted = fit_recipe(sample, settings)
+        fitted = procedure.fit(sample, settings.learning, settings.seed)
         fitting += time.process_time() - start
         return fitted
 

@@ -5,11 +5,11 @@ from fbetacut.schemas.results.commands import RunResult
 from fbetacut.schemas.settings.flows import RethresholdSettings
 from fbetacut.tasks.data import split_table
 from fbetacut.tasks.day_size import settle_limits
-from fbetacut.tasks.fit import allow_for_drift, follow_class_rate, solve_again
-from fbetacut.tasks.outcomes import Rethresholded
+from fbetacut.tasks.fit import allow_for_drift, solve_again
 from fbetacut.tasks.pool import StoredPool, check_new_pool, score_pool
 from fbetacut.tasks.promote import check_registry, find_unchanged, identify, replace_threshold
-from fbetacut.tasks.report import record, report, report_unchanged
+from fbetacut.tasks.record import NewVersion, record
+from fbetacut.tasks.report import report, report_unchanged
 from fbetacut.tasks.score import load_model
 
 
@@ -23,17 +23,16 @@ def rethreshold(settings: RethresholdSettings) -> RunResult:
         source = split_table(settings.pool, eta.contract.layout, settings, workers)
         origin = identify(run, {"pool": source}, settings, parent=champion)
         if unchanged := find_unchanged(origin):
-            return report_unchanged(run, unchanged)
+            return report_unchanged(run, *unchanged)
 
         check_registry(settings.model)
         limits = settle_limits(stated, source, model.roles.get("time"), settings, workers)
         scores = score_pool(eta, StoredPool(source, model.roles, workers), settings)
-        eta = follow_class_rate(eta, scores)
-        cut = solve_again(eta, scores, beta, limits)
-        cut = allow_for_drift(cut, settings.model, champion)
-        pool_check = check_new_pool(champion, eta, scores, cut, settings)
+        result = solve_again(eta, scores, beta, limits, has_weights="weight" in model.roles)
+        result = allow_for_drift(result, settings.model, champion)
+        result, version_data = check_new_pool(result, champion, scores, settings)
 
-        rethresholded = Rethresholded(settings, model, eta, cut, pool_check)
-        record(run, rethresholded)
-        decision = replace_threshold(run, origin)
-        return report(run, rethresholded, decision)
+        new = NewVersion.rethresholded(result, model, version_data, settings)
+        record(run, new)
+        promotion = replace_threshold(run, origin, result)
+        return report(run, new, promotion, settings)

@@ -6,16 +6,21 @@ from fbetacut.schemas.settings.flows import TrainSettings
 from fbetacut.tasks.data import check_new_labels, read_tables, validate
 from fbetacut.tasks.fit import (
     allow_for_drift,
-    correct_shift,
     evaluate,
     fit_eta,
     solve_threshold,
     trace_learning_curve,
 )
-from fbetacut.tasks.outcomes import Trained
 from fbetacut.tasks.pool import check_pool, score_pool
-from fbetacut.tasks.promote import check_registry, find_unchanged, identify, pass_gate
-from fbetacut.tasks.report import record, report, report_unchanged
+from fbetacut.tasks.promote import (
+    check_registry,
+    find_unchanged,
+    identify,
+    pass_gate,
+    solve_for_champion,
+)
+from fbetacut.tasks.record import NewVersion, record
+from fbetacut.tasks.report import report, report_unchanged
 
 
 @settings_flow
@@ -25,23 +30,22 @@ def train(settings: TrainSettings) -> RunResult:
         tables = read_tables(settings, workers)
         origin = identify(run, tables.by_role, settings)
         if unchanged := find_unchanged(origin):
-            return report_unchanged(run, unchanged)
+            return report_unchanged(run, *unchanged)
         data = validate(tables, settings, workers)
         data = check_new_labels(data, settings)
         check_registry(settings.model)
 
         fitted = fit_eta(data.sample, settings, workers.workspace)
         scores = score_pool(fitted.eta, data.pool, settings)
-        fitted = correct_shift(fitted, data.screened, scores, settings)
+        result = solve_threshold(fitted, data, scores, settings)
+        result = allow_for_drift(result, settings.model)
+        result, version_data = check_pool(result, data, scores, settings)
 
-        cut = solve_threshold(fitted, scores, data.limits, settings)
-        cut = allow_for_drift(cut, settings.model)
-        pool_check = check_pool(fitted, data, scores, cut, settings)
+        result = evaluate(result, data.test)
+        result = trace_learning_curve(result, settings)
 
-        evaluation = evaluate(fitted, cut, data)
-        curve = trace_learning_curve(fitted, settings)
-
-        trained = Trained(settings, data, fitted, cut, pool_check, evaluation, curve)
-        record(run, trained)
-        decision = pass_gate(run, origin, trained)
-        return report(run, trained, decision)
+        new = NewVersion.trained(result, data, version_data, settings)
+        record(run, new)
+        thresholds = solve_for_champion(result, data, settings)
+        promotion = pass_gate(run, origin, result, data, thresholds, settings)
+        return report(run, new, promotion, settings)

@@ -4,6 +4,7 @@ from functools import partial
 
 from prefect.artifacts import create_markdown_artifact
 
+from fbetacut.core import procedure
 from fbetacut.core.backtest import standings
 from fbetacut.core.backtest.replay import PolicyResult, Replay
 from fbetacut.core.backtest.standings import Standing
@@ -18,7 +19,6 @@ from fbetacut.runtime.tracking import tag_inputs
 from fbetacut.schemas.results.backtest import BacktestResult
 from fbetacut.schemas.settings.flows import BacktestSettings
 from fbetacut.schemas.tables.backtest import check_history, plan_of
-from fbetacut.tasks.fit import fit_recipe
 
 
 @io_step
@@ -31,7 +31,8 @@ def load_history(run: Run, settings: BacktestSettings) -> tuple[Timeline, list[F
 
 
 def start_replay(timeline: Timeline, settings: BacktestSettings) -> Replay:
-    return Replay(timeline, plan_of(settings, partial(fit_recipe, settings=settings)))
+    fit = partial(procedure.fit, learning=settings.learning, seed=settings.seed)
+    return Replay(timeline, plan_of(settings, fit))
 
 
 @partial(step, task_run_name="replay period {period}")

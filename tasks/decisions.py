@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fbetacut.core.base.findings import Finding, counted
-from fbetacut.core.threshold.budget import NO_ALERTS, grant, shortlist
+from fbetacut.core.threshold.budget import first_alerts
 from fbetacut.decisions.budget import claim_alerts
 from fbetacut.decisions.record import Record, with_flags
 from fbetacut.decisions.scoring import ScoredBatch
@@ -32,7 +32,7 @@ def hold_budget(
         return decided
     date, wanted = run_time(settings).date(), decided.flagged
     if is_trial:
-        kept, _ = grant(shortlist(decided.subjects(), budget, NO_ALERTS), budget, NO_ALERTS)
+        kept = first_alerts(decided.subjects(), budget)
     else:
         kept = claim_alerts(run, settings.model, date, decided.subjects(), budget)
     if len(kept) == wanted:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from fbetacut.core.base.findings import Finding, raise_on_errors
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.gate.training_rows import TrainingRows
-from fbetacut.core.probability.eta import Eta, FittedEta
-from fbetacut.core.screening.views import training_views
-from fbetacut.core.threshold.cut import Cut
+from fbetacut.core.probability.eta import Eta
+from fbetacut.core.procedure import profile_pool, profile_training
+from fbetacut.core.result import Result
 from fbetacut.errors import InputError
 from fbetacut.partitions.pool import PoolWork, StoredScores
 from fbetacut.partitions.shared_model import SharedModel
@@ -47,40 +47,30 @@ def score_pool(eta: Eta, pool: StoredPool, settings: DataSettings) -> StoredScor
     return StoredScores(tally, findings, pool.workers.workspace, pool.workers.map)
 
 
-@dataclass(frozen=True)
-class CheckedPool:
-    """`dossier` is what later runs will be compared with."""
-
-    findings: list[Finding]
-    version_data: VersionData
-
-
 @step
 def check_pool(
-    fitted: FittedEta, data: TrainingData, scores: StoredScores, cut: Cut, settings: TrainSettings
-) -> CheckedPool:
-    pool, screened, limits = scores.profile(fitted.eta), data.screened, data.pool_limits
-    training = training_views(fitted, screened.mismatch, pool, limits)
-    training_rows = TrainingRows.of(fitted, screened.roles(settings.roles))
-    version_data = VersionData(training_rows, training, pool, cut.misses)
+    result: Result, data: TrainingData, scores: StoredScores, settings: TrainSettings
+) -> tuple[Result, VersionData]:
+    """The result with the check's findings, and what later runs will be compared with."""
+    pool, limits = profile_pool(result.eta, scores), data.pool_limits
+    training = profile_training(result, pool, limits)
     previous = None
     with suppress(InputError):  # no champion yet; the gate speaks of one that cannot be read
         # Without its scores, which are another model's.
         previous = replace(VersionData.of(Registry(settings.model).resolve()).pool, scores=[])
-    findings = check_drift(version_data.pool, training, previous, cut.threshold, limits)
+    findings = check_drift(pool, training, previous, result.cut.threshold, limits)
     say_findings(findings)
-    return CheckedPool(findings, version_data)
+    rows = TrainingRows.of(result.trained.fitted, data.screened.roles(settings.roles))
+    return result.with_findings(findings), VersionData(rows, training, pool, result.cut.misses)
 
 
 @step
 def check_new_pool(
-    champion: Version, eta: Eta, scores: StoredScores, cut: Cut, settings: RethresholdSettings
-) -> CheckedPool:
+    result: Result, champion: Version, scores: StoredScores, settings: RethresholdSettings
+) -> tuple[Result, VersionData]:
     say_findings(scores.findings)
-    before, profile = VersionData.of(champion), scores.profile(eta)
-    findings = check_drift(
-        profile, before.training, before.pool, cut.threshold, settings.pool_check
-    )
-    check_size(cut.pool_rows, profile, settings)
+    before, pool, cut = VersionData.of(champion), profile_pool(result.eta, scores), result.cut
+    findings = check_drift(pool, before.training, before.pool, cut.threshold, settings.pool_check)
+    check_size(cut.pool_rows, pool, settings)
     say_findings(findings)
-    return CheckedPool(scores.findings + findings, replace(before, pool=profile))
+    return result.with_findings(findings), replace(before, pool=pool)

@@ -7,51 +7,34 @@ from functools import partial
 
 from prefect.runtime import flow_run
 
-from fbetacut.core.features.contract import FeatureContract
-from fbetacut.core.features.labels import Classes, same_class
+from fbetacut.core import procedure
+from fbetacut.core.features.labels import same_class
 from fbetacut.core.features.spelling import match_names
 from fbetacut.core.features.table import Table
+from fbetacut.core.figures import Figures
 from fbetacut.core.gate import verdict
-from fbetacut.core.gate.contest import Candidate, Champion
+from fbetacut.core.gate.contest import Champion
 from fbetacut.core.gate.verdict import Verdict
+from fbetacut.core.result import Result
 from fbetacut.core.screening.leaks import find_leaks
+from fbetacut.core.threshold.cut import solve_cut
 from fbetacut.errors import InputError
 from fbetacut.partitions.source import Source
 from fbetacut.registry import promotion
 from fbetacut.registry.history import HistoryStore
 from fbetacut.registry.origin import Origin
 from fbetacut.registry.promotion import Promotion
+from fbetacut.registry.run_figures import read_figures
 from fbetacut.registry.runs import Run
+from fbetacut.registry.saved_model import SavedModel
 from fbetacut.registry.version_data import load_champion
 from fbetacut.registry.versions import Registry, Version
 from fbetacut.runtime.step import io_step, run_time, say, step
 from fbetacut.runtime.tracking import tag_inputs
 from fbetacut.schemas.settings.flows import TrainSettings, VersionSettings
 from fbetacut.schemas.tables.training import TrainingData
-from fbetacut.tasks.fit import fit_recipe, solve_again
-from fbetacut.tasks.outcomes import Trained
+from fbetacut.tasks.data import ValidData
 from fbetacut.tasks.pool import score_pool
-
-
-def check_same_task(
-    contract: FeatureContract,
-    roles: Mapping[str, str],
-    classes: Classes,
-    data: TrainingData,
-    settings: TrainSettings,
-) -> None:
-    """The first three are the champion's. Its messages continue "Not comparable: ..."."""
-    same_target = match_names([roles["target"]], [settings.target])
-    if not (same_target and same_class(classes.positive, data.classes.positive)):
-        raise InputError(
-            f"it flags {roles['target']!r} = {classes.positive!r}, and this run "
-            f"{settings.target!r} = {data.classes.positive!r}."
-        )
-    for sample in filter(None, (data.sample, data.test)):
-        try:
-            contract.encode(sample.features.frame)
-        except InputError as error:
-            raise InputError(f"it cannot score these rows. {error}") from None
 
 
 @io_step
@@ -67,10 +50,12 @@ def identify(
 
 
 @io_step
-def find_unchanged(origin: Origin) -> Promotion | None:
-    """A version that still lacks its report needs this run's work, and is found again later."""
+def find_unchanged(origin: Origin) -> tuple[Promotion, Figures] | None:
+    """A version that lacks its report or figures needs this run's work, and is found again."""
     found = promotion.find_unchanged(HistoryStore(Registry(origin.model)), origin)
-    return None if found and found.version.run().lacks_report() else found
+    if found is None or (earlier := found.version.run()).lacks_report():
+        return None
+    return (found, figures) if (figures := read_figures(earlier)) else None
 
 
 @io_step
@@ -83,27 +68,48 @@ def check_registry(model: str) -> None:
 
 
 @step
-def pass_gate(run: Run, origin: Origin, trained: Trained) -> Promotion:
-    settings, cut = trained.settings, trained.cut
-    refit = partial(fit_recipe, settings=settings)
-    leaks = trained.data.screened.leaks
-    candidate = Candidate(trained.fitted, trained.evaluation, cut.beta, refit, cut.limits, leaks)
+def solve_for_champion(
+    result: Result, data: ValidData, settings: TrainSettings
+) -> dict[int, float]:
+    """The champion's θ̂ on this run's pool, by its version, for a comparison on the test set."""
+    if data.test is None or data.screened.leaks or data.pool.source.rows < len(data.sample):
+        return {}
+    try:
+        eta = (champion := Registry(settings.model).resolve()).load().rule.eta
+        scores = score_pool.fn(eta, data.pool, settings)
+        cut = solve_cut(eta, scores, result.cut.beta, 0, None, result.cut.limits)
+    except InputError:  # no champion yet, or a column that it needs has left the pool
+        return {}
+    return {champion.number: cut.threshold}
+
+
+@step
+def pass_gate(
+    run: Run,
+    origin: Origin,
+    result: Result,
+    data: TrainingData,
+    thresholds: Mapping[int, float],
+    settings: TrainSettings,
+) -> Promotion:
+    refit = partial(procedure.fit, learning=settings.learning, seed=settings.seed)
+    candidate = result.as_candidate(refit)
 
     def judge(version: Version | None) -> Verdict:
-        if version is None or leaks:
+        if version is None or candidate.leaks:
             return verdict.judge(candidate, None, settings.gate)
         say(f"Comparing with the champion, version {version.number}")
         try:
-            champion = _as_rival(version, trained)
+            champion = _load_rival(version, data, thresholds.get(version.number), settings)
         except InputError as error:
             return verdict.incomparable(str(error))
         return _if_older(origin, version) or verdict.judge(candidate, champion, settings.gate)
 
-    return promotion.submit(Registry(origin.model), run, origin, judge)
+    return promotion.submit(Registry(origin.model), run, origin, result.figures.metrics(), judge)
 
 
 @step
-def replace_threshold(run: Run, origin: Origin) -> Promotion:
+def replace_threshold(run: Run, origin: Origin, result: Result) -> Promotion:
     """The one way past the gate: η̂ is the champion's, and no label can vouch for the new θ̂."""
 
     def judge(version: Version | None) -> Verdict:
@@ -112,7 +118,7 @@ def replace_threshold(run: Run, origin: Origin) -> Promotion:
         reason = f"It is version {version.number} with a new threshold, on a pool that passed."
         return _if_older(origin, version) or Verdict("new_threshold", True, reason)
 
-    return promotion.submit(Registry(origin.model), run, origin, judge)
+    return promotion.submit(Registry(origin.model), run, origin, result.figures.metrics(), judge)
 
 
 def _if_older(origin: Origin, champion: Version) -> Verdict | None:
@@ -121,17 +127,31 @@ def _if_older(origin: Origin, champion: Version) -> Verdict | None:
     return None
 
 
-def _as_rival(version: Version, trained: Trained) -> Champion:
-    model, data, settings = version.load(), trained.data, trained.settings
-    eta, threshold = model.rule.eta, None
-    check_same_task(eta.contract, model.roles, model.classes, data, settings)
-    if data.test is not None and data.pool.source.rows >= len(data.sample):
-        with suppress(InputError):  # a column that the candidate dropped may have left the pool
-            scores = score_pool.fn(eta, data.pool, settings)
-            threshold = solve_again.fn(eta, scores, trained.cut.beta, trained.cut.limits).threshold
+def _load_rival(
+    version: Version, data: TrainingData, threshold: float | None, settings: TrainSettings
+) -> Champion:
+    model = version.load()
+    eta = model.rule.eta
+    _check_same_task(model, data, settings)
     # Its own scores would beat any honest model's.
     read = data.sample.under(eta.contract)
     dropped = eta.contract.inputs.keys() - data.sample.features.contract.inputs.keys()
     found = find_leaks(read, None, eta.contract.inputs.keys() - dropped)
     leaks = [leak.column for leak in found]  # that it was dropped is the proof
     return replace(load_champion(version, model), threshold=threshold, leaks=leaks)
+
+
+def _check_same_task(champion: SavedModel, data: TrainingData, settings: TrainSettings) -> None:
+    """Its messages continue "Not comparable: ..."."""
+    target, positive = champion.roles["target"], champion.classes.positive
+    same_target = match_names([target], [settings.target])
+    if not (same_target and same_class(positive, data.classes.positive)):
+        raise InputError(
+            f"it flags {target!r} = {positive!r}, and this run "
+            f"{settings.target!r} = {data.classes.positive!r}."
+        )
+    for sample in filter(None, (data.sample, data.test)):
+        try:
+            champion.rule.eta.contract.encode(sample.features.frame)
+        except InputError as error:
+            raise InputError(f"it cannot score these rows. {error}") from None

@@ -1,103 +1,109 @@
-"""Put what a run learned into MLflow, and its summary into Prefect."""
+"""Tell what came of a run: in its MLflow report, in Prefect's summary and in its result."""
 
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
+from fbetacut.core.figures import Figures
 from fbetacut.io.secrets import redact
 from fbetacut.registry.history import HistoryStore
 from fbetacut.registry.promotion import Promotion
-from fbetacut.registry.pyfunc import log_model
+from fbetacut.registry.run_figures import read_figures
 from fbetacut.registry.runs import Run
-from fbetacut.registry.versions import Registry, Version
-from fbetacut.reports import html, markdown
-from fbetacut.reports.plots import draw_plots
+from fbetacut.registry.versions import Registry
+from fbetacut.reports.html import report_files
+from fbetacut.reports.train import run_report, run_summary
+from fbetacut.reports.train_plots import draw_plots
 from fbetacut.reports.wording import f_name
 from fbetacut.runtime.notifications import tell
-from fbetacut.runtime.step import io_step, say, step
+from fbetacut.runtime.step import say, step
 from fbetacut.schemas.results.commands import RunResult
-from fbetacut.tasks.outcomes import Outcome
-
-
-@io_step
-def record(run: Run, outcome: Outcome) -> None:
-    say("Recording the model")
-    account = outcome.account
-    run.log_metrics(account.metrics())
-    if account.measured is not None:
-        run.tag({"evaluation": account.measured.method})
-    elif account.evaluation is not None:
-        run.tag({"not_measured": str(account.evaluation.unknown)})
-    run.log_files({"validation.md": markdown.validation_report(account.findings)})
-    outcome.pool_check.version_data.log(run)
-    log_model(run, outcome.model)
+from fbetacut.schemas.settings.flows import VersionSettings
+from fbetacut.tasks.record import NewVersion
 
 
 @step
-def report(run: Run, outcome: Outcome, decision: Promotion) -> RunResult:
-    account, settings = outcome.account, outcome.settings
-    if (verdict := decision.verdict) is None:  # a twin was quicker, or an attempt was cut off
-        if (earlier := decision.version.run()).lacks_report():
-            said = HistoryStore(Registry(settings.model)).history.last_word(decision.version.number)
-            _name(earlier, outcome, decision)
-            _write_report(earlier, outcome, decision.version, said.reason if said else "")
-        return report_unchanged(run, decision)
-    warnings = [str(finding) for finding in account.findings]
-    if decision.refused:
-        warnings += tell(run, settings, decision.reason)
+def report(run: Run, new: NewVersion, promotion: Promotion, settings: VersionSettings) -> RunResult:
+    figures, version = new.result.figures, promotion.version
+    if (verdict := promotion.verdict) is None:  # a twin was quicker, or an attempt was cut off
+        if (earlier := version.run()).lacks_report():
+            said = HistoryStore(Registry(settings.model)).history.last_word(version.number)
+            _name(earlier, figures, promotion)
+            _write_report(earlier, new, promotion, said.reason if said else "")
+        return report_unchanged(run, promotion, read_figures(earlier) or figures)
+    warnings = [str(finding) for finding in new.result.findings]
+    if promotion.refused:
+        warnings += tell(run, settings, promotion.reason)
 
-    _name(run, outcome, decision)
-    run.tag({"verdict": verdict.outcome, "reason": decision.reason})
+    _name(run, figures, promotion)
+    run.tag({"verdict": verdict.outcome, "reason": promotion.reason})
     run.log_metrics(verdict.metrics())
-    _write_report(run, outcome, decision.version, decision.reason)
-    return _summarise(run, decision, warnings)
+    _write_report(run, new, promotion, promotion.reason)
+    return _summarise(run, promotion, figures, verdict.metrics() | _fate(promotion), warnings)
 
 
-def _name(run: Run, outcome: Outcome, decision: Promotion) -> None:
-    number, fate = decision.version.number, "refused" if decision.refused else "promoted"
-    run.rename(f"v{number} {flow_run.flow_name} {f_name(outcome.account.cut.beta)} {fate}")
-    run.log_metrics({"version": number, "promoted": not decision.refused})
+def report_unchanged(run: Run, promotion: Promotion, figures: Figures) -> RunResult:
+    """The result is that of the earlier run, whose version this one would have repeated."""
+    run.rename(f"{flow_run.flow_name} unchanged since v{promotion.version.number}")
+    run.tag({"verdict": "unchanged", "reason": promotion.reason})
+    earlier = promotion.version.run()
+    return _summarise(earlier, promotion, figures, earlier.read()[0], [])
 
 
-def _write_report(run: Run, outcome: Outcome, version: Version, reason: str) -> None:
+def _fate(promotion: Promotion) -> dict[str, float]:
+    return {"version": promotion.version.number, "promoted": float(not promotion.refused)}
+
+
+def _name(run: Run, figures: Figures, promotion: Promotion) -> None:
+    number, fate = promotion.version.number, "refused" if promotion.refused else "promoted"
+    run.rename(f"v{number} {flow_run.flow_name} {f_name(figures.beta)} {fate}")
+    run.log_metrics(_fate(promotion))
+
+
+def _write_report(run: Run, new: NewVersion, promotion: Promotion, reason: str) -> None:
     say("Writing the report")
-    account, model = outcome.account, outcome.model
-    plots = draw_plots(account)
-    title = f"{version.model}, version {version.number}"
-    target = model.roles["target"]
-    page = html.run_report(account, plots, title, target, model.classes, reason)
-    run.log_files(html.report_files(page, plots))
+    plots, version = draw_plots(new.result), promotion.version
+    page = run_report(
+        new.result.figures,
+        new.result.findings,
+        plots,
+        title=f"{version.model}, version {version.number}",
+        target=new.model.roles["target"],
+        classes=new.model.classes,
+        verdict=reason,
+    )
+    run.log_files(report_files(page, plots))
     run.tag({"reported_by": flow_run.id})
 
 
-def report_unchanged(run: Run, decision: Promotion) -> RunResult:
-    """The result is that of the earlier run, whose version this one would have repeated."""
-    run.rename(f"{flow_run.flow_name} unchanged since v{decision.version.number}")
-    run.tag({"verdict": "unchanged", "reason": decision.reason})
-    return _summarise(decision.version.run(), decision, [])
-
-
-def _summarise(run: Run, decision: Promotion, warnings: list[str]) -> RunResult:
-    metrics, tags = run.read()
+def _summarise(
+    run: Run,
+    promotion: Promotion,
+    figures: Figures,
+    other_metrics: dict[str, float],
+    warnings: list[str],
+) -> RunResult:
+    measured = figures.measured
     result = RunResult(
-        model=decision.version.model,
-        version=decision.version.number,
-        promoted=decision.promoted,
-        refused=decision.refused,
-        verdict=decision.verdict.outcome if decision.verdict else "unchanged",
-        reason=decision.reason,
-        threshold=metrics["threshold"],
-        expected_fscore=metrics["expected_fscore"],
-        fscore=metrics.get("fscore"),
-        evaluation=tags.get("evaluation"),
-        not_measured=tags.get("not_measured"),
-        metrics=metrics,
+        model=promotion.version.model,
+        version=promotion.version.number,
+        promoted=promotion.promoted,
+        refused=promotion.refused,
+        verdict=promotion.verdict.outcome if promotion.verdict else "unchanged",
+        reason=promotion.reason,
+        threshold=figures.threshold.value,
+        expected_fscore=figures.expected.fscore.value,
+        fscore=measured.rates.fscore.value if measured else None,
+        evaluation=measured.method if measured else None,
+        not_measured=figures.not_measured,
+        metrics=figures.metrics() | other_metrics,
+        figures=figures,
         warnings=warnings,
         run_id=run.id,
         run_url=run.url,
         runs_url=run.table_url,
         report=run.locate("report.html"),
         tracking_uri=redact(run.client.tracking_uri),
-        model_uri=decision.version.uri,
+        model_uri=promotion.version.uri,
     )
-    create_markdown_artifact(markdown.run_summary(result), key="summary")
+    create_markdown_artifact(run_summary(result), key="summary")
     return result

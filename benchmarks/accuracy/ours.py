@@ -15,7 +15,7 @@ from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.learners.blend import BlendLearner
 from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.probability.eta import FittedEta, fit_eta
-from fbetacut.core.procedure import FittedToPool, fit_to_pool
+from fbetacut.core.procedure import PoolInMemory, solve
 from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.core.screening.screen import Screened, screen
 from fbetacut.core.screening.selection import refuse_if_by_label
@@ -39,9 +39,8 @@ def screen_cell(cell: Cell, times: np.ndarray | None = None) -> Screened:
     return screened
 
 
-def on_pool(fitted: FittedEta, screened: Screened, cell: Cell, shift: Learning) -> FittedToPool:
-    """The steps between the fit and the cut."""
-    return fit_to_pool(fitted, screened.mismatch, Features(cell.pool, fitted.eta.contract), shift)
+def scored_pool(fitted: FittedEta, cell: Cell) -> PoolInMemory:
+    return PoolInMemory.scored(fitted.eta, Features(cell.pool, fitted.eta.contract))
 
 
 def judge(cut: Cut, scores: np.ndarray, truth: np.ndarray) -> Record:
@@ -74,18 +73,19 @@ class OutOfFoldScores:
 def run_fbetacut(cell: Cell, scores_folder: Path | None = None) -> list[Record]:
     """One fit serves every beta. Its CPU time includes scoring the pool and solving one cut."""
     started = time.process_time()
-    run = on_pool(*fit(cell), cell, Learning())
-    fitted, fit_seconds = run.fitted, time.process_time() - started
-    sample, scores = fitted.out_of_fold.sample, fitted.eta.calibrator(run.scores.log_odds)
+    fitted, screened = fit(cell)
+    pool = scored_pool(fitted, cell)
+    fit_seconds = time.process_time() - started
+    sample, scores = fitted.out_of_fold.sample, fitted.eta.calibrator(pool.log_odds)
     X, y = sample.features.frame.reset_index(drop=True), sample.labels * 1
 
     held_out = OutOfFoldScores(fitted.held_out_scores)
     records: list[Record] = []
     for beta in BETAS:
         started = time.process_time()
-        cut = run.solve(beta, cell.split)
+        result = solve(fitted, screened, pool, Learning(), beta, cell.split)
         seconds = fit_seconds + time.process_time() - started
-        evaluation = evaluate(fitted, cut, None)
+        cut, evaluation = result.cut, evaluate(result.trained.fitted, result.cut, None)
         records.append(
             {"method": "fbetacut", **judge(cut, scores, cell.truth), "cpu": seconds}
             | {"measured": evaluation.measured.fscore}
@@ -93,7 +93,7 @@ def run_fbetacut(cell: Cell, scores_folder: Path | None = None) -> list[Record]:
         )
 
         tuner = tune(lambda _: held_out, X, y, beta, fitted.out_of_fold.folds)
-        best = tuned_threshold(scores, cell.truth == 1, run.scores.weights, beta)
+        best = tuned_threshold(scores, cell.truth == 1, pool.weights, beta)
         for method, flags, claim in [
             ("tuner_over_ours", scores >= tuner.best_threshold_, tuner.best_score_),
             ("hindsight", scores > best, None),

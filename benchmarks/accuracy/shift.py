@@ -19,9 +19,10 @@ from benchmarks.accuracy.cells import (
     fscore,
 )
 from benchmarks.accuracy.command import arguments, covered, each_table, mean_and_error, show
-from benchmarks.accuracy.ours import fit, judge, on_pool, screen_cell
+from benchmarks.accuracy.ours import fit, judge, scored_pool, screen_cell
 from benchmarks.accuracy.peers import default_lightgbm, tune, with_categories
 from fbetacut.core.probability.eta import FittedEta
+from fbetacut.core.procedure import solve
 from fbetacut.core.screening.screen import Screened
 from fbetacut.core.settings import Learning
 from fbetacut.errors import InputError
@@ -80,9 +81,9 @@ def compare(
         if found is None:
             records.append({"method": method, "refused": True})
             continue
-        run = on_pool(fitted, found, cell, shift)
-        scores = run.fitted.eta.calibrator(run.scores.log_odds)
-        records.append({"method": method} | judge(run.solve(1.0, 0), scores, cell.truth))
+        result = solve(fitted, found, pool := scored_pool(fitted, cell), shift, 1.0, 0)
+        scores = result.eta.calibrator(pool.log_odds)
+        records.append({"method": method} | judge(result.cut, scores, cell.truth))
     return records
 
 

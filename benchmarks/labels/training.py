@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.accuracy.cells import Cell, Record, fscore
-from benchmarks.accuracy.ours import fit, on_pool
-from fbetacut.core.evaluation.held_out import evaluate
+from benchmarks.accuracy.ours import fit, scored_pool
+from fbetacut.core import procedure
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.gate.contest import Candidate, Champion
 from fbetacut.core.gate.training_rows import TrainingRows
@@ -58,10 +58,10 @@ class Trained:
 def train(cell: Cell, times: np.ndarray | None = None) -> Trained:
     """Raises InputError where the run would be refused."""
     fitted, screened = fit(cell, times)
-    run = on_pool(fitted, screened, cell, Learning())
-    cut, limits = run.solve(1.0, cell.split), PoolCheck()
-    findings = compare_with_training(*run.profiles(limits), cut.threshold, limits)
+    scored, limits = scored_pool(fitted, cell), PoolCheck()
+    result = procedure.solve(fitted, screened, scored, Learning(), 1.0, cell.split)
+    pool = procedure.profile_pool(result.eta, scored)
+    training = procedure.profile_training(result, pool, limits)
+    findings = compare_with_training(training, pool, result.cut.threshold, limits)
     refit = partial(fit_eta, learner=BlendLearner(1), seed=cell.split)
-    evaluation = evaluate(run.fitted, cut, None)
-    candidate = Candidate(run.fitted, evaluation, 1.0, refit, leaks=screened.leaks)
-    return Trained(candidate, cut, len(findings))
+    return Trained(procedure.evaluate(result).as_candidate(refit), result.cut, len(findings))

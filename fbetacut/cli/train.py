@@ -9,7 +9,7 @@ from fbetacut.cli.output import emit, note
 from fbetacut.cli.session import run_flow
 from fbetacut.conf import DEMO_JOB
 from fbetacut.io.job_file import read_job
-from fbetacut.reports.terminal import show_run
+from fbetacut.reports.train import show_run
 from fbetacut.schemas.results.commands import RunResult
 from fbetacut.schemas.settings.flows import RethresholdSettings, TrainSettings
 

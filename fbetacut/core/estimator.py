@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from fbetacut.core import estimator_checks
+from fbetacut.core import estimator_checks, procedure
 from fbetacut.core.base.arrays import Flags, Floats, Indices, check_beta, check_weights
 from fbetacut.core.base.classes import two_classes
 from fbetacut.core.base.findings import raise_on_errors
@@ -29,12 +29,9 @@ from fbetacut.core.features.table import Table
 from fbetacut.core.frames import Reference, decide_frame, is_frame, read_frame, to_pandas
 from fbetacut.core.learners.blend import BlendLearner
 from fbetacut.core.learners.custom import CustomLearner, reads_raw_columns
-from fbetacut.core.probability.eta import fit_eta
-from fbetacut.core.procedure import fit_to_pool
 from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.core.settings import CalibrateOn, Learning
 from fbetacut.core.threshold.metrics import measure
-from fbetacut.core.threshold.rule import DecisionRule
 from fbetacut.errors import InputError
 
 _FEW_ROWS_OF_A_CLASS = 10
@@ -161,12 +158,14 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
                 if self.estimator is None
                 else CustomLearner(self.estimator, left_out, self._is_flat)
             )
-            fitted = fit_eta(screened.sample, learner, seed, self.calibrate)
-            run = fit_to_pool(fitted, screened.mismatch, pool, learning)
-            cut = run.solve(beta, seed, self.top_up)
-            reference = estimator_checks.check_pool(run, cut.threshold, self.estimator, trusted)
+            fitted = procedure.fit(screened.sample, learning, seed, learner)
+            scored = procedure.PoolInMemory.scored(fitted.eta, pool)
+            result = procedure.solve(
+                fitted, screened, scored, learning, beta, seed, top_up=self.top_up
+            )
+            reference = estimator_checks.check_pool(result, scored, self.estimator, trusted)
 
-        self.rule_ = DecisionRule(run.fitted.eta, cut.threshold, beta)
+        self.rule_, cut = result.rule, result.cut
         self._reference = reference
         self.threshold_ = cut.threshold
         self.expected_fscore_ = cut.expected_fscore

@@ -17,7 +17,8 @@ from fbetacut.core.frames import Reference
 from fbetacut.core.learners.custom import check_rows_are_new, is_frozen
 from fbetacut.core.monitoring.drift import compare_with_training
 from fbetacut.core.monitoring.profile import Subsample
-from fbetacut.core.procedure import FittedToPool
+from fbetacut.core.procedure import PoolInMemory, profile_pool, profile_training
+from fbetacut.core.result import Result
 from fbetacut.core.sample import Sample
 from fbetacut.core.screening.screen import Screened, screen
 from fbetacut.core.screening.selection import refuse_if_by_label
@@ -40,16 +41,17 @@ def screen_labels(sample: Sample, pool: Features, estimator: Any, learning: Lear
 
 
 def check_pool(
-    run: FittedToPool, threshold: float, estimator: Any, trusted: list[str]
+    result: Result, scored: PoolInMemory, estimator: Any, trusted: list[str]
 ) -> Reference:
-    limits, out_of_fold = PoolCheck(ignore=trusted), run.fitted.out_of_fold
-    training, pool = run.profiles(limits)
-    findings = compare_with_training(training, pool, threshold, limits)
+    limits, out_of_fold = PoolCheck(ignore=trusted), result.trained.fitted.out_of_fold
+    pool = profile_pool(result.eta, scored)
+    training = profile_training(result, pool, limits)
+    findings = compare_with_training(training, pool, result.cut.threshold, limits)
     if broken := [found.message for found in findings if found.severity == "error"]:
         remedy = "Mend it or, if this is expected, list the column in trusted_columns."
         raise InputError(f"X_unlabeled looks broken. {' '.join(broken)} {remedy}")
     if is_frozen(estimator):
-        check_rows_are_new(out_of_fold.log_odds, run.scores.log_odds)
+        check_rows_are_new(out_of_fold.log_odds, scored.log_odds)
     if out_of_fold.like_pool and out_of_fold.like_pool.unknown:
         findings.append(Finding("warning", out_of_fold.like_pool.unknown))
     warn_of(findings)

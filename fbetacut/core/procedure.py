@@ -1,46 +1,99 @@
-"""The steps after the fit, for a pool that is held in memory."""
+"""The method, step by step. The flows, the estimator and the backtest all run these functions.
 
-from dataclasses import dataclass
+After `fit`, the caller scores the pool, since only it knows where the rows are kept.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 
+from fbetacut.core.base.arrays import Floats
+from fbetacut.core.base.findings import Finding, quoted
+from fbetacut.core.evaluation import held_out
 from fbetacut.core.features.encoded import Features
+from fbetacut.core.learners.choice import choose_learner
+from fbetacut.core.learners.protocols import Learner
 from fbetacut.core.monitoring.profile import Profile, Subsample
-from fbetacut.core.probability.eta import FittedEta, correct_shift
-from fbetacut.core.probability.scores import ScoresInMemory
-from fbetacut.core.screening.selection import Mismatch
+from fbetacut.core.probability.eta import Eta, FittedEta, correct_shift, fit_eta, follow_class_rate
+from fbetacut.core.probability.scores import Scores, ScoresInMemory
+from fbetacut.core.result import Result, Training
+from fbetacut.core.sample import Sample
+from fbetacut.core.screening.screen import Screened
 from fbetacut.core.screening.views import training_views
 from fbetacut.core.screening.weighting import weigh_like_pool
-from fbetacut.core.settings import Learning, PoolCheck
-from fbetacut.core.threshold.cut import Cut, allow_for_misses, solve_cut
+from fbetacut.core.settings import NO_LIMITS, Learning, Limits, PoolCheck
+from fbetacut.core.threshold.cut import allow_for_misses, solve_cut
+
+
+class ScoredPool(Scores, Protocol):
+    """A pool's log-odds under one model, in memory or in partitions."""
+
+    def subsample(self, eta: Eta) -> Subsample:
+        """With log-odds in place of scores."""
+        ...
 
 
 @dataclass(frozen=True)
-class FittedToPool:
-    """`scores` and `subsample` hold the pool's log-odds."""
+class PoolInMemory(ScoresInMemory):
+    sampled: Subsample
 
-    fitted: FittedEta
-    mismatch: Mismatch | None
-    scores: ScoresInMemory
-    subsample: Subsample
+    @classmethod
+    def scored(cls, eta: Eta, features: Features, weights: Floats | None = None) -> Self:
+        features = features.under(eta.contract)
+        log_odds = eta.log_odds(features)
+        weights = np.ones(len(features)) if weights is None else weights
+        return cls(log_odds, weights, Subsample.of(features, log_odds, weights))
 
-    def solve(self, beta: float, seed: int, top_up: bool = True) -> Cut:
-        out_of_fold = self.fitted.out_of_fold
-        cut = solve_cut(self.fitted.eta, self.scores, beta, seed, out_of_fold if top_up else None)
-        return allow_for_misses(cut, out_of_fold)
-
-    def profiles(self, limits: PoolCheck) -> tuple[list[Profile], Profile]:
-        """The views of the training data, and the pool."""
-        eta = self.fitted.eta
-        pool = Profile.of(self.subsample.calibrated(eta.calibrator), eta.contract)
-        return training_views(self.fitted, self.mismatch, pool, limits), pool
+    def subsample(self, eta: Eta) -> Subsample:
+        return self.sampled
 
 
-def fit_to_pool(
-    fitted: FittedEta, mismatch: Mismatch | None, pool: Features, learning: Learning
-) -> FittedToPool:
-    pool = pool.under(fitted.eta.contract)
-    scores = ScoresInMemory(fitted.eta.log_odds(pool), np.ones(len(pool)))
-    subsample = Subsample.of(pool, scores.log_odds, scores.weights)
-    fitted = weigh_like_pool(correct_shift(fitted, learning, scores), mismatch, subsample)
-    return FittedToPool(fitted, mismatch, scores, subsample)
+def fit(sample: Sample, learning: Learning, seed: int, learner: Learner | None = None) -> FittedEta:
+    """Learn η̂, with the learner that the settings name unless another is given."""
+    return fit_eta(sample, learner or choose_learner(learning), seed, learning.calibrate)
+
+
+def solve(
+    fitted: FittedEta,
+    screened: Screened,
+    pool: ScoredPool,
+    learning: Learning,
+    beta: float,
+    seed: int,
+    limits: Limits = NO_LIMITS,
+    top_up: bool = True,
+) -> Result:
+    """Calibrate for the way in which the pool differs from the labels, and solve θ̂ on it."""
+    fitted = correct_shift(fitted, learning, pool)
+    fitted = weigh_like_pool(fitted, screened.mismatch, pool.subsample(fitted.eta))
+    out_of_fold = fitted.out_of_fold
+    cut = solve_cut(fitted.eta, pool, beta, seed, out_of_fold if top_up else None, limits)
+    return Result(fitted.eta, allow_for_misses(cut, out_of_fold), Training(screened, fitted))
+
+
+def solve_again(eta: Eta, pool: Scores, beta: float, limits: Limits) -> Result:
+    """For a stored η̂, which has no labeled rows to top a small pool up with."""
+    eta = follow_class_rate(eta, pool)
+    return Result(eta, solve_cut(eta, pool, beta, 0, None, limits))
+
+
+def profile_pool(eta: Eta, pool: ScoredPool) -> Profile:
+    return Profile.of(pool.subsample(eta).calibrated(eta.calibrator), eta.contract)
+
+
+def profile_training(result: Result, pool: Profile, limits: PoolCheck) -> list[Profile]:
+    """What this pool, and every later one, is compared with."""
+    return training_views(result.trained.fitted, result.trained.screened.mismatch, pool, limits)
+
+
+def evaluate(result: Result, test: Sample | None = None) -> Result:
+    """Measure on the test set, or else on held-out labels, unless a column gives them away."""
+    trained = result.trained
+    found = held_out.evaluate(trained.fitted, result.cut, test)
+    if (leaks := trained.screened.leaks) and test is None:
+        found = replace(found, unknown=f"Column {quoted(leaks)} gives the label away.")
+    result = replace(result, training=replace(trained, evaluation=found))
+    if found.unknown:
+        return result.with_findings([Finding("warning", f"F is not measured. {found.unknown}")])
+    return result

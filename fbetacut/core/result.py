@@ -1,6 +1,8 @@
-"""Everything that one run learned, and its metrics under the names that all runs share."""
+"""Everything that one run learned. MLflow, the gate and the reports all take it from here."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,26 +10,40 @@ from fbetacut.core.base.arrays import effective_rows
 from fbetacut.core.base.findings import Finding
 from fbetacut.core.evaluation.held_out import Evaluation
 from fbetacut.core.evaluation.learning_curve import LearningCurve
-from fbetacut.core.probability.eta import Eta
-from fbetacut.core.sample import Sample
+from fbetacut.core.figures import Estimate, Figures, LimitEffect, Measured, Rates
+from fbetacut.core.gate.contest import Candidate, Refit
+from fbetacut.core.probability.eta import Eta, FittedEta
+from fbetacut.core.screening.screen import Screened
 from fbetacut.core.threshold.cut import Cut
 from fbetacut.core.threshold.intervals import Interval
+from fbetacut.core.threshold.metrics import Performance
 from fbetacut.core.threshold.rule import DecisionRule
+from fbetacut.core.threshold.solver import stands_alone
+
+_RATES = ("fscore", "precision", "recall")
+
+
+@dataclass(frozen=True)
+class Training:
+    """What only a run with labels has."""
+
+    screened: Screened
+    fitted: FittedEta
+    evaluation: Evaluation | None = None
+    learning_curve: LearningCurve | None = None
 
 
 @dataclass(frozen=True)
 class Result:
-    """A run that only solves θ̂ again has neither a sample nor an evaluation.
+    """A run that only solves θ̂ again has no `training`.
 
     `has_weights` says that the user named a weight column.
     """
 
     eta: Eta
     cut: Cut
-    findings: list[Finding]
-    sample: Sample | None = None
-    evaluation: Evaluation | None = None
-    learning_curve: LearningCurve | None = None
+    training: Training | None = None
+    findings: list[Finding] = field(default_factory=list)
     has_weights: bool = False
 
     @property
@@ -35,59 +51,83 @@ class Result:
         return DecisionRule(self.eta, self.cut.threshold, self.cut.beta)
 
     @property
+    def trained(self) -> Training:
+        """For the steps that only follow a fit."""
+        assert self.training is not None
+        return self.training
+
+    @property
+    def not_measured(self) -> str | None:
+        """Why the evaluation cannot be believed."""
+        evaluation = self.training and self.training.evaluation
+        return evaluation.unknown if evaluation else None
+
+    @property
     def measured(self) -> Evaluation | None:
-        """The evaluation, if its figures can be believed."""
-        return None if self.evaluation is None or self.evaluation.unknown else self.evaluation
+        return self.training.evaluation if self.training and not self.not_measured else None
 
-    def metrics(self) -> dict[str, float]:
-        """A figure that is undefined in this run is left out."""
-        cut, forecast = self.cut, self.cut.forecast
-        metrics = {f"expected_{name}": value for name, value in asdict(forecast.expected).items()}
-        metrics |= {
-            "threshold": cut.threshold,
-            "beta": cut.beta,
-            "expected_fscore": cut.expected_fscore,
-            "pool_rows": cut.pool_rows,
-            "pool_flagged": cut.pool_flagged,
-            "top_up_rows": cut.top_up_rows,
-        }
-        metrics |= _bounds(
-            threshold=forecast.threshold_interval,
-            expected_fscore=forecast.fscore_interval,
-            expected_precision=forecast.precision_interval,
-            expected_recall=forecast.recall_interval,
-        )
-        if cut.limits:
-            metrics |= {
-                f"limited_by_{cut.binding or 'nothing'}": 1,
-                "free_threshold": cut.free_threshold,
-                "limit_cost": max(cut.free_fscore - cut.expected_fscore, 0),
-            }
-        calibrator = self.eta.calibrator
-        metrics |= {f"calibrated_on_{calibrator.basis}": 1, "class_rate": calibrator.class_rate}
-        if curve := self.learning_curve:
-            metrics |= {"doubling_gain": curve.gain} | _bounds(doubling_gain=curve.gain_interval)
-        if self.sample is not None:
-            metrics |= {"labeled_rows": len(self.sample), "positives": self.sample.labels.sum()}
+    @property
+    def learning_curve(self) -> LearningCurve | None:
+        return self.training.learning_curve if self.training and not self.not_measured else None
+
+    def with_findings(self, findings: list[Finding]) -> "Result":
+        return replace(self, findings=self.findings + findings)
+
+    def as_candidate(self, refit: Refit) -> Candidate:
+        trained, cut = self.trained, self.cut
+        assert trained.evaluation is not None
+        leaks = trained.screened.leaks
+        return Candidate(trained.fitted, trained.evaluation, cut.beta, refit, cut.limits, leaks)
+
+    @cached_property
+    def figures(self) -> Figures:
+        cut, forecast, curve = self.cut, self.cut.forecast, self.learning_curve
+        expected = replace(forecast.expected, fscore=cut.expected_fscore)
+        sample = self.training.screened.sample if self.training else None
         # A pool without the weight column counts each of its rows once.
-        if self.has_weights and not np.allclose(cut.summary.squared_weights, cut.summary.rows):
-            metrics["expected_weighted"] = 1
-        if (found := self.measured) is not None:
-            metrics |= asdict(found.measured) | _bounds(**found.intervals)
-            metrics["evaluated_rows"] = len(found.held_out.rows)
-            if found.is_like_pool:
-                metrics["effective_rows"] = round(effective_rows(found.held_out.weights))
-            elif self.has_weights and np.ptp(found.held_out.weights) > 0:
-                metrics["measured_weighted"] = 1
-            for baseline, performance in found.baselines.items():
-                metrics |= {f"{name}_{baseline}": v for name, v in asdict(performance).items()}
-        return {name: float(value) for name, value in metrics.items() if value is not None}
+        is_even = np.allclose(cut.summary.squared_weights, cut.summary.rows)
+        return Figures(
+            beta=cut.beta,
+            threshold=Estimate(value=cut.threshold, interval=forecast.threshold_interval),
+            expected=_rates(expected, {name: forecast.interval_of(name) for name in _RATES}),
+            is_for_pool=stands_alone(cut.pool_rows, cut.top_up_rows),
+            is_weighted=self.has_weights and not is_even,
+            pool_rows=cut.pool_rows,
+            pool_flagged=cut.pool_flagged,
+            top_up_rows=cut.top_up_rows,
+            calibrated_on=self.eta.calibrator.basis,
+            class_rate=self.eta.calibrator.class_rate,
+            limits=_limit_effect(cut) if cut.limits else None,
+            labeled_rows=None if sample is None else len(sample),
+            positives=None if sample is None else int(sample.labels.sum()),
+            measured=_measured(self.measured, self.has_weights) if self.measured else None,
+            not_measured=self.not_measured,
+            doubling_gain=Estimate(value=curve.gain, interval=curve.gain_interval)
+            if curve
+            else None,
+        )
 
 
-def _bounds(**intervals: Interval | None) -> dict[str, float]:
-    return {
-        f"{name}_{end}": bound
-        for name, interval in intervals.items()
-        if interval is not None
-        for end, bound in zip(("low", "high"), interval, strict=True)
+def _limit_effect(cut: Cut) -> LimitEffect:
+    cost = max(cut.free_fscore - cut.expected_fscore, 0)
+    return LimitEffect(binding=cut.binding, free_threshold=cut.free_threshold, cost=cost)
+
+
+def _measured(found: Evaluation, has_weights: bool) -> Measured:
+    weights = found.held_out.weights
+    return Measured(
+        method=found.method,
+        rows=len(weights),
+        rates=_rates(found.measured, found.intervals),
+        baselines={name: _rates(each, {}) for name, each in found.baselines.items()},
+        effective_rows=round(effective_rows(weights)) if found.is_like_pool else None,
+        is_weighted=has_weights and not found.is_like_pool and bool(np.ptp(weights)),
+    )
+
+
+def _rates(performance: Performance, intervals: Mapping[str, Interval | None]) -> Rates:
+    estimates = {
+        name: Estimate(value=getattr(performance, name), interval=intervals.get(name))
+        for name in _RATES
     }
+    return Rates(**estimates, flagged_share=performance.flagged_share)

@@ -16,7 +16,7 @@ from fbetacut.core.base.ranking import numbered, random_rows, top_rows
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.spelling import match_names
-from fbetacut.core.monitoring.profile import Profile, Subsample
+from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.probability.eta import Eta
 from fbetacut.core.probability.scores import T
 from fbetacut.partitions.shared_model import SharedModel
@@ -67,7 +67,7 @@ class PoolWork(PartitionWork):
 
 @dataclass(frozen=True)
 class StoredScores:
-    """The `Scores` of a pool, in the workspace. No method holds them all at once."""
+    """The `ScoredPool` of a flow, in the workspace. No method holds them all at once."""
 
     tally: Tally
     findings: list[Finding]
@@ -106,9 +106,6 @@ class StoredScores:
     def subsample(self, eta: Eta) -> Subsample:
         """The rows whose features were kept too, with log-odds in place of scores."""
         return self.tally.subsample or Subsample.unscored(Features.empty(eta.contract), np.empty(0))
-
-    def profile(self, eta: Eta) -> Profile:
-        return Profile.of(self.subsample(eta).calibrated(eta.calibrator), eta.contract)
 
     @property
     def _mean_weight(self) -> float:

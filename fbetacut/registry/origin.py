@@ -9,6 +9,7 @@ from typing import Any, Self
 from zoneinfo import ZoneInfo
 
 from fbetacut import __version__
+from fbetacut.core.figures import FIGURES_FORMAT
 from fbetacut.schemas.settings.flows import PATH_SETTINGS, VersionSettings
 
 # Where and when the tables are found does not matter; what they hold does.
@@ -48,7 +49,7 @@ class Origin:
         """`parent` holds the tags of the version whose η̂ is kept."""
         kept = parent or {}
         said = settings.model_dump(mode="json", exclude=_NO_SAY)
-        everything = [__version__, said, fingerprints, kept.get("trained_in")]
+        everything = [__version__, FIGURES_FORMAT, said, fingerprints, kept.get("trained_in")]
         digest = hashlib.sha256(json.dumps(everything, sort_keys=True).encode()).hexdigest()
         return cls(
             flow=flow,

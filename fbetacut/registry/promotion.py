@@ -47,10 +47,11 @@ def find_unchanged(stored: HistoryStore, origin: Origin) -> Promotion | None:
     return None
 
 
-def submit(registry: Registry, run: Run, origin: Origin, judge: Judge) -> Promotion:
+def submit(
+    registry: Registry, run: Run, origin: Origin, metrics: Mapping[str, float], judge: Judge
+) -> Promotion:
     """Register the run's model, and make it the champion if the judge and any pin allow."""
     registry.create()
-    metrics = run.read()[0]
     tags = origin.tags() | {name: repr(metrics[name]) for name in _SHOWN_METRICS if name in metrics}
     while True:
         champion = registry.champion()

@@ -93,9 +93,7 @@ class Run:
         self.client.update_run(self.id, name=name)
 
     def log_metrics(self, metrics: Mapping[str, float]) -> None:
-        """Later steps read them back."""
         self.log_series([metrics])
-        once_visible(lambda: metrics.keys() <= self.read()[0].keys())
 
     def log_series(self, steps: Sequence[Mapping[str, float]]) -> None:
         """Metrics by step, which the UI draws as lines. The client splits a large batch itself."""

@@ -10,8 +10,8 @@ from fbetacut.core.audit.review import Miss, Review
 from fbetacut.reports import markdown
 from fbetacut.reports.html import render, report_files
 from fbetacut.reports.plot_style import BLUE, ORANGE, Plot, name_ticks, new_axes, to_png
-from fbetacut.reports.plots import reliability_plot
 from fbetacut.reports.terminal import console, table
+from fbetacut.reports.train_plots import reliability_plot
 from fbetacut.reports.wording import decimal, f_name, percent
 from fbetacut.schemas.results.audit import AuditResult
 

@@ -2,14 +2,14 @@
 
 from base64 import b64encode
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fbetacut.core.features.labels import Classes
-from fbetacut.core.result import Result
 from fbetacut.reports import wording
-from fbetacut.reports.plot_style import Plot
+
+if TYPE_CHECKING:  # Matplotlib is slow to import
+    from fbetacut.reports.plot_style import Plot
 
 
 def render(template: str, **context: Any) -> str:
@@ -24,21 +24,6 @@ def render(template: str, **context: Any) -> str:
     return environment.get_template(template).render(wording=wording, **context)
 
 
-def report_files(page: str, plots: Iterable[Plot]) -> dict[str, str | bytes]:
+def report_files(page: str, plots: Iterable["Plot"]) -> dict[str, str | bytes]:
     """By their paths among a run's artifacts."""
     return {"report.html": page} | {f"plots/{plot.name}.png": plot.png for plot in plots}
-
-
-def run_report(
-    account: Result, plots: list[Plot], title: str, target: str, classes: Classes, verdict: str
-) -> str:
-    return render(
-        "run.html",
-        title=title,
-        account=account,
-        metrics=account.metrics(),
-        plots=plots,
-        target=target,
-        classes=classes,
-        verdict=verdict,
-    )

@@ -4,29 +4,12 @@ import re
 from collections.abc import Iterable
 
 from fbetacut.core.base.findings import Finding
-from fbetacut.reports import wording
-from fbetacut.schemas.results.commands import RunResult, ScoreResult
+from fbetacut.schemas.results.commands import ScoreResult
 
 
 def escape(text: object) -> str:
     """As character references, users' text can become neither Markdown nor HTML."""
     return re.sub(r"[\\`*_\[\]<>|&~#!\n]", lambda sign: f"&#{ord(sign[0])};", str(text))
-
-
-def run_summary(result: RunResult) -> str:
-    metrics = result.metrics
-    parts = [
-        f"## {escape(result.model)}, version {result.version}",
-        escape(result.reason),
-        wording.threshold_sentence(metrics),
-        wording.forecast_sentence(metrics),
-    ]
-    if result.evaluation:
-        parts.append(f"### {wording.comparison_title(metrics, result.evaluation)}")
-        parts.append(table(wording.comparison(metrics)))
-    parts.append(bullets(result.warnings))
-    parts.append(f"In MLflow: [this run]({result.run_url}), [all runs]({result.runs_url})")
-    return "\n\n".join(filter(None, parts))
 
 
 def score_summary(result: ScoreResult) -> str:

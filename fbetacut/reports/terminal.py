@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fbetacut.reports import wording
-from fbetacut.schemas.results.commands import RunResult, ScoreResult, ValidationResult
+from fbetacut.schemas.results.commands import ScoreResult, ValidationResult
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -23,24 +23,6 @@ def table(rows: list[list[str]], *, numbers_from: int | None = None) -> Table:
     for row in rows[1:]:
         grid.add_row(*map(Text, row))
     return grid
-
-
-def show_run(result: RunResult, file: str | None = None) -> None:
-    out, metrics = console(), result.metrics
-    out.print(f"\nModel {result.model}, version {result.version}", style="bold")
-    out.print(wording.threshold_sentence(metrics))
-    out.print(wording.forecast_sentence(metrics))
-    if result.evaluation:
-        out.print(f"\n{wording.comparison_title(metrics, result.evaluation)}:")
-        out.print(table(wording.comparison(metrics), numbers_from=1), soft_wrap=False)
-    if result.not_measured:
-        out.print(f"\nNot measured. {result.not_measured}\n")
-    out.print(result.reason, style="yellow" if result.refused else "green")
-    out.print(f"\nReport: {result.report}")
-    out.print(f"Runs:   {result.runs_url}")
-    if not result.refused:
-        file = shlex.quote(file or "FILE")
-        out.print(f"Next:   fbetacut score {file} --out scored.csv --model {result.model}")
 
 
 def show_score(result: ScoreResult) -> None:

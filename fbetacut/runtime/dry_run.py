@@ -8,18 +8,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from fbetacut.core import procedure
 from fbetacut.core.base.findings import Finding, has_errors
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.table import Table
-from fbetacut.core.learners.choice import choose_learner
 from fbetacut.core.monitoring.drift import compare_with_training
 from fbetacut.core.monitoring.profile import Profile, Subsample
-from fbetacut.core.probability.eta import correct_shift, fit_eta
-from fbetacut.core.probability.scores import ScoresInMemory
-from fbetacut.core.screening.views import training_views
-from fbetacut.core.screening.weighting import weigh_like_pool
 from fbetacut.core.settings import Limits
-from fbetacut.core.threshold.cut import solve_cut
 from fbetacut.decisions.budget import days_of, find_day_size
 from fbetacut.io.tables.sizes import check_fit
 from fbetacut.partitions.inputs import read_inputs, read_pool
@@ -82,14 +77,13 @@ def _check_pool(data: TrainingData, team: Limits, settings: TrainSettings) -> li
     may_be_excused = is_weighted and has_errors(compare_with_training(views, pool, 0, limits))
     if may_be_excused or team.min_precision or team.min_recall:
         learning, rows = settings.learning, pd.DataFrame(index=range(len(subsample)))
-        fitted = fit_eta(sample, choose_learner(learning), settings.seed, learning.calibrate)
+        fitted = procedure.fit(sample, learning, settings.seed)
         log_odds = fitted.eta.log_odds(Features.encoded(rows, contract, subsample.matrix))
-        scores = ScoresInMemory(
-            log_odds, subsample.weights / (subsample.weights.mean() if len(rows) else 1)
+        weights = subsample.weights / (subsample.weights.mean() if len(rows) else 1)
+        scored = procedure.PoolInMemory(log_odds, weights, replace(subsample, scores=log_odds))
+        result = procedure.solve(
+            fitted, data.screened, scored, learning, settings.beta, settings.seed, team
         )
-        fitted = correct_shift(fitted, learning, scores)
-        fitted = weigh_like_pool(fitted, mismatch, replace(subsample, scores=log_odds))
-        solve_cut(fitted.eta, scores, settings.beta, settings.seed, fitted.out_of_fold, team)
-        views = training_views(fitted, mismatch, pool, limits)
+        views = procedure.profile_training(result, pool, limits)
     findings = check_drift(pool, views, None, 0, limits)
     return [] if mismatch else findings

@@ -2,8 +2,9 @@
 
 import datetime as dt
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from fbetacut.core.figures import Figures
 from fbetacut.schemas.results.history import Change, State
 
 
@@ -34,6 +35,8 @@ class RunResult(BaseModel):
     """Why the labels cannot tell `fscore`."""
     metrics: dict[str, float]
     """The run's MLflow metrics, by name."""
+    figures: Figures = Field(exclude=True)
+    """The same figures, typed, for the reports."""
     warnings: list[str]
     """What the run warned of."""
     run_id: str

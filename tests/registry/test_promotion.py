@@ -39,7 +39,7 @@ def submit(registry, passed=True, digest=None, judge=None, forced=False):
     run = Run.start(registry.model, "train", {}, {})
     origin = Origin("train", registry.model, digest or uuid4().hex, TODAY, TODAY, run.id, forced)
     verdict = Verdict("better" if passed else "worse", passed, "As the test says.")
-    return promotion.submit(registry, run, origin, judge or (lambda _: verdict))
+    return promotion.submit(registry, run, origin, {}, judge or (lambda _: verdict))
 
 
 def states(registry):

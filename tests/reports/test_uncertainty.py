@@ -7,30 +7,40 @@ from fbetacut.core.evaluation.held_out import evaluate
 from fbetacut.core.features.labels import Classes
 from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.core.probability.eta import correct_shift, fit_eta
-from fbetacut.core.result import Result
+from fbetacut.core.result import Result, Training
+from fbetacut.core.screening.screen import Screened
 from fbetacut.core.settings import Learning
 from fbetacut.core.threshold.cut import solve_cut
-from fbetacut.reports import html, wording
+from fbetacut.reports.train import run_report
+from fbetacut.reports.train_wording import forecast_sentence
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of
 
 FRAME, LABELS = logistic(600, 0)
 
 
-def account_of(shift, times=None, calibrate=True):
+def result_of(shift, times=None, calibrate=True):
     sample = sample_of(FRAME, LABELS, times=times)
     pool = pool_of(FRAME, sample)
     fitted = correct_shift(fit_eta(sample, FirstColumn(), 0, calibrate), shift, pool)
     cut = solve_cut(fitted.eta, pool, 1.0, 0)
-    return Result(fitted.eta, cut, [], sample, evaluate(fitted, cut, None))
+    return Result(fitted.eta, cut, Training(Screened(sample), fitted, evaluate(fitted, cut, None)))
 
 
-def page_of(account):
-    return html.run_report(account, [], "Title", "churn", Classes("yes", "no"), "Verdict")
+def page_of(result):
+    return run_report(
+        result.figures,
+        [],
+        [],
+        title="Title",
+        target="churn",
+        classes=Classes("yes", "no"),
+        verdict="Verdict",
+    )
 
 
 def test_every_estimate_stands_within_its_interval_in_the_metrics_and_the_report():
-    account = account_of(Learning())
-    metrics, page = account.metrics(), page_of(account)
+    result = result_of(Learning())
+    metrics, page = result.figures.metrics(), page_of(result)
     measured = ["fscore", "precision", "recall"]
     for name in ["threshold", *measured, *(f"expected_{name}" for name in measured)]:
         assert metrics[f"{name}_low"] < metrics[name] < metrics[f"{name}_high"]
@@ -51,11 +61,11 @@ def test_every_estimate_stands_within_its_interval_in_the_metrics_and_the_report
     ],
 )
 def test_a_stored_model_still_states_its_assumption(options, words):
-    trained = account_of(**options)
+    trained = result_of(**options)
     calibrator = Sigmoid.from_dict(json.loads(json.dumps(trained.eta.calibrator.to_dict())))
-    account = Result(replace(trained.eta, calibrator=calibrator), trained.cut, [])
-    assert words in wording.forecast_sentence(account.metrics())
-    assert words in page_of(account)
+    result = Result(replace(trained.eta, calibrator=calibrator), trained.cut)
+    assert words in forecast_sentence(result.figures)
+    assert words in page_of(result)
 
 
 @pytest.mark.parametrize(
@@ -66,6 +76,6 @@ def test_every_report_says_which_rows_the_forecast_is_for(labeled, pooled, subje
     sample = sample_of(FRAME[:labeled], LABELS[:labeled])
     fitted = fit_eta(sample, FirstColumn(), 0)
     cut = solve_cut(fitted.eta, pool_of(FRAME[:pooled], sample), 1.0, 0, fitted.out_of_fold)
-    account = Result(fitted.eta, cut, [], sample)
-    assert f"Expected on {subject}," in wording.forecast_sentence(account.metrics())
-    assert f"On {subject}, before any label" in page_of(account)
+    result = Result(fitted.eta, cut)
+    assert f"Expected on {subject}," in forecast_sentence(result.figures)
+    assert f"On {subject}, before any label" in page_of(result)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from fbetacut.core.backtest.retraining import BacktestPlan, Moment, Retraining, Rule, Training
+from fbetacut.core.backtest.retraining import BacktestPlan, PeriodFit, PeriodRows, Retraining, Rule
 from fbetacut.core.backtest.timeline import Timeline
 from fbetacut.core.base.arrays import Flags, Floats, Indices, check_weights
 from fbetacut.core.features.contract import FeatureContract
@@ -14,8 +15,7 @@ from fbetacut.core.probability.eta import FittedEta
 from fbetacut.core.sample import Sample
 from fbetacut.core.screening.screen import screen
 from fbetacut.core.screening.selection import refuse_if_by_label
-from fbetacut.core.screening.views import training_views
-from fbetacut.core.screening.weighting import weigh_like_pool
+from fbetacut.core.threshold.budget import first_alerts
 from fbetacut.core.threshold.limits import limit_cut
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.core.threshold.solver import fscore_curve, tuned_threshold
@@ -65,11 +65,11 @@ class Replay:
         variants = {name: learning.model_copy(update=each) for name, each in changes.items()}
         if learning.prior_correction:
             variants["no_prior_correction"] = variants.pop("prior_correction")
-        self._jobs = {
+        self._retrainings = {
             "default": Retraining(learning),
             "no_gate": Retraining(learning, is_gated=False),
         }
-        self._jobs |= {
+        self._retrainings |= {
             name: Retraining(other) for name, other in variants.items() if other != learning
         }
         self._frozen: Rule | None = None
@@ -77,30 +77,30 @@ class Replay:
 
     def step(self, period: int) -> dict[str, PolicyResult]:
         timeline, rows = self._timeline, self._timeline.rows_of(period)
-        known, now = timeline.known_before(period), self._moment(rows)
+        known, now = timeline.known_before(period), self._period_rows(rows)
         training = self._train(known, now)
         fitted = training.fitted if training else None
-        for job in self._jobs.values():
-            job.run(training, now)
+        for retraining in self._retrainings.values():
+            retraining.run(training, now)
         if self._frozen is None:
             self._first.run(training, now)
             self._frozen = self._first.live
         else:
             self._first.rethreshold(now)
 
-        rules = {name: job.live for name, job in self._jobs.items()}
+        rules = {name: each.live for name, each in self._retrainings.items()}
         rules |= {"frozen": self._frozen, "new_threshold": self._first.live}
         latest = timeline.periods[known].max(initial=0)
         since = timeline.times[timeline.periods == latest].min()
         rules["tuned_out_of_fold"] = _tuned(fitted, -np.inf, now) if fitted else None
         rules["tuned_latest"] = _tuned(fitted, since, now) if fitted else None
         results = {name: self._score(rule, period, now) for name, rule in rules.items()}
-        for name, job in self._jobs.items():
-            results[name] = replace(results[name], verdict=job.verdict)
+        for name, retraining in self._retrainings.items():
+            results[name] = replace(results[name], verdict=retraining.verdict)
         results["flag_everyone"] = self._score(None, period, now)
         return results | {"hindsight": self._hindsight(rules, results, period, now)}
 
-    def _moment(self, rows: Indices) -> Moment:
+    def _period_rows(self, rows: Indices) -> PeriodRows:
         timeline = self._timeline
         rows_a_day = len(rows)
         if timeline.has_dates:
@@ -109,9 +109,9 @@ class Replay:
         features = Features(timeline.frame.iloc[rows], FeatureContract(()))
         weights = timeline.weights[rows]
         weights = check_weights(weights if weights.any() else None, len(rows))
-        return Moment(features, weights, self._plan.limits.on(rows_a_day), self._plan)
+        return PeriodRows(features, weights, self._plan.limits.on(rows_a_day), self._plan)
 
-    def _train(self, rows: Indices, now: Moment) -> Training | None:
+    def _train(self, rows: Indices, now: PeriodRows) -> PeriodFit | None:
         positives = self._timeline.labels[rows].sum()
         if min(positives, len(rows) - positives) < self._plan.min_class_rows:
             return None
@@ -124,10 +124,7 @@ class Replay:
             fitted = self._fit_once(screened.sample)
         except InputError:  # refused, or too few periods or groups hold both classes yet
             return None
-        eta, mismatch = fitted.eta, screened.mismatch
-        fitted = weigh_like_pool(fitted, mismatch, now.subsample(eta))
-        views = training_views(fitted, mismatch, now.profile(eta), self._plan.pool_check)
-        return Training(fitted, screened, views)
+        return PeriodFit(fitted, screened)
 
     def _fit_once(self, sample: Sample) -> FittedEta:
         """The gate asks for a fit on the rows of an earlier period, which has been made."""
@@ -136,7 +133,7 @@ class Replay:
             self._fits[key] = self._fit(sample)
         return self._fits[key]
 
-    def _score(self, rule: Rule | None, period: int, now: Moment) -> PolicyResult:
+    def _score(self, rule: Rule | None, period: int, now: PeriodRows) -> PolicyResult:
         timeline, rows = self._timeline, self._timeline.rows_of(period)
         flags = np.ones(len(rows), bool)
         if rule:
@@ -156,19 +153,23 @@ class Replay:
             **figures,
         )
 
-    def _within_budget(self, scores: Floats, flags: Flags, rows: Indices, now: Moment) -> Flags:
+    def _within_budget(self, scores: Floats, flags: Flags, rows: Indices, now: PeriodRows) -> Flags:
         """Periods that divide a day divide its budget. Without dates, a period is one batch."""
         if (budget := self._plan.limits.alerts_per_day) is None:
             return flags
         timeline, kept = self._timeline, np.zeros_like(flags)
-        order = np.lexsort([now.hashes(), scores])[::-1]
         days = timeline.days[rows] if timeline.has_dates else np.zeros(len(rows))
         for day in np.unique(days):
             share = now.limits.daily_share or 1
             if timeline.has_dates:
                 share = budget / np.sum(timeline.days == day)
-            best = order[(flags & (days == day))[order]]
-            kept[best[: int(share * np.sum(days == day) + 1e-9)]] = True
+            wanted = np.flatnonzero(flags & (days == day))
+            count = int(share * np.sum(days == day) + 1e-9)
+            if len(wanted) > count:
+                keys = now.hashes()[wanted]
+                batch = {"score": scores[wanted], "flag": 1, "key": keys, "subject": keys}
+                wanted = wanted[first_alerts([pd.DataFrame(batch)], count)]
+            kept[wanted] = True
         return kept
 
     def _hindsight(
@@ -176,7 +177,7 @@ class Replay:
         rules: dict[str, Rule | None],
         results: dict[str, PolicyResult],
         period: int,
-        now: Moment,
+        now: PeriodRows,
     ) -> PolicyResult:
         """The best cut, within any budget, of whichever of the policies' models allows the best."""
         labels = self._timeline.labels[self._timeline.rows_of(period)]
@@ -196,7 +197,7 @@ class Replay:
         return replace(found, expected_fscore=None, verdict=None)
 
 
-def _tuned(fitted: FittedEta, since: float, now: Moment) -> Rule:
+def _tuned(fitted: FittedEta, since: float, now: PeriodRows) -> Rule:
     """On all out-of-fold scores, if those from that time on hold no positive."""
     sample, scores = fitted.out_of_fold.sample, fitted.held_out_scores
     assert sample.times is not None

@@ -1,30 +1,28 @@
 """The job as it would have run: the steps of the train flow, with its champion kept in memory."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from fbetacut.core import procedure
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import has_errors
 from fbetacut.core.base.hashing import Hashes
-from fbetacut.core.evaluation.held_out import evaluate
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features
-from fbetacut.core.gate.contest import Candidate, Champion, Refit
+from fbetacut.core.gate.contest import Champion, Refit
 from fbetacut.core.gate.training_rows import TrainingRows
 from fbetacut.core.gate.verdict import judge
 from fbetacut.core.monitoring import drift
-from fbetacut.core.monitoring.profile import Profile, Subsample
+from fbetacut.core.monitoring.profile import Profile
 from fbetacut.core.probability.eta import (
     Eta,
     FittedEta,
-    OutOfFold,
-    correct_shift,
-    follow_class_rate,
 )
-from fbetacut.core.probability.scores import ScoresInMemory
+from fbetacut.core.procedure import PoolInMemory
+from fbetacut.core.result import Result
 from fbetacut.core.screening.screen import Screened
 from fbetacut.core.settings import Gate, Learning, Limits, PoolCheck
-from fbetacut.core.threshold.cut import Cut, solve_cut
 from fbetacut.core.threshold.limits import UnmetLimitError
 from fbetacut.errors import InputError
 
@@ -47,14 +45,14 @@ class BacktestPlan:
 
 
 @dataclass(frozen=True)
-class Moment:
+class PeriodRows:
     """A period's rows without their labels: its pool, and then its batch."""
 
     features: Features
     weights: Floats
     limits: Limits
     plan: BacktestPlan
-    _log_odds: dict[int, tuple[object, Floats]] = field(default_factory=dict)
+    _scored: dict[int, tuple[object, PoolInMemory]] = field(default_factory=dict)
     _read: list[Features] = field(default_factory=list)
 
     def features_under(self, contract: FeatureContract) -> Features:
@@ -66,38 +64,39 @@ class Moment:
     def hashes(self) -> Hashes:
         return self._read[0].hashes
 
-    def pool(self, eta: Eta) -> ScoresInMemory:
+    def pool(self, eta: Eta) -> PoolInMemory:
         """Each model scores the rows once, however many policies and calibrations use it."""
-        if (key := id(eta.scorer)) not in self._log_odds:
-            self._log_odds[key] = eta.scorer, eta.log_odds(self.features_under(eta.contract))
-        return ScoresInMemory(self._log_odds[key][1], self.weights)
+        if (key := id(eta.scorer)) not in self._scored:
+            pool = PoolInMemory.scored(eta, self.features_under(eta.contract), self.weights)
+            self._scored[key] = eta.scorer, pool
+        return self._scored[key][1]
 
     def scores(self, eta: Eta) -> Floats:
         return eta.calibrator(self.pool(eta).log_odds)
 
-    def solve(self, eta: Eta, top_up: OutOfFold | None = None) -> Cut:
-        return solve_cut(eta, self.pool(eta), self.plan.beta, self.plan.seed, top_up, self.limits)
-
-    def subsample(self, eta: Eta) -> Subsample:
-        return Subsample.of(
-            self.features_under(eta.contract), self.pool(eta).log_odds, self.weights
-        )
-
     def profile(self, eta: Eta) -> Profile:
-        return Profile.of(self.subsample(eta).calibrated(eta.calibrator), eta.contract)
+        return procedure.profile_pool(eta, self.pool(eta))
 
-    def is_broken(self, eta: Eta, training: list[Profile]) -> bool:
-        found = drift.compare_with_training(training, self.profile(eta), 0, self.plan.pool_check)
-        return has_errors(found)
+    def is_broken(self, pool: Profile, training: list[Profile]) -> bool:
+        return has_errors(drift.compare_with_training(training, pool, 0, self.plan.pool_check))
 
 
 @dataclass(frozen=True)
-class Training:
+class PeriodFit:
     """A period's fit, which all policies share."""
 
     fitted: FittedEta
     screened: Screened
-    views: list[Profile]
+    _solved: dict[str, Result] = field(default_factory=dict)
+
+    def solve(self, learning: Learning, now: PeriodRows) -> Result:
+        """Once for all the policies that learn alike."""
+        if (key := learning.model_dump_json()) not in self._solved:
+            plan, pool = now.plan, now.pool(self.fitted.eta)
+            self._solved[key] = procedure.solve(
+                self.fitted, self.screened, pool, learning, plan.beta, plan.seed, now.limits
+            )
+        return self._solved[key]
 
 
 @dataclass(frozen=True)
@@ -109,8 +108,8 @@ class Rule:
     expected: float | None = None
 
     @classmethod
-    def of(cls, eta: Eta, cut: Cut) -> "Rule":
-        return cls(eta, cut.threshold, cut.expected_fscore)
+    def of(cls, result: Result) -> "Rule":
+        return cls(result.eta, result.cut.threshold, result.cut.expected_fscore)
 
 
 @dataclass
@@ -123,44 +122,42 @@ class Retraining:
     verdict: str = "no_labels"
     _champion: tuple[Champion, list[Profile]] | None = None
 
-    def run(self, training: Training | None, now: Moment) -> None:
-        if training and self._train(training, now):
+    def run(self, fit: PeriodFit | None, now: PeriodRows) -> None:
+        if fit and self._train(fit, now):
             return
         if now.plan.rethresholds and self._champion:
             self.rethreshold(now)
 
-    def rethreshold(self, now: Moment) -> None:
+    def rethreshold(self, now: PeriodRows) -> None:
         assert self._champion is not None
-        champion, training = self._champion
-        try:
-            if not now.is_broken(champion.eta, training):
-                eta = follow_class_rate(champion.eta, now.pool(champion.eta))
-                self.live = Rule.of(eta, now.solve(eta))
-        except InputError:
-            pass  # that run fails, and the old threshold stays
+        eta, training = self._champion[0].eta, self._champion[1]
+        with suppress(InputError):  # that run fails, and the old threshold stays
+            result = procedure.solve_again(eta, now.pool(eta), now.plan.beta, now.limits)
+            if not now.is_broken(now.profile(result.eta), training):
+                self.live = Rule.of(result)
 
-    def _train(self, training: Training, now: Moment) -> bool:
-        plan, fitted, screened = now.plan, training.fitted, training.screened
+    def _train(self, fit: PeriodFit, now: PeriodRows) -> bool:
+        plan = now.plan
         try:
-            fitted = correct_shift(fitted, self.learning, now.pool(fitted.eta))
-            cut = now.solve(fitted.eta, fitted.out_of_fold)
+            result = fit.solve(self.learning, now)
+            pool = now.profile(result.eta)
+            training = procedure.profile_training(result, pool, plan.pool_check)
             self.verdict, passed = "not_gated", True
-            if self.is_gated and not screened.leaks and now.is_broken(fitted.eta, training.views):
+            if self.is_gated and not fit.screened.leaks and now.is_broken(pool, training):
                 self.verdict, passed = "broken_pool", False
             elif self.is_gated:
-                evaluation = evaluate(fitted, cut, None)
-                candidate = Candidate(
-                    fitted, evaluation, plan.beta, plan.fit, now.limits, screened.leaks
-                )
+                candidate = procedure.evaluate(result).as_candidate(plan.fit)
                 found = judge(candidate, self._champion and self._champion[0], plan.gate)
                 self.verdict, passed = found.outcome, found.passed
         except InputError as error:
             self.verdict = "unmet_limit" if isinstance(error, UnmetLimitError) else "failed"
             return False
         if passed:
-            roles, share = screened.roles(plan.roles), cut.pool_flagged / cut.pool_rows
-            training_rows = TrainingRows.of(fitted, roles)
-            champion = Champion(fitted.eta, training_rows, roles, None, cut.threshold, share)
-            self._champion = champion, training.views
-            self.live = Rule.of(fitted.eta, cut)
+            cut, roles = result.cut, fit.screened.roles(plan.roles)
+            rows, share = (
+                TrainingRows.of(result.trained.fitted, roles),
+                cut.pool_flagged / cut.pool_rows,
+            )
+            self._champion = Champion(result.eta, rows, roles, None, cut.threshold, share), training
+            self.live = Rule.of(result)
         return passed

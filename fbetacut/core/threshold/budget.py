@@ -33,3 +33,8 @@ def grant(rows: pd.DataFrame, budget: int, raised: Hashes) -> tuple[Indices, Has
     is_known = np.isin(alerts, raised)
     is_new = ~is_known & (np.cumsum(~is_known) <= budget - len(raised))
     return np.sort(rows.index[is_known | is_new][:budget]), np.append(raised, alerts[is_new])
+
+
+def first_alerts(chunks: Iterable[pd.DataFrame], budget: int) -> Indices:
+    """The positions that get an alert while none of the day's budget is spent."""
+    return grant(shortlist(chunks, budget, NO_ALERTS), budget, NO_ALERTS)[0]

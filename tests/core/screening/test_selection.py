@@ -20,7 +20,7 @@ from fbetacut.core.learners.custom import CustomLearner
 from fbetacut.core.monitoring.drift import compare_with_training
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.probability.eta import fit_eta
-from fbetacut.core.procedure import fit_to_pool
+from fbetacut.core.procedure import PoolInMemory, profile_pool, profile_training, solve
 from fbetacut.core.screening.screen import Screened, screen
 from fbetacut.core.settings import Gate, Learning, PoolCheck
 from fbetacut.core.threshold.misses import NO_MISSES
@@ -53,8 +53,9 @@ class Run:
                 sample, Subsample.unscored(unlabeled.features, unlabeled.weights), Learning()
             )
         fitted = fit_eta(found.sample, learner, 0)
-        self.run = fit_to_pool(fitted, found.mismatch, unlabeled.features, Learning())
-        self.fitted, self.cut = self.run.fitted, self.run.solve(1.0, 0)
+        self.pool = PoolInMemory.scored(fitted.eta, unlabeled.features)
+        self.result = solve(fitted, found, self.pool, Learning(), 1.0, 0)
+        self.fitted, self.cut = self.result.trained.fitted, self.result.cut
         self.evaluation = evaluate(self.fitted, self.cut, None)
         self.candidate = Candidate(
             self.fitted, self.evaluation, 1.0, lambda s: fit_eta(s, learner, 0)
@@ -118,7 +119,7 @@ def test_labels_that_were_drawn_by_their_score_are_taken_at_the_users_word():
 def test_verdicts_top_no_pool_up_and_raise_no_pool_warning():
     run, limits = Run(reviewed(0), POOL[:400]), PoolCheck()
     assert run.cut.top_up_rows == 0
-    views, _ = run.run.profiles(limits)
+    views = profile_training(run.result, profile_pool(run.result.eta, run.pool), limits)
 
     def findings(batch):
         features = pool_of(batch, run.fitted.out_of_fold.sample).features

@@ -11,21 +11,21 @@ from fbetacut.core.threshold import curves
 from fbetacut.core.threshold.cut import Cut
 from fbetacut.core.threshold.solver import stands_alone
 from fbetacut.reports.plot_style import BLUE, GREY, ORANGE, Plot, new_axes, to_png
-from fbetacut.reports.wording import decimal, f_name, more_labels_sentence
+from fbetacut.reports.wording import decimal, f_name
 
 _SHOWN_FEATURES = 12
 
 
-def draw_plots(account: Result) -> list[Plot]:
-    plots = [_fscore(account.cut, account.measured), _pool_scores(account.cut)]
-    if account.measured is not None:
-        rows = account.measured.held_out
+def draw_plots(result: Result) -> list[Plot]:
+    plots = [_fscore(result.cut, result.measured), _pool_scores(result.cut)]
+    if result.measured is not None:
+        rows = result.measured.held_out
         curve = curves.reliability(rows.scores, rows.labels, rows.weights)
-        plots += [_precision_recall(account.measured), reliability_plot(curve, "Held-out rows")]
-    if importances := getattr(account.eta.scorer, "importances", None):
-        plots.append(_importance(account.eta.contract.names, importances()))
-    if account.learning_curve is not None:
-        plots.append(_learning_curve(account.learning_curve, account.metrics()))
+        plots += [_precision_recall(result.measured), reliability_plot(curve, "Held-out rows")]
+    if importances := getattr(result.eta.scorer, "importances", None):
+        plots.append(_importance(result.eta.contract.names, importances()))
+    if result.learning_curve is not None:
+        plots.append(_learning_curve(result.learning_curve, result.cut.beta))
     return plots
 
 
@@ -97,8 +97,8 @@ def _importance(names: list[str], importances: Floats) -> Plot:
     return Plot("feature_importance", "Columns that the model leans on", caption, to_png(axes))
 
 
-def _learning_curve(curve: LearningCurve, metrics: dict[str, float]) -> Plot:
-    axes = new_axes("Labeled rows (log scale)", f_name(metrics["beta"]))
+def _learning_curve(curve: LearningCurve, beta: float) -> Plot:
+    axes = new_axes("Labeled rows (log scale)", f_name(beta))
     sizes = [point.labels for point in curve.points]
     low, high = zip(*(point.interval for point in curve.points), strict=True)
     axes.plot(sizes, [p.fscore for p in curve.points], "o-", color=ORANGE, label="On held-out rows")
@@ -106,7 +106,12 @@ def _learning_curve(curve: LearningCurve, metrics: dict[str, float]) -> Plot:
     axes.set_xscale("log")
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
     axes.minorticks_off()
-    caption = more_labels_sentence(metrics)
+    lowest, highest = curve.gain_interval
+    verdict = "More labels are likely to help." if lowest > 0 else "That is no clear gain."
+    caption = (
+        f"The last doubling of labels changed {f_name(beta)} by {curve.gain:+.3f} "
+        f"(90% interval {lowest:+.3f} to {highest:+.3f}). {verdict}"
+    )
     return Plot("learning_curve", "Would more labels help?", caption, to_png(axes))
 
 
