@@ -11,6 +11,8 @@ from contextlib import contextmanager
 
 import httpx
 
+from tests.forks import run_module
+
 FBETACUT = [sys.executable, "-m", "fbetacut"]
 
 
@@ -37,10 +39,17 @@ def new_user(folder):
     }
 
 
-def run_command(*arguments, folder, env=None, status=0):
-    """Under --json, the result has the parsed object as `json`."""
-    command = [*FBETACUT, *map(str, arguments)]
-    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=600)
+def run_command(*arguments, folder, env=None, status=0, forked=False):
+    """Under --json, the result has the parsed object as `json`.
+
+    `forked` spares the imports. It does not suit a command that starts a Prefect server.
+    """
+    words = [*map(str, arguments)]
+    if forked:
+        done = run_module("fbetacut", words, folder, env)
+    else:
+        options = {"capture_output": True, "text": True, "timeout": 600}
+        done = subprocess.run([*FBETACUT, *words], cwd=folder, env=env, **options)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     if "--json" in arguments:

@@ -5,7 +5,6 @@ import signal
 import socket
 import sys
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
@@ -91,5 +90,11 @@ def environment(tmp_path):
 
 
 @pytest.fixture
-def fbetacut(tmp_path):
-    return partial(run_command, folder=tmp_path)
+def fbetacut(request, tmp_path):
+    """On the shared Prefect server, a command is forked unless it has an environment of its own."""
+
+    def run(*arguments, env=None, **options):
+        forked = env is None and "prefect_server" in request.fixturenames
+        return run_command(*arguments, folder=tmp_path, env=env, forked=forked, **options)
+
+    return run

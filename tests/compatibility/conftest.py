@@ -2,7 +2,10 @@ import tarfile
 
 import pytest
 
-from tests.compatibility.make_release import ARCHIVE
+pytest.register_assert_rewrite("tests.compatibility.upgraded")
+
+from tests.compatibility.make_release import ARCHIVE  # noqa: E402
+from tests.compatibility.upgraded import Upgraded  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -17,3 +20,8 @@ def release(tmp_path_factory):
 @pytest.fixture(scope="session")
 def release_estimators(release):
     return release / "estimators"
+
+
+@pytest.fixture
+def upgraded(release, tmp_path):
+    return Upgraded(release, tmp_path)

@@ -73,7 +73,7 @@ VALUES = yaml.safe_load("""
  file: "batch-{date}.csv", out: "flags/{date}.csv", version: 1, max_rejected: 0.05,
  rejects: rejects.csv, reasons: 3, labels: late.csv, label_time: known, positives_only: true,
  period: week, periods: 8, segment: plan, tolerance: 0.03, retrain: true, label_delay: 1,
- rethresholds: true, cells: "1,1,1; inf,1,1", sizes: [128, 256, 512], repeats: 3,
+ rethresholds: true, cells: ["1,1,1", "inf,1,1"], sizes: [128, 256, 512], repeats: 3,
  gap_sizes: [64, 128, 256], skip: [lightgbm],
  pool_question: {sizes: [128], ratios: [1, 10], repeats: 2},
  lightgbm_question: {sizes: [128], repeats: 2},

@@ -1,18 +1,13 @@
-"""Run a command in a real process, and have a fault strike it at a chosen moment.
-
-The process is forked from one that has imported everything, which spares several seconds each time.
-"""
+"""Run a command in a real process, and have a fault strike it at a chosen moment."""
 
 import ctypes
 import json
-import multiprocessing
 import os
 import pkgutil
 import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,9 +16,8 @@ from uuid import uuid4
 import psutil
 
 from tests.commands import FBETACUT, eventually
+from tests.forks import FORKS, adopt
 
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["tests.faults.preloaded"])
 _NEW_USER_AND_MOUNTS = 0x10000000 | 0x00020000
 _FILE_CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir")
 
@@ -51,9 +45,7 @@ class Command:
         self._logs.mkdir()
         (self._logs / "errors").touch()
         arguments = [*map(str, arguments), "--json"]
-        self._process = _FORKS.Process(
-            target=_run, args=[arguments, folder, env, fault, self._logs]
-        )
+        self._process = FORKS.Process(target=_run, args=[arguments, folder, env, fault, self._logs])
         self._process.daemon = True
         self._process.start()
         self.pid = self._process.pid
@@ -97,12 +89,7 @@ def can_mount():
 
 
 def _run(arguments, folder, env, fault, logs):
-    for stream, name in ((1, "output"), (2, "errors")):
-        os.dup2(os.open(logs / name, os.O_WRONLY | os.O_CREAT), stream)
-    os.environ.clear()
-    os.environ.update(env)
-    tempfile.tempdir = None
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    adopt(env, logs)
     if fault.disk is None:
         _run_in(folder, arguments, fault, logs)
         return
@@ -122,12 +109,8 @@ def _run_in(folder, arguments, fault, logs):
     os.chdir(folder)
     if fault.plain:
         os.execv(sys.executable, [*FBETACUT, *arguments])
-    import prefect.context
-
     from fbetacut.cli.main import main
 
-    # Prefect read its settings when the parent imported it.
-    prefect.context.GLOBAL_SETTINGS_CONTEXT = prefect.context.root_settings_context()
     if fault.pause_in:
         _pause_in(fault.pause_in)
     moments = _Moments(fault, str(folder))

@@ -1,19 +1,14 @@
 """What the parent of the forked commands imports, once."""
 
 import gc
+import pkgutil
 from contextlib import suppress
 from importlib import import_module
 
 gc.disable()
-for _name in (
-    "fbetacut.cli.main",
-    "fbetacut.runtime.deployments",
-    "fbetacut.flows.train",
-    "fbetacut.flows.score",
-    "fbetacut.flows.rethreshold",
-    "tests.faults.launching",
-):
-    import_module(_name)
+import_module("fbetacut.cli.main")
+for _flow in pkgutil.iter_modules(import_module("fbetacut.flows").__path__):
+    import_module(f"fbetacut.flows.{_flow.name}")
 # The libraries load these on first use. One that has moved only costs time.
 for _name in """
     alembic.command anyio._backends._asyncio hypothesis matplotlib.backends.backend_agg
