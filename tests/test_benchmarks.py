@@ -1,5 +1,6 @@
-"""The benchmarks still run. What they measure is not for a test to judge."""
+"""The benchmarks still run, and time the right work. How long it takes is not judged here."""
 
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -20,10 +21,26 @@ def test_each_finds_what_it_imports(module):
     assert import_module(module).__doc__
 
 
-def test_the_rows_that_need_no_server(monkeypatch):
-    monkeypatch.setattr(scoring, "CALLS", 2)
+def test_both_timed_solvers_find_the_closed_form():
+    said = " ".join(line.result for line in threshold.threshold(10_000))
+    errors = [float(error) for error in re.findall(r"(\S+) from the closed form", said)]
+    assert errors == pytest.approx([0, 0], abs=1e-12)
+
+
+def test_one_row_is_timed_on_the_same_model_with_and_without_mlflow(monkeypatch):
+    answers = []
+
+    def by_a_made_up_clock(*rivals):
+        answers.extend(rival() for rival in rivals)
+        return [0.004, 0.002, 0.016]
+
     small = tables.wide_frames(200, 10)
     monkeypatch.setattr(tables, "wide_frames", lambda *_: small)
     monkeypatch.setattr(tables, "adult_frames", lambda *_: small)
-    lines = [next(scoring.one_row()), *threshold.threshold(10_000)]
-    assert [str(line).count("|") for line in lines] == [7] * 4
+    monkeypatch.setattr(scoring, "CALLS", 2)
+    monkeypatch.setattr(scoring, "best_seconds", by_a_made_up_clock)
+    line = next(scoring.one_row())
+
+    served, bare, _ = answers
+    assert [row["score"].item() for row in served] == pytest.approx([row[0, 1] for row in bare])
+    assert (line.ours, line.result) == ("2.00 ms (1.00 without MLflow)", "0.25 of the time")

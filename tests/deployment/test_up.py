@@ -73,6 +73,7 @@ def compared(page, metric):
 def test_each_job_has_its_deployments_with_a_described_and_bounded_form(up):
     for flow in ("train", "rethreshold", "score", "promote", "rollback"):
         fields = up.prefect.deployment(f"{flow}/other")["parameter_openapi_schema"]["properties"]
+        assert "model" in fields
         assert all("description" in field or "$ref" in field for field in fields.values())
     [schedule] = up.prefect.deployment("train/churn")["schedules"]
     assert schedule["schedule"]["timezone"] == "Asia/Tokyo"

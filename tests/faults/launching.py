@@ -3,7 +3,6 @@
 import ctypes
 import json
 import os
-import pkgutil
 import shutil
 import signal
 import subprocess
@@ -16,6 +15,7 @@ from uuid import uuid4
 import psutil
 
 from tests.commands import FBETACUT, eventually
+from tests.faults.pauses import Pause
 from tests.forks import FORKS, adopt
 
 _NEW_USER_AND_MOUNTS = 0x10000000 | 0x00020000
@@ -26,7 +26,7 @@ _FILE_CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir")
 class Fault:
     """`moment` counts the command's effects: file changes, SQL writes and calls to Prefect.
 
-    `pause_in` names a function, as "module:name", before which the process stops itself.
+    `pause_in` is where the process stops itself.
     `disk` puts the folder on a file system of its own: "read-only", or with that many free bytes.
     `plain` runs the command as a user does, with its own imports.
     """
@@ -34,7 +34,7 @@ class Fault:
     moment: int | None = None
     delay: float = 0
     signal: int = signal.SIGKILL
-    pause_in: str | None = None
+    pause_in: Pause | None = None
     disk: int | str | None = None
     plain: bool = False
 
@@ -112,7 +112,7 @@ def _run_in(folder, arguments, fault, logs):
     from fbetacut.cli.main import main
 
     if fault.pause_in:
-        _pause_in(fault.pause_in)
+        fault.pause_in.install()
     moments = _Moments(fault, str(folder))
     sys.argv = ["fbetacut", *arguments]
     try:
@@ -160,20 +160,6 @@ class _Moments:
                 threading.Timer(self._fault.delay, self.strike).start()
             else:
                 self.strike()
-
-
-def _pause_in(function):
-    module, _, path = function.partition(":")
-    holder, _, name = path.rpartition(".")
-    owner = pkgutil.resolve_name(f"{module}:{holder}")
-    original, own = getattr(owner, name), vars(owner)[name]
-
-    def paused(*arguments, **options):
-        setattr(owner, name, own)
-        os.kill(os.getpid(), signal.SIGSTOP)
-        return original(*arguments, **options)
-
-    setattr(owner, name, paused)
 
 
 def _mount(folder, disk, logs):

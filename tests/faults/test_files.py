@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import mlflow
@@ -12,20 +13,20 @@ import pandas as pd
 import pytest
 
 from fbetacut.registry.runs import Run
+from tests.faults.pauses import Pause
 from tests.faults.sites import COMMANDS, MODEL, YESTERDAY
 from tests.tables import save
 
 pytestmark = pytest.mark.faults
 
-FREE_KB = {
-    "train": [0, 40, 200, 600],
-    "rethreshold": [0, 100],
-    "score": [0, 40, 80],
-    "rollback": [0],
-}
+FREE_KB = {"train": [0, 40, 200, 600], "rethreshold": [0, 100], "score": [0, 40, 80]}
+sampled = partial(pytest.param, marks=pytest.mark.sampled)
 
 
-@pytest.mark.parametrize(("name", "free"), [(n, kb) for n, all in FREE_KB.items() for kb in all])
+@pytest.mark.parametrize(
+    ("name", "free"),
+    [*((n, kb) for n, all in FREE_KB.items() for kb in all), sampled("rollback", 0)],
+)
 def test_a_full_disk(site, mounts, name, free):
     before = site.status()
     error = site.start(*COMMANDS[name], disk=free * 1024).finish(1).json["error"]
@@ -68,12 +69,12 @@ def overwrite(file):
     [
         ("train", "labeled.csv", append),
         ("rethreshold", "batch.csv", cut_short),
-        ("score", "batch.csv", overwrite),
+        sampled("score", "batch.csv", overwrite),
     ],
 )
 def test_an_input_that_changes_while_it_is_read(site, name, file, change):
     before, whole = site.status(), (site.folder / file).read_bytes()
-    command = site.start(*COMMANDS[name], pause_in="fbetacut.io.tables.content:Content.read")
+    command = site.start(*COMMANDS[name], pause_in=Pause.READING_A_FILE)
     command.wait_for_pause()
     change(site.folder / file)
     command.resume()
@@ -85,7 +86,7 @@ def test_an_input_that_changes_while_it_is_read(site, name, file, change):
 def test_parquet_that_is_replaced_between_two_passes(site):
     before, rows = site.status(), pd.read_csv(site.folder / "batch.csv", dtype={"postcode": str})
     file = save(rows, site.folder / "batch.parquet")
-    command = site.start(*COMMANDS["score"], file, pause_in="fbetacut.runtime.workers:Workers.run")
+    command = site.start(*COMMANDS["score"], file, pause_in=Pause.BEFORE_THE_PARTITIONS)
     command.wait_for_pause()
     save(rows[::-1], Path(file))
     command.resume()
@@ -122,7 +123,7 @@ def test_a_damaged_or_too_new_model(site, kind):
     site.recovers("score", site.status())
 
 
-@pytest.mark.parametrize("place", ["site", "an other földer"])
+@pytest.mark.parametrize("place", ["site", sampled("an other földer")])
 def test_a_backup_restores_by_the_commands_of_the_manual(site, place):
     site.run(*COMMANDS["score"])
     before, scored = site.status(), pd.read_csv(site.folder / "scored.csv")

@@ -9,11 +9,16 @@ from functools import cache, partial
 import pytest
 
 from tests.commands import Prefect, eventually
+from tests.faults.pauses import Pause
 from tests.faults.sites import COMMANDS, OPEN, Site
 
 pytestmark = pytest.mark.faults
 
 KILLS = {"train": 32, "rethreshold": 28, "score": 30, "rollback": 10}
+SAMPLED = [
+    pytest.param(name, share, 0, marks=pytest.mark.sampled)
+    for name, share in (("score", 0.8), ("rollback", 0.7), ("rollback", 0.999))
+]
 
 
 def spread(counts):
@@ -37,7 +42,7 @@ def moment_at(template, tmp_path_factory):
     return lambda name, share: 1 + int(share * total(name))
 
 
-@pytest.mark.parametrize(("name", "share", "delay"), spread(KILLS))
+@pytest.mark.parametrize(("name", "share", "delay"), spread(KILLS) + SAMPLED)
 def test_a_killed_command(site, moment_at, name, share, delay):
     before = site.status()
     site.start(*COMMANDS[name], moment=moment_at(name, share), delay=delay).finish(-signal.SIGKILL)
@@ -51,9 +56,10 @@ def test_ctrl_c(site, moment_at, name, share, _):
     site.recovers(name, before)
 
 
+@pytest.mark.sampled
 def test_a_kill_after_the_promotion_costs_neither_the_fit_nor_the_report(site):
     before = site.status()
-    command = site.start(*COMMANDS["train"], pause_in="fbetacut.tasks.report:draw_plots")
+    command = site.start(*COMMANDS["train"], pause_in=Pause.BEFORE_THE_REPORT)
     command.wait_for_pause()
     os.kill(command.pid, signal.SIGKILL)
     command.finish(-signal.SIGKILL)

@@ -17,16 +17,11 @@ from fbetacut.io.tables import read_table
 from fbetacut.runtime.servers.processes import claim_port
 from tests.commands import eventually, serving
 from tests.faults import servers
+from tests.faults.pauses import Pause
 from tests.faults.sites import COMMANDS, ROWS, Site
 from tests.faults.test_up import has_ended, stuck_run
 
 pytestmark = pytest.mark.faults
-
-AFTER_THE_FIT = "fbetacut.core.threshold.cut:solve_cut"
-READING_THE_CHAMPION = "fbetacut.registry.versions:Version.load"
-HOLDING_THE_LOCK = "fbetacut.registry.history:HistoryStore.move"
-BEFORE_THE_INSERT = "fbetacut.io.sql.table:SqlTable.insert"
-BEFORE_THE_FLAGS = "fbetacut.decisions.output:Destination.write"
 
 
 @pytest.fixture(scope="module")
@@ -95,10 +90,10 @@ def lose(server, how, site, arguments, moment, *words):
     ("name", "how", "moment"),
     [
         ("train", "freeze", None),
-        ("train", "kill", AFTER_THE_FIT),
-        ("train", "freeze", READING_THE_CHAMPION),
-        ("train", "freeze", HOLDING_THE_LOCK),
-        ("score", "freeze", BEFORE_THE_FLAGS),
+        ("train", "kill", Pause.AFTER_THE_FIT),
+        ("train", "freeze", Pause.READING_THE_CHAMPION),
+        ("train", "freeze", Pause.HOLDING_THE_LOCK),
+        ("score", "freeze", Pause.BEFORE_THE_FLAGS),
     ],
 )
 def test_mlflow_is_lost(team, mlflow, name, how, moment):
@@ -112,20 +107,20 @@ def test_mlflow_is_lost(team, mlflow, name, how, moment):
     ("name", "how", "moment"),
     [
         ("train", "freeze", None),
-        ("train", "kill", AFTER_THE_FIT),
-        ("score", "freeze", BEFORE_THE_FLAGS),
+        ("train", "kill", Pause.AFTER_THE_FIT),
+        ("score", "freeze", Pause.BEFORE_THE_FLAGS),
     ],
 )
 def test_prefect_is_lost(site, prefect, name, how, moment):
     site = replace(site, servers={"PREFECT_API_URL": prefect.url})
     before = site.status()
     lose(prefect, how, site, COMMANDS[name], moment, "Prefect at", prefect.url)
-    if moment == AFTER_THE_FIT:  # no step needs Prefect, so the model went live all the same
+    if moment == Pause.AFTER_THE_FIT:  # no step needs Prefect, so the model went live all the same
         assert site.status().champion == before.champion + 1
     site.recovers(name, before)
 
 
-@pytest.mark.parametrize("moment", [None, AFTER_THE_FIT])
+@pytest.mark.parametrize("moment", [None, Pause.AFTER_THE_FIT])
 def test_the_postgresql_under_mlflow_is_lost(team, postgres, moment):
     before = team.status()
     lose(postgres, "kill", team, COMMANDS["train"], moment, "MLflow at", "its database")
@@ -135,11 +130,13 @@ def test_the_postgresql_under_mlflow_is_lost(team, postgres, moment):
 def test_the_postgresql_under_prefect_is_lost(site, prefect, postgres):
     site = replace(site, servers={"PREFECT_API_URL": prefect.url})
     before = site.status()
-    lose(postgres, "kill", site, COMMANDS["train"], AFTER_THE_FIT, "Prefect at", "its database")
+    lose(
+        postgres, "kill", site, COMMANDS["train"], Pause.AFTER_THE_FIT, "Prefect at", "its database"
+    )
     assert site.recovers("train", before).json["verdict"] == "unchanged"
 
 
-@pytest.mark.parametrize(("how", "moment"), [("kill", None), ("freeze", AFTER_THE_FIT)])
+@pytest.mark.parametrize(("how", "moment"), [("kill", None), ("freeze", Pause.AFTER_THE_FIT)])
 def test_postgresql_as_the_mlflow_store_is_lost(site, mlflow, postgres, how, moment):
     direct = replace(site, servers=site.servers | {"MLFLOW_TRACKING_URI": mlflow.database})
     lose(postgres, how, direct, COMMANDS["train"], moment, "MLflow at", "its database")
@@ -150,9 +147,9 @@ def test_postgresql_as_the_mlflow_store_is_lost(site, mlflow, postgres, how, mom
     ("how", "moment"),
     [
         ("freeze", None),
-        ("kill", BEFORE_THE_INSERT),
-        ("freeze", BEFORE_THE_INSERT),
-        ("kill", BEFORE_THE_FLAGS),
+        ("kill", Pause.BEFORE_THE_INSERT),
+        ("freeze", Pause.BEFORE_THE_INSERT),
+        ("kill", Pause.BEFORE_THE_FLAGS),
     ],
 )
 def test_the_postgresql_that_takes_the_scores_is_lost(site, postgres, how, moment):
@@ -216,7 +213,7 @@ def test_a_model_that_the_server_lacks_is_no_outage(team, mlflow):
 
 
 def test_a_short_outage_of_mlflow_is_waited_out(team, postgres):
-    command = team.start(*COMMANDS["train"], pause_in=HOLDING_THE_LOCK)
+    command = team.start(*COMMANDS["train"], pause_in=Pause.HOLDING_THE_LOCK)
     command.wait_for_pause()
     postgres.kill()
     command.resume()

@@ -28,6 +28,7 @@ TIMES = np.random.default_rng(2).integers(24, size=900).astype(float)
 def test_no_row_is_predicted_from_itself_its_group_or_its_future(roles, method):
     sample = sample_of(FRAME, LABELS, **roles)
     fitted = fit_eta(sample, FirstColumn(), 0)
+    assert len(fitted.out_of_fold.folds) > 1
     for train, test in fitted.out_of_fold.folds:
         assert not set(train) & set(test)
         assert "groups" not in roles or not set(GROUPS[train]) & set(GROUPS[test])

@@ -40,7 +40,7 @@ def test_no_part_holds_a_group_or_period_that_it_is_measured_on(role):
     sample = sample_of(*logistic(1200, 0), **{role: units})
     curve, parts = trace(sample, FirstColumn())
     folds = fit_eta(sample, FirstColumn(), 0).out_of_fold.folds
-    assert len(parts) == len(folds) * len(curve.points)
+    assert len(parts) == len(folds) * len(curve.points) > 0
     for position, part in enumerate(parts):
         measured_on = units[folds[position // len(curve.points)].test]
         assert not np.isin(units[part.features.frame.index], measured_on).any()

@@ -53,6 +53,8 @@ def test_earlier_output_and_an_empty_file_are_replaced(out, rows, tmp_path):
     for _ in range(2):
         (again := destination(out, max_rejected=0.1)).check()
         again.write([rows], [REJECTS.assign(amount="viel")])
+        written = (pd.read_csv if out == "out.csv" else pd.read_parquet)(out)
+        assert written["score"].tolist() == [0.5]
 
 
 @pytest.mark.parametrize(
