@@ -8,7 +8,7 @@ from fbetacut.errors import InputError
 from fbetacut.schemas.results.history import History
 
 # Longer than a queue or a restart takes. After that, the person has seen it come to nothing.
-_PATIENCE = dt.timedelta(hours=1)
+_LATEST_START = dt.timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Request:
                 f"{asked}, and the champion has changed since, to version {history.champion}. "
                 f"{remedy}"
             )
-        if self.due and dt.datetime.now(dt.UTC) - self.due > _PATIENCE:
+        if self.due and dt.datetime.now(dt.UTC) - self.due > _LATEST_START:
             raise InputError(f"{asked}, and has waited over an hour for its turn. {remedy}")
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import yaml
 from matplotlib.axes import Axes
 
+from fbetacut.core.backtest.replay import LEARNING_CHANGES
 from fbetacut.core.backtest.standings import Standing
 from fbetacut.core.base.findings import Finding, counted, listed
 from fbetacut.reports import markdown
@@ -31,12 +32,6 @@ POLICIES = {
     "tuned_latest": "Retrain, and tune the cut on the latest labeled period",
     "flag_everyone": "Flag everyone",
     "hindsight": "A ceiling: the best cut of these models, chosen on the period's own labels",
-}
-_LEARNING: dict[str, dict[str, object]] = {
-    "all_labels": {"calibrate_on": "all"},
-    "recent_labels": {"calibrate_on": "recent"},
-    "prior_correction": {"prior_correction": True, "class_rate": None},
-    "no_prior_correction": {"prior_correction": False},
 }
 _ADVICE = {
     "no_gate": "Let the gate promote when unsure, and look at each refusal.",
@@ -128,7 +123,7 @@ def settings_to_paste(best: str | None, settings: BacktestSettings) -> str:
     learning = settings.learning.model_dump(mode="json", exclude_defaults=True)
     learning |= {"calibrate_on": settings.learning.calibrate_on}
     if best is not None:
-        learning |= _LEARNING.get(_NEAREST.get(best, best), {})
+        learning |= LEARNING_CHANGES.get(_NEAREST.get(best, best), {})
     job: dict[str, object] = {}
     job["learning"] = {name: value for name, value in learning.items() if value is not None}
     if best == "no_gate":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from fbetacut.core.theory.answers import AGREEMENT, Answers, Estimate, Rate
+from fbetacut.core.theory.answers import AGREEMENT, Answers, Rate, StudyEstimate
 from fbetacut.reports import markdown
 from fbetacut.reports.html import render, report_files
 from fbetacut.reports.study_plots import draw_study
@@ -155,8 +155,8 @@ def _span(values: Iterable[float | None]) -> str:
     return " to ".join(dict.fromkeys(map(_number, rising[:1] + rising[-1:]))) or "not measured"
 
 
-def _number(figure: Estimate | float | None) -> str:
-    value = figure.value if isinstance(figure, Estimate) else figure
+def _number(figure: StudyEstimate | float | None) -> str:
+    value = figure.value if isinstance(figure, StudyEstimate) else figure
     return _NONE if value is None else f"{value:.2f}".replace("-", "−")
 
 
@@ -164,7 +164,7 @@ def _small(value: float) -> str:
     return f"{value:.5f}" if value >= 1e-5 else f"{value:.0e}" if value else "0"
 
 
-def _with_interval(estimate: Estimate | None) -> str:
+def _with_interval(estimate: StudyEstimate | None) -> str:
     if estimate is None:
         return _NONE
     return f"{_number(estimate)} ({_number(estimate.low)}, {_number(estimate.high)})"

@@ -12,10 +12,10 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from fbetacut.core.theory.answers import (
     Answers,
     Decay,
-    Estimate,
     LearnerComparison,
     PoolEffect,
     Rate,
+    StudyEstimate,
 )
 from fbetacut.reports.plot_style import BLUE, GREY, ORANGE, Plot, figure_png, lighten
 
@@ -121,7 +121,12 @@ def _panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, 
 
 
 def _points(
-    axes: Axes, x: Sequence[float], found: Sequence[Estimate], style: str, colour: str, label: str
+    axes: Axes,
+    x: Sequence[float],
+    found: Sequence[StudyEstimate],
+    style: str,
+    colour: str,
+    label: str,
 ) -> None:
     shown = [(at, e.value, e.low, e.high) for at, e in zip(x, found, strict=True) if e.value > 0]
     if not shown:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from fbetacut.core.theory.answers import Answers, Estimate, Rate
+from fbetacut.core.theory.answers import Answers, Rate, StudyEstimate
 
 
 class CellResult(BaseModel):
@@ -72,5 +72,5 @@ class StudyResult(BaseModel):
     """The MLflow store, without any password."""
 
 
-def _value(estimate: Estimate | None) -> float | None:
+def _value(estimate: StudyEstimate | None) -> float | None:
     return None if estimate is None else estimate.value

@@ -2,9 +2,9 @@ from fbetacut.core.theory.answers import (
     Answers,
     CutQuality,
     Decay,
-    Estimate,
     LearnerComparison,
     PoolEffect,
+    StudyEstimate,
 )
 from fbetacut.core.theory.cell import Cell
 from fbetacut.reports.study import lightgbm_verdict, pool_verdict
@@ -13,13 +13,13 @@ CELL = Cell(1, 1, 1)
 
 
 def cut(excess):
-    return CutQuality(Estimate(excess, excess, excess), Estimate(0, 0, 0))
+    return CutQuality(StudyEstimate(excess, excess, excess), StudyEstimate(0, 0, 0))
 
 
 def test_lightgbm_wins_or_loses_only_where_the_interval_says_so():
     decay = Decay([], [], None)
     ratios = [(0.5, 0.4, 0.9), (0.6, 0.3, 1.2), (1.1, 0.9, 1.3), (2, 1.5, 3), (3, 2, 4), (4, 3, 5)]
-    found = [LearnerComparison(CELL, decay, decay, Estimate(*ratio)) for ratio in ratios]
+    found = [LearnerComparison(CELL, decay, decay, StudyEstimate(*ratio)) for ratio in ratios]
     said = lightgbm_verdict(Answers([], [], found))
     assert "0.50 to 4.00" in said
     assert "better in 1, worse in 3 and undecided in 2" in said

@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fbetacut.core.backtest.retraining import BacktestPlan, PeriodFit, PeriodRows, Retraining, Rule
+from fbetacut.core.backtest.retraining import (
+    BacktestPlan,
+    PeriodFit,
+    PeriodRows,
+    PolicyRule,
+    Retraining,
+)
 from fbetacut.core.backtest.timeline import Timeline
 from fbetacut.core.base.arrays import Flags, Floats, Indices, check_weights
 from fbetacut.core.features.contract import FeatureContract
@@ -20,6 +26,14 @@ from fbetacut.core.threshold.limits import limit_cut
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.core.threshold.solver import fscore_curve, tuned_threshold
 from fbetacut.errors import InputError
+
+# The policies that are the job with other settings, and what each changes.
+LEARNING_CHANGES: dict[str, dict[str, object]] = {
+    "all_labels": {"calibrate_on": "all"},
+    "recent_labels": {"calibrate_on": "recent"},
+    "prior_correction": {"prior_correction": True, "class_rate": None},
+    "no_prior_correction": {"prior_correction": False},
+}
 
 
 @dataclass(frozen=True)
@@ -54,17 +68,7 @@ class Replay:
         self._plan = replace(plan, fit=self._fit_once)
         self._fits: dict[tuple[int, float, bool], FittedEta] = {}
         learning = plan.learning
-        changes: dict[str, dict[str, object]] = {
-            "all_labels": {"calibrate_on": "all"},
-            "recent_labels": {"calibrate_on": "recent"},
-            "prior_correction": {
-                "prior_correction": not learning.prior_correction,
-                "class_rate": None,
-            },
-        }
-        variants = {name: learning.model_copy(update=each) for name, each in changes.items()}
-        if learning.prior_correction:
-            variants["no_prior_correction"] = variants.pop("prior_correction")
+        variants = {n: learning.model_copy(update=each) for n, each in LEARNING_CHANGES.items()}
         self._retrainings = {
             "default": Retraining(learning),
             "no_gate": Retraining(learning, is_gated=False),
@@ -72,7 +76,7 @@ class Replay:
         self._retrainings |= {
             name: Retraining(other) for name, other in variants.items() if other != learning
         }
-        self._frozen: Rule | None = None
+        self._frozen: PolicyRule | None = None
         self._first = Retraining(learning, is_gated=False)
 
     def step(self, period: int) -> dict[str, PolicyResult]:
@@ -133,7 +137,7 @@ class Replay:
             self._fits[key] = self._fit(sample)
         return self._fits[key]
 
-    def _score(self, rule: Rule | None, period: int, now: PeriodRows) -> PolicyResult:
+    def _score(self, rule: PolicyRule | None, period: int, now: PeriodRows) -> PolicyResult:
         timeline, rows = self._timeline, self._timeline.rows_of(period)
         flags = np.ones(len(rows), bool)
         if rule:
@@ -174,7 +178,7 @@ class Replay:
 
     def _hindsight(
         self,
-        rules: dict[str, Rule | None],
+        rules: dict[str, PolicyRule | None],
         results: dict[str, PolicyResult],
         period: int,
         now: PeriodRows,
@@ -192,18 +196,18 @@ class Replay:
             )
             shares = 1 - np.searchsorted(np.sort(scores), cuts, side="right") / len(scores)
             best = cuts[np.argmax(np.where(shares <= most, fscores, -1))]
-            rivals.append(self._score(Rule(eta, float(best)), period, now))
+            rivals.append(self._score(PolicyRule(eta, float(best)), period, now))
         found = max(rivals, key=lambda r: r.fscore or 0, default=results["flag_everyone"])
         return replace(found, expected_fscore=None, verdict=None)
 
 
-def _tuned(fitted: FittedEta, since: float, now: PeriodRows) -> Rule:
+def _tuned(fitted: FittedEta, since: float, now: PeriodRows) -> PolicyRule:
     """On all out-of-fold scores, if those from that time on hold no positive."""
     sample, scores = fitted.out_of_fold.sample, fitted.held_out_scores
     assert sample.times is not None
     rows, tuned_on = ~np.isnan(scores), sample.times >= since
     rows = rows & tuned_on if sample.labels[rows & tuned_on].any() else rows
     cut = tuned_threshold(scores[rows], sample.labels[rows], sample.weights[rows], now.plan.beta)
-    return Rule(
+    return PolicyRule(
         fitted.eta, limit_cut(cut, now.scores(fitted.eta), now.weights, now.limits).threshold
     )

@@ -100,7 +100,7 @@ class PeriodFit:
 
 
 @dataclass(frozen=True)
-class Rule:
+class PolicyRule:
     """`expected` is the F-score that its run forecast, where it had one."""
 
     eta: Eta
@@ -108,7 +108,7 @@ class Rule:
     expected: float | None = None
 
     @classmethod
-    def of(cls, result: Result) -> "Rule":
+    def of(cls, result: Result) -> "PolicyRule":
         return cls(result.eta, result.cut.threshold, result.cut.expected_fscore)
 
 
@@ -118,7 +118,7 @@ class Retraining:
 
     learning: Learning
     is_gated: bool = True
-    live: Rule | None = None
+    live: PolicyRule | None = None
     verdict: str = "no_labels"
     _champion: tuple[Champion, list[Profile]] | None = None
 
@@ -134,7 +134,7 @@ class Retraining:
         with suppress(InputError):  # that run fails, and the old threshold stays
             result = procedure.solve_again(eta, now.pool(eta), now.plan.beta, now.limits)
             if not now.is_broken(now.profile(result.eta), training):
-                self.live = Rule.of(result)
+                self.live = PolicyRule.of(result)
 
     def _train(self, fit: PeriodFit, now: PeriodRows) -> bool:
         plan = now.plan
@@ -159,5 +159,5 @@ class Retraining:
                 cut.pool_flagged / cut.pool_rows,
             )
             self._champion = Champion(result.eta, rows, roles, None, cut.threshold, share), training
-            self.live = Rule.of(result)
+            self.live = PolicyRule.of(result)
         return passed

@@ -19,7 +19,7 @@ _RESAMPLES = 2000
 
 
 @dataclass(frozen=True)
-class Estimate:
+class StudyEstimate:
     value: float
     low: float
     high: float
@@ -30,8 +30,8 @@ class Decay:
     """Mean excess by number of labels. `slope` is fitted to the sizes where it is above 0."""
 
     labels: list[int]
-    excess: list[Estimate]
-    slope: Estimate | None
+    excess: list[StudyEstimate]
+    slope: StudyEstimate | None
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Rate:
     cell: Cell
     exact: Decay
     rough: Decay
-    rough_over_exact: Estimate | None
+    rough_over_exact: StudyEstimate | None
     bisection_steps: list[int]
     flawless_share: list[float]
     local_slopes: list[float | None]
@@ -55,8 +55,8 @@ class Rate:
 
 @dataclass(frozen=True)
 class CutQuality:
-    excess: Estimate
-    threshold_error: Estimate
+    excess: StudyEstimate
+    threshold_error: StudyEstimate
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class LearnerComparison:
     cell: Cell
     lightgbm: Decay
     local: Decay
-    lightgbm_over_local: Estimate | None
+    lightgbm_over_local: StudyEstimate | None
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Answers:
 
     def metrics(self) -> dict[str, float]:
         """One headline figure for each cell and question; an undefined one is left out."""
-        found: dict[str, float | Estimate | None] = {}
+        found: dict[str, float | StudyEstimate | None] = {}
         for rate in self.rates:
             key = rate.cell.key
             found |= {f"slope/{key}": rate.exact.slope, f"theory/{key}": rate.cell.theory}
@@ -105,7 +105,7 @@ class Answers:
         for comparison in self.comparisons:
             found[f"lightgbm_over_local/{comparison.cell.key}"] = comparison.lightgbm_over_local
         return {
-            name: figure.value if isinstance(figure, Estimate) else figure
+            name: figure.value if isinstance(figure, StudyEstimate) else figure
             for name, figure in found.items()
             if figure is not None
         }
@@ -129,13 +129,13 @@ class Means:
         counts[0] = 1
         return cls(values.index.tolist(), repeats, (counts * values.to_numpy()).mean(axis=2))
 
-    def estimates(self) -> list[Estimate]:
+    def estimates(self) -> list[StudyEstimate]:
         return [self._estimate(column) for column in self.draws.T]
 
     def decay(self) -> Decay:
         return Decay(self.labels, self.estimates(), self._slope())
 
-    def over(self, other: Self) -> Estimate | None:
+    def over(self, other: Self) -> StudyEstimate | None:
         """The geometric mean over sizes of the ratio to the other's means.
 
         None where a mean is 0: leaving that size out would hide the clearest win or loss.
@@ -145,20 +145,20 @@ class Means:
         with np.errstate(divide="ignore", invalid="ignore"):
             return self._estimate(np.exp(np.log(self.draws / other.draws).mean(axis=1)))
 
-    def _slope(self) -> Estimate | None:
+    def _slope(self) -> StudyEstimate | None:
         if (kept := self.draws[0] > 0).sum() < 2:
             return None
         centred = np.log(self.labels)[kept] - np.log(self.labels)[kept].mean()
         with np.errstate(divide="ignore", invalid="ignore"):
             return self._estimate(np.log(self.draws[:, kept]) @ centred / (centred @ centred))
 
-    def _estimate(self, draws: Floats) -> Estimate:
+    def _estimate(self, draws: Floats) -> StudyEstimate:
         """A resample in which some mean is 0 has no logarithm, and is passed over."""
         # Plain percentiles are too narrow for few repeats; these match Student's interval.
         spare = self.repeats - 1
         tail = special.ndtr(special.stdtrit(spare, 0.05) * math.sqrt(self.repeats / spare))
         low, high = np.quantile(draws[np.isfinite(draws)], [tail, 1 - tail])
-        return Estimate(float(draws[0]), float(low), float(high))
+        return StudyEstimate(float(draws[0]), float(low), float(high))
 
 
 def as_table(outcomes: Iterable[TrialResult]) -> pd.DataFrame:
