@@ -8,7 +8,6 @@ import pandas as pd
 import pyarrow as pa
 
 from fbetacut.core.base.findings import Finding, quoted
-from fbetacut.core.features.cells import read_ordinary_cells
 from fbetacut.core.features.contract import FeatureContract, refuse_missing, refuse_unreadable
 from fbetacut.core.features.dtypes import as_frame, column_of, simplified_table
 from fbetacut.core.features.encoded import Features
@@ -78,7 +77,7 @@ def read_frame(
 ) -> tuple[Features, list[Finding]]:
     """Refuses what a command would, and gives what it would remark on."""
     if len(frame) == 1:
-        cells: dict[str, Any] = read_ordinary_cells(contract.inputs, frame)
+        cells = contract.read_row(frame)
         if len(cells) == len(contract.inputs):
             return Features.encoded(frame, contract, contract.arrange(cells, 1)), []
     for level in frame.index.names:

@@ -80,7 +80,7 @@ def _replayed(
     inputs = pd.DataFrame({name: [row[INPUT + name]] for name in eta.contract.inputs})
     features = Features(inputs, eta.contract.as_typed())
     score = float(eta.predict(features)[0])
-    found = contributions(eta, model.background, features.matrix).iloc[0]
+    found = contributions(eta, model.background, features).iloc[0]
     top = found.sort_values(key=abs, ascending=False, kind="stable")[: settings.reasons]
     reasons = [Reason(feature=n, value=decision.inputs[n], contribution=c) for n, c in top.items()]
     is_exact = math.isclose(score, decision.score, rel_tol=0, abs_tol=1e-12)

@@ -57,7 +57,9 @@ class ScoreWork(PartitionWork):
         scored = scored_table(screened, decisions, self.version, with_rows=self.with_rows)
         if self.background is not None:
             flagged = decisions["flag"].to_numpy() == 1
-            found = contributions(rule.eta, self.background, screened.features.matrix[flagged])
+            found = contributions(
+                rule.eta, self.background, screened.features.take(np.flatnonzero(flagged))
+            )
             scored = scored.join(top_reasons(found.set_axis(scored.index[flagged]), self.reasons))
         pieces = chunk.keep("scores", scored)
         if self.may_reject and (screened.tally.rejected or not chunk.start):  # at least a header

@@ -39,6 +39,7 @@ class KeptLearner:
 
 
 def _digest(sample: Sample) -> list[str | None]:
-    arrays = sample.features.matrix, sample.labels, sample.weights, sample.groups, sample.times
+    cells = sample.features.matrix, sample.features.hashes  # the hashes cover the other blocks
+    arrays = *cells, sample.labels, sample.weights, sample.groups, sample.times
     whole = (None if array is None else np.ascontiguousarray(array) for array in arrays)
     return [None if array is None else hashlib.sha256(array.data).hexdigest() for array in whole]

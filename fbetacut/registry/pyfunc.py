@@ -84,7 +84,6 @@ def _load_pyfunc(path: str) -> _Predictor:
 
 def _example(contract: FeatureContract) -> pd.DataFrame:
     """Made up from the contract, so that no user's row travels with the model."""
-    plain = {"boolean": True, "number": 0.0, "datetime": "2025-01-31"}
-    row = [f.categories[0] if f.categories else plain.get(f.kind) for f in contract.inputs.values()]
+    row = [column.example for column in contract.inputs.values()]
     # MLflow compares the names with a range, which pandas 3.0.0 refuses for its own text type.
     return pd.DataFrame([row], columns=pd.Index([*contract.inputs], dtype=object))

@@ -1,7 +1,7 @@
 """Settings that decide how a table is read."""
 
 import codecs
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -26,6 +26,22 @@ def _known_encoding(name: str) -> str:
     except (LookupError, UnicodeError):
         raise ValueError(f"{name!r} is no encoding; use a name such as utf-8 or cp1252") from None
     return codecs.lookup(name).name
+
+
+def _kind_names() -> list[str]:
+    from fbetacut.core.features.kinds import kind_names  # here, so that --help needs no pandas
+
+    return kind_names()
+
+
+def _known_kind(name: str) -> str:
+    if name not in (names := _kind_names()):
+        raise ValueError(f"{name!r} is no kind of column; use one of {', '.join(names)}")
+    return name
+
+
+def _list_kinds(schema: dict[str, Any]) -> None:
+    schema["additionalProperties"]["enum"] = _kind_names()
 
 
 Separator = Annotated[
@@ -63,8 +79,10 @@ class Reading(Section):
     )
     day_first: bool | None = Field(None, description="Whether 01/02/2025 is in February.")
     missing: Words = Field([], description="More spellings of a missing value, such as -999.")
-    columns: dict[str, Literal["number", "category", "boolean", "datetime", "ignored"]] = Field(
-        {}, description="The kind of each column that should not be detected, by its name."
+    columns: dict[str, Annotated[str, AfterValidator(_known_kind)]] = Field(
+        {},
+        json_schema_extra=_list_kinds,
+        description="The kind of each column that should not be detected, by its name.",
     )
     max_unpacked_mb: int | None = Field(
         None, ge=1, description="What a packed file may unpack to. Empty: 200 times its size."

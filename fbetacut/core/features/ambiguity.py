@@ -11,14 +11,6 @@ from fbetacut.core.base.arrays import Flags, Floats
 # Proof that is outnumbered this many times is a typing slip, not the way the table is written.
 _STRAY = 10
 
-NOTATIONS = {
-    ("number", True): "a decimal comma",
-    ("number", False): "a decimal point",
-    ("datetime", True): "the day before the month",
-    ("datetime", False): "the month before the day",
-}
-SETTINGS = {"number": "read.decimal", "datetime": "read.day_first"}
-
 
 @dataclass(frozen=True)
 class Readings:

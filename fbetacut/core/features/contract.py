@@ -1,5 +1,6 @@
 """The feature contract: which columns a model needs and how each is read, fixed at training."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -11,10 +12,9 @@ import pandas as pd
 from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.core.base.findings import counted, quoted
 from fbetacut.core.features.ambiguity import Readings, settle
-from fbetacut.core.features.cells import read_ordinary_cells
-from fbetacut.core.features.dates import as_datetimes, part_of
 from fbetacut.core.features.dtypes import simplified_series
-from fbetacut.core.features.feature import Feature
+from fbetacut.core.features.kinds import KINDS, column_from_dict, column_to_dict
+from fbetacut.core.features.kinds.column import Column, Feature, IgnoredColumn, with_tuples
 from fbetacut.core.features.spelling import match_names
 from fbetacut.core.features.table import Layout
 from fbetacut.errors import InputError
@@ -29,7 +29,7 @@ class FeatureContract:
     have been read in these notations. Neither is stored.
     """
 
-    columns: tuple[Feature, ...]
+    columns: tuple[Column, ...]
     layout: Layout = field(default_factory=Layout)
     told: Mapping[str, bool] = field(default_factory=dict, compare=False)
     is_midway: bool = field(default=False, compare=False)
@@ -37,12 +37,17 @@ class FeatureContract:
     @cached_property
     def features(self) -> tuple[Feature, ...]:
         """One for each column of the matrix."""
-        return tuple(feature for column in self.columns for feature in column.derive())
+        return tuple(feature for column in self.columns for feature in column.features)
 
     @cached_property
-    def inputs(self) -> dict[str, Feature]:
+    def inputs(self) -> dict[str, Column]:
         """The columns that a table must have, by name."""
-        return {column.name: column for column in self.columns if column.derive()}
+        return {column.name: column for column in self.columns if column.features}
+
+    @cached_property
+    def blocks(self) -> dict[str, Column]:
+        """The blocks beside the matrix, each with the column that it is made of."""
+        return {name: column for column in self.inputs.values() for name in column.blocks}
 
     @property
     def names(self) -> list[str]:
@@ -50,7 +55,7 @@ class FeatureContract:
 
     @property
     def categorical(self) -> list[int]:
-        return [i for i, feature in enumerate(self.features) if feature.kind == "category"]
+        return [i for i, feature in enumerate(self.features) if feature.is_categorical]
 
     def stated(self, notations: Mapping[str, bool], missing: Iterable[str] = ()) -> Self:
         """The contract for a run whose settings state notations, or more spellings of a gap."""
@@ -73,12 +78,11 @@ class FeatureContract:
         return replace(self, columns=columns, is_midway=True)
 
     def as_typed(self) -> Self:
-        """The contract for what `typed` has written, whose percentages have lost their signs."""
-        columns = (replace(c, percent="points") for c in self.columns)
-        return replace(self, columns=tuple(columns))
+        """The contract for what `typed` has written."""
+        return replace(self, columns=tuple(column.as_typed() for column in self.columns))
 
     def without(self, names: Collection[str]) -> Self:
-        columns = (Feature(c.name, "ignored") if c.name in names else c for c in self.columns)
+        columns = (IgnoredColumn(c.name) if c.name in names else c for c in self.columns)
         return replace(self, columns=tuple(columns))
 
     def positions_of(self, fewer: Self) -> list[int]:
@@ -99,7 +103,7 @@ class FeatureContract:
     def notations(self, readings: Mapping[str, Readings]) -> dict[str, bool | None]:
         """Training's notations, unless the cells prove that this table is written in another."""
         settled: dict[str, bool | None] = {}
-        for kind in ("number", "datetime"):
+        for kind in [kind for kind, each in KINDS.items() if each.notations]:
             known = {
                 c.name: c.notation for c in self.columns if c.kind == kind and c.name in readings
             }
@@ -117,28 +121,41 @@ class FeatureContract:
 
         `read` saves the work where the frame has been read already.
         """
-        typed = {}
-        for name, numbers in (read or self.read(self.select(frame))).items():
-            if (feature := self.inputs[name]).kind == "category":
-                codes = np.nan_to_num(numbers, nan=-1).astype(np.int32)
-                typed[name] = pd.Categorical.from_codes(codes, feature.categories)
-            else:
-                typed[name] = as_datetimes(numbers) if feature.kind == "datetime" else numbers
+        cells = self.select(frame)
+        read = read or self.read(cells)
+        typed = {name: self.inputs[name].typed(cells[name], read[name]) for name in read}
         return pd.DataFrame(typed, index=frame.index, copy=False)
+
+    def read_row(self, row: pd.DataFrame) -> dict[str, Any]:
+        """One row's ordinary cells, read without pandas, whose cost a column dwarfs the work.
+
+        Columns of one kind settle their notation together, so one odd cell leaves out its kind.
+        """
+        cells = dict(zip(row.columns.tolist(), row.to_numpy(dtype=object)[0].tolist(), strict=True))
+        if len(cells) < row.shape[1]:
+            return {}
+        read, odd_kinds = {}, set()
+        for name, column in self.inputs.items():
+            if name in cells and (value := _read_cell(column, cells[name])) is not None:
+                read[name] = value
+            else:
+                odd_kinds.add(column.kind)
+        return {name: v for name, v in read.items() if self.inputs[name].kind not in odd_kinds}
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         """A matrix in the contract's column order; other columns and their order do not matter."""
-        read: dict[str, Any] = read_ordinary_cells(self.inputs, frame) if len(frame) == 1 else {}
+        read = self.read_row(frame) if len(frame) == 1 else {}
         if rest := [name for name in self.inputs if name not in read]:
             read |= self._read_strictly(frame, rest)
         return self.arrange(read, len(frame))
 
     def arrange(self, read: Mapping[str, Floats], rows: int) -> Floats:
         """The matrix of inputs that have been read."""
-        matrix = np.empty((rows, len(self.features)), order="F")
-        for position, feature in enumerate(self.features):
-            numbers = read[feature.column]
-            matrix[:, position] = part_of(numbers, *feature.parts) if feature.parts else numbers
+        matrix, position = np.empty((rows, len(self.features)), order="F"), 0
+        for name, column in self.inputs.items():
+            for encoded in column.encode(read[name]):
+                matrix[:, position] = encoded
+                position += 1
         return matrix
 
     def _read_strictly(self, frame: pd.DataFrame, names: list[str]) -> dict[str, Floats]:
@@ -146,18 +163,18 @@ class FeatureContract:
         refuse_missing([name for name in names if name not in found])
         columns = {name: simplified_series(frame[found[name]]) for name in names}
         read = self.read(columns)
-        for name, column in columns.items():
-            if (feature := self.inputs[name]).kind != "category":
-                refuse_unreadable(feature, column, feature.unknown(column, read[name]))
+        for name, cells in columns.items():
+            if not (column := self.inputs[name]).allows_unseen:
+                refuse_unreadable(column, cells, column.unknown(cells, read[name]))
         return read
 
     def to_dict(self) -> dict[str, Any]:
-        return {"columns": [*map(asdict, self.columns)], "layout": asdict(self.layout)}
+        return {"columns": [*map(column_to_dict, self.columns)], "layout": asdict(self.layout)}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        columns = tuple(Feature(**_with_tuples(column)) for column in stored["columns"])
-        return cls(columns, Layout(**_with_tuples(stored["layout"])))
+        columns = tuple(map(column_from_dict, stored["columns"]))
+        return cls(columns, Layout(**with_tuples(stored["layout"])))
 
 
 def refuse_missing(names: list[str]) -> None:
@@ -168,17 +185,21 @@ def refuse_missing(names: list[str]) -> None:
         )
 
 
-def refuse_unreadable(feature: Feature, column: pd.Series, unreadable: Flags) -> None:
+def refuse_unreadable(column: Column, cells: pd.Series, unreadable: Flags) -> None:
     if unreadable.any():
         row = int(np.argmax(unreadable))
         ending = ". Correct the value or leave it blank."
-        if feature.read(column.iloc[[row]]).ambiguous.any():
+        if column.read(cells.iloc[[row]]).ambiguous.any():
             ending = ", which can be read in two ways. Write it like 1234.5 or 2025-01-31."
         raise InputError(
-            f"Column {feature.name!r} must hold {feature.expected}, but row {row + 1} holds "
-            f"{str(column.iloc[row])[:40]!r}{ending}"
+            f"Column {column.name!r} must hold {column.expected}, but row {row + 1} holds "
+            f"{str(cells.iloc[row])[:40]!r}{ending}"
         )
 
 
-def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
+def _read_cell(column: Column, cell: object) -> float | None:
+    if cell is None or cell is pd.NA or (isinstance(cell, float) and math.isnan(cell)):
+        return column.read_cell(None)
+    if column.missing or not isinstance(cell, str | int | float):
+        return None
+    return column.read_cell(cell)

@@ -1,20 +1,24 @@
 """Rows as the learners see them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from fbetacut.core.base.arrays import Floats, Indices
-from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.base.hashing import Hashes
+from fbetacut.core.features.contract import FeatureContract, refuse_missing
+from fbetacut.core.features.dtypes import simplified_series
+from fbetacut.core.features.kinds.column import Block, Column
 from fbetacut.core.features.reading import ReadTable
+from fbetacut.core.features.spelling import match_names
 
 
-def row_hashes(matrix: Floats) -> NDArray[np.uint64]:
-    """Equal for rows that the model cannot tell apart."""
+def row_hashes(matrix: Floats) -> Hashes:
+    """Equal for rows that are equal in the matrix."""
     # Single precision forgives a last digit lost in a text file. NaN has many bit patterns.
     with np.errstate(over="ignore"):
         cells = np.where(np.isnan(matrix), np.nan, matrix + 0.0).astype(np.float32)
@@ -23,16 +27,27 @@ def row_hashes(matrix: Floats) -> NDArray[np.uint64]:
 
 @dataclass(frozen=True)
 class Features:
-    """The user's columns, encoded at most once and only if somebody asks."""
+    """The user's columns as named blocks, each encoded at most once and only if somebody asks.
+
+    Every column has a part in the dense block `matrix`. Its kind may add blocks of its own.
+    """
 
     frame: pd.DataFrame
     contract: FeatureContract
+    _blocks: dict[str, Block] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
-    def encoded(cls, frame: pd.DataFrame, contract: FeatureContract, matrix: Floats) -> Self:
+    def encoded(
+        cls,
+        frame: pd.DataFrame,
+        contract: FeatureContract,
+        matrix: Floats,
+        blocks: Mapping[str, Block] | None = None,
+    ) -> Self:
         """For a frame that has been read already."""
         features = cls(frame, contract)
         vars(features)["matrix"] = matrix
+        features._blocks.update(blocks or {})
         return features
 
     @classmethod
@@ -44,7 +59,8 @@ class Features:
         return cls(pd.DataFrame(columns=[*contract.inputs]), contract)
 
     def take(self, rows: Indices) -> Self:
-        return self.encoded(self.frame.iloc[rows], self.contract, self.matrix[rows])
+        blocks = {name: block[rows] for name, block in self._blocks.items()}
+        return self.encoded(self.frame.iloc[rows], self.contract, self.matrix[rows], blocks)
 
     def under(self, contract: FeatureContract) -> Self:
         """The same rows, as another model reads them."""
@@ -54,9 +70,26 @@ class Features:
     def matrix(self) -> Floats:
         return self.contract.encode(self.frame)
 
+    def block(self, name: str) -> Block:
+        """One of the contract's `blocks`."""
+        if name not in self._blocks:
+            column = self.contract.blocks[name]
+            self._blocks[name] = column.encode_block(name, self._cells(column))
+        return self._blocks[name]
+
     @cached_property
-    def hashes(self) -> NDArray[np.uint64]:
-        return row_hashes(self.matrix)
+    def hashes(self) -> Hashes:
+        """Equal for rows that are equal in every block."""
+        hashes = row_hashes(self.matrix)
+        for column in dict.fromkeys(self.contract.blocks.values()):
+            if (own := column.hashes(self._cells(column))) is not None:
+                hashes = pd.util.hash_array(hashes ^ own)
+        return hashes
+
+    def _cells(self, column: Column) -> pd.Series:
+        found = match_names(self.contract.inputs, self.frame.columns.tolist())
+        refuse_missing([] if column.name in found else [column.name])
+        return simplified_series(self.frame[found[column.name]])
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -8,10 +8,9 @@ import pandas as pd
 
 from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.core.base.findings import Finding, counted, quoted
-from fbetacut.core.features import values
-from fbetacut.core.features.ambiguity import NOTATIONS, SETTINGS, Readings
+from fbetacut.core.features.ambiguity import Readings
 from fbetacut.core.features.contract import FeatureContract
-from fbetacut.core.features.feature import Feature
+from fbetacut.core.features.kinds.column import Column
 from fbetacut.core.features.table import Table
 
 _RARE_SHARE = 0.01
@@ -65,16 +64,15 @@ def read_features(table: Table, contract: FeatureContract) -> ReadTable:
     faults, unseen = list[Fault](), {}
     remarks = list(_departures(contract, notations, readings, table))
     for name, read in all_read.items():
-        feature, column = contract.inputs[name], columns[name]
-        unknown = feature.unknown(column, read)
-        if feature.kind == "number" and not readings[name].is_customary:
-            remarks += _percent_remark(feature, column, table.name)
-        if not unknown.any():
+        column, cells = contract.inputs[name], columns[name]
+        for remark in column.remarks(cells, readings[name]):
+            remarks.append(Finding("warning", f"Column {name!r} {remark}.", table.name))
+        if not (unknown := column.unknown(cells, read)).any():
             continue
-        if feature.kind == "category":
-            unseen[name] = column[unknown]
+        if column.allows_unseen:
+            unseen[name] = cells[unknown]
         else:
-            faults += _faults(feature, column, unknown)
+            faults += _faults(column, cells, unknown)
     return ReadTable(
         table, contract, all_read, faults, unseen, remarks, contract.following(notations)
     )
@@ -93,17 +91,16 @@ def unseen_remark(
     return Finding("note" if is_usual else "warning", message, source)
 
 
-def _faults(feature: Feature, column: pd.Series, unknown: Flags) -> Iterator[Fault]:
+def _faults(column: Column, cells: pd.Series, unknown: Flags) -> Iterator[Fault]:
     ambiguous = unknown.copy()
-    ambiguous[unknown] = feature.read(column[unknown]).ambiguous
-    if ambiguous.any():
-        remedy = f"Set {SETTINGS[feature.kind]} in the job file."
-        yield Fault(feature.name, ambiguous, "can be read in two ways", remedy)
+    ambiguous[unknown] = column.read(cells[unknown]).ambiguous
+    if column.notations and ambiguous.any():
+        remedy = f"Set {column.notations.setting} in the job file."
+        yield Fault(column.name, ambiguous, "can be read in two ways", remedy)
     if (unknown & ~ambiguous).any():
-        verb = "Convert" if feature.sign else "Correct"
-        remedy = f"{verb} these values, leave them blank, or list them under read.missing."
+        remedy = f"{column.remedy} these values, leave them blank, or list them under read.missing."
         remedy += " If the column holds codes, state it as a category under read.columns."
-        yield Fault(feature.name, unknown & ~ambiguous, f"must hold {feature.expected}", remedy)
+        yield Fault(column.name, unknown & ~ambiguous, f"must hold {column.expected}", remedy)
 
 
 def _departures(
@@ -113,28 +110,21 @@ def _departures(
     table: Table,
 ) -> Iterator[Finding]:
     """Columns whose cells prove another notation than the contract's."""
-    departed: dict[tuple[str, bool], list[str]] = {}
+    departed: dict[tuple[str, str], list[str]] = {}
     for name, notation in notations.items():
-        kind, known = contract.inputs[name].kind, contract.inputs[name].notation
-        if known is None and kind == "number":  # 1.234 has been taken at face value
-            known = False
-        if notation is not None and known is (not notation) and any(readings[name].proof):
-            departed.setdefault((kind, notation), []).append(name)
-    for (of_kind, notation), names in departed.items():
-        how = f"with {NOTATIONS[of_kind, notation]} in {quoted(names)}"
+        column = contract.inputs[name]
+        if notation is None or (ways := column.notations) is None:
+            continue
+        known = ways.assumed if column.notation is None else column.notation
+        if known is (not notation) and any(readings[name].proof):
+            departed.setdefault((ways.names[notation], ways.setting), []).append(name)
+    for (way, setting), names in departed.items():
+        how = f"with {way} in {quoted(names)}"
         if contract.is_midway:
             message = (
                 f"The rows from {table.locate(0)} on are written {how}, but those before were read "
-                f"the other way. Set {SETTINGS[of_kind]} in the job file, or write all rows alike."
+                f"the other way. Set {setting} in the job file, or write all rows alike."
             )
         else:
             message = f"Unlike training's, this table is written {how}, and is read so."
         yield Finding("error" if contract.is_midway else "warning", message, table.name)
-
-
-def _percent_remark(feature: Feature, column: pd.Series, source: str) -> list[Finding]:
-    if feature.percent == "signs" or not values.has_percent_sign(column.iloc[:100]).any():
-        return []
-    half = "0.5" if feature.percent == "fractions" else "50"
-    message = f"has percent signs, unlike training's; to match its scale, 50% is read as {half}"
-    return [Finding("warning", f"Column {feature.name!r} {message}.", source)]

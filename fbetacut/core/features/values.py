@@ -37,6 +37,7 @@ YES = frozenset(
 NO = frozenset({"false", "no", "f", "n", "falsch", "nein", "faux", "non", "falso"})
 
 _NUMERIC_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
+_SOME_ROWS = 5000
 _NO_TEXT = pa.scalar(None, pa.large_string())
 _EMPTY = pa.scalar("", pa.large_string())
 
@@ -44,6 +45,11 @@ _EMPTY = pa.scalar("", pa.large_string())
 def as_text(column: pd.Series, blanks: frozenset[str] = BLANKS) -> pd.Series:
     text = pd.array(_without(blanks, _spelled(column)), dtype="str")
     return pd.Series(text, index=column.index, name=column.name)
+
+
+def some_text(column: pd.Series, blanks: frozenset[str]) -> pd.Series:
+    """Filled cells from all over the column, enough to see how it is written."""
+    return as_text(column.iloc[:: 1 + len(column) // _SOME_ROWS], blanks).dropna()
 
 
 def is_blank(column: pd.Series, blanks: frozenset[str] = BLANKS) -> Flags:

@@ -149,7 +149,7 @@ def _asks_for_weights(estimator: Any) -> bool:
 def _encoder(features: Features, estimator: Any, seed: int) -> ColumnTransformer:
     """Categories as one-hot levels or as rates, and medians in the gaps unless it takes gaps."""
     every = [*enumerate(features.contract.features)]
-    numeric = [i for i, feature in every if feature.kind != "category"]
+    numeric = [i for i, feature in every if not feature.is_categorical]
     many = [i for i, feature in every if feature.has_many_levels]
     few = [i for i in features.contract.categorical if i not in many]
     gaps = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)

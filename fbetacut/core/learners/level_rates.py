@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import logit
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices, sums_by
-from fbetacut.core.features.categories import MANY_LEVELS
+from fbetacut.core.features.kinds.category import MANY_LEVELS
 from fbetacut.core.folds import Fold
 from fbetacut.core.sample import Sample
 
@@ -69,7 +69,7 @@ class CrossFitted:
     def of(cls, sample: Sample, folds: Sequence[Fold], seed: int) -> Self:
         matrix, features = sample.features.matrix, sample.features.contract.features
         categories = [i for i, feature in enumerate(features) if feature.has_many_levels]
-        numbers = [i for i, feature in enumerate(features) if feature.kind == "number"]
+        numbers = [i for i, feature in enumerate(features) if feature.is_number]
         columns = categories + [i for i in numbers if holds_codes(matrix[:, i], sample.labels)]
         if not columns:
             return cls((), matrix, [])

@@ -106,7 +106,7 @@ def _common_levels(sample: Sample) -> dict[int, Flags]:
     for column, feature in enumerate(sample.features.contract.features):
         if feature.has_many_levels:
             continue
-        size = max(len(feature.categories), 1) + 1
+        size = max(feature.levels, 1) + 1
         counts = np.bincount(_levels(sample.features.matrix[:, column], size), minlength=size)
         if counts.max() < len(sample):
             common[column] = counts >= _MIN_ROWS_OF_A_LEVEL

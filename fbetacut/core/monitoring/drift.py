@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fbetacut.core.base.findings import Finding, Severity, has_errors
-from fbetacut.core.monitoring.profile import Column, Profile, share_up_to
+from fbetacut.core.features.column_profile import ColumnProfile, share_up_to
+from fbetacut.core.monitoring.profile import Profile
 from fbetacut.core.settings import PoolCheck
 
 # Fewer values than this prove nothing about a column.
@@ -26,8 +27,8 @@ SMALL_BATCH = 200
 class _Pair:
     """One column before and now, and the rows that each was seen in."""
 
-    before: Column
-    now: Column
+    before: ColumnProfile
+    now: ColumnProfile
     rows_before: int
     rows_now: int
 
@@ -178,7 +179,7 @@ def judge_batch(
     return findings, [n for n in suspects if is_broken(n, training) and not is_honest(n)]
 
 
-def _could_be_part(part: Column, whole: Column) -> bool:
+def _could_be_part(part: ColumnProfile, whole: ColumnProfile) -> bool:
     """Whether the whole has any rows like most of the part's: as blank, as zero, or as large."""
     if part.gaps > 0.5:
         return whole.gaps > 0

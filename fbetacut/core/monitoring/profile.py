@@ -6,14 +6,17 @@ from typing import Any, Self
 import numpy as np
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices, effective_rows
+from fbetacut.core.features.column_profile import (
+    LEVELS,
+    ColumnProfile,
+    share_up_to,
+    weighted_quantiles,
+)
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features, row_hashes
-from fbetacut.core.features.feature import Feature
 from fbetacut.core.probability.calibration import Sigmoid
 
 SUBSAMPLE_ROWS = 20_000
-# Finer at the top, where a rare class's threshold lies.
-LEVELS = np.concatenate([np.arange(0, 99) / 100, np.arange(990, 1001) / 1000])
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,9 @@ class Subsample:
         contract, frame = features.contract, features.frame.iloc[rows]
         matrix = features.matrix[rows] if len(rows) else np.empty((0, len(contract.features)))
         columns, unseen = contract.select(frame), np.zeros(matrix.shape, dtype=bool)
-        for position in contract.categorical:
-            feature = contract.features[position]
-            unseen[:, position] = feature.unknown(columns[feature.name], matrix[:, position])
+        for position, feature in enumerate(contract.features):
+            if (column := contract.inputs[feature.column]).allows_unseen:
+                unseen[:, position] = column.unknown(columns[column.name], matrix[:, position])
         return cls(keys[rows], matrix, unseen, scores[rows], weights[rows])
 
     @classmethod
@@ -69,25 +72,9 @@ class Subsample:
 
 
 @dataclass(frozen=True)
-class Column:
-    """`gaps`, `unseen` and `nonzero` are shares of all rows, and `shares` of the filled ones.
-
-    `quantiles` are at LEVELS. `magnitudes` are the quartiles of the sizes of nonzero values,
-    which show a change of unit even where most values are zero.
-    """
-
-    gaps: float
-    unseen: float
-    nonzero: float
-    quantiles: list[float]
-    magnitudes: list[float]
-    shares: dict[str, float]
-
-
-@dataclass(frozen=True)
 class Profile:
     rows: int
-    columns: dict[str, Column]
+    columns: dict[str, ColumnProfile]
     scores: list[float]
     mean_score: float
 
@@ -95,17 +82,21 @@ class Profile:
     def of(cls, subsample: Subsample, contract: FeatureContract, *, weighted: bool = False) -> Self:
         """Each row counts once unless asked otherwise, since a batch need not have weights."""
         subsample = subsample if weighted else replace(subsample, weights=np.ones(len(subsample)))
-        columns = {}
-        for position, feature in enumerate(contract.features):
-            column = _column(subsample, position, feature)
-            if feature.derived_from is None:
-                columns[feature.name] = column
-            else:  # dates move on by themselves, so only their gaps are compared
-                columns[feature.column] = Column(column.gaps, 0, 0, [], [], {})
+        shares = subsample.weights / subsample.weights.sum()
+        last = {feature.column: position for position, feature in enumerate(contract.features)}
+        columns = {
+            name: contract.inputs[name].profile(
+                subsample.matrix[:, i], subsample.unseen[:, i], shares
+            )
+            for name, i in last.items()
+        }
         scores, weights = subsample.scores, subsample.weights
         mean = float(np.nansum(scores * weights) / (weights[~np.isnan(scores)].sum() or 1))
         return cls(
-            round(effective_rows(weights)), columns, _quantiles(scores, weights, LEVELS), mean
+            round(effective_rows(weights)),
+            columns,
+            weighted_quantiles(scores, weights, LEVELS),
+            mean,
         )
 
     def flagged_share(self, threshold: float) -> float:
@@ -116,36 +107,5 @@ class Profile:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        columns = {name: Column(**column) for name, column in stored["columns"].items()}
+        columns = {name: ColumnProfile(**column) for name, column in stored["columns"].items()}
         return cls(stored["rows"], columns, stored["scores"], stored["mean_score"])
-
-
-def share_up_to(quantiles: list[float], points: Floats) -> Floats:
-    """The distribution function, to the resolution of LEVELS."""
-    return np.concatenate([[0], LEVELS])[np.searchsorted(quantiles, points, side="right")]
-
-
-def _column(subsample: Subsample, position: int, feature: Feature) -> Column:
-    values, unseen = subsample.matrix[:, position], subsample.unseen[:, position]
-    weights = subsample.weights / subsample.weights.sum()
-    filled = ~np.isnan(values) & ~unseen
-    gaps = float(weights[~filled & ~unseen].sum())
-    if categories := feature.categories:
-        # Training has seen all of its own levels, but rows like its own would bring new ones.
-        unseen_share = max(float(weights[unseen].sum()), feature.unseen_share * (1 - gaps))
-        mass = np.bincount(values[filled].astype(np.intp), weights[filled])
-        shares = {categories[c]: float(mass[c] / mass.sum()) for c in np.flatnonzero(mass)}
-        return Column(gaps, unseen_share, 0, [], [], shares)
-    nonzero = np.isfinite(values) & (values != 0)
-    magnitudes = _quantiles(np.abs(values[nonzero]), weights[nonzero], np.array([0.25, 0.5, 0.75]))
-    quantiles = _quantiles(values, weights, LEVELS)
-    return Column(gaps, 0, float(weights[nonzero].sum()), quantiles, magnitudes, {})
-
-
-def _quantiles(values: Floats, weights: Floats, levels: Floats) -> list[float]:
-    if not (finite := np.isfinite(values)).any():
-        return []
-    # As `np.quantile` with method="inverted_cdf", which takes many times as long on few rows.
-    order = np.flatnonzero(finite)[np.argsort(values[finite])]
-    shares = np.cumsum(weights[order])
-    return values[order[np.searchsorted(shares / shares[-1], levels)]].tolist()

@@ -10,10 +10,12 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from fbetacut.core.base.arrays import Floats, Indices
+from fbetacut.core.base.arrays import Flags, Indices
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features
+from fbetacut.core.features.kinds.column import Block
 from fbetacut.core.probability.eta import Eta
 from fbetacut.core.sample import Sample
 
@@ -41,24 +43,38 @@ class Background:
         return cls(np.where(np.isfinite(drawn), drawn, np.array(None)).tolist())
 
 
-def contributions(eta: Eta, background: Background, matrix: Floats) -> pd.DataFrame:
+def contributions(eta: Eta, background: Background, features: Features) -> pd.DataFrame:
     """By input column. A row's add up to its log-odds less the background's mean."""
     starts, owners = np.array(background.rows, dtype=float), _owners(eta.contract)
-    columns = len(eta.contract.inputs)
+    matrix, columns = features.matrix, len(eta.contract.inputs)
     # A walk and its reverse err in opposite directions.
     turns = np.random.default_rng(0).random((len(starts) // 2, columns)).argsort(axis=1)
     turns = np.concatenate([turns, columns - 1 - turns])
-    is_turned = turns[:, None, owners] < np.arange(columns + 1)[:, None]
+    has_turned = turns[:, None] < np.arange(columns + 1)[:, None]
+    is_turned = has_turned[:, :, owners]
 
     found = np.empty((len(matrix), columns))
     step = max(_CELLS_AT_ONCE // is_turned.size, 1)
     for first in range(0, len(matrix), step):
         walks = np.where(is_turned, matrix[first : first + step, None, None], starts[:, None])
         rows = walks.reshape(-1, len(owners))
-        features = Features.encoded(pd.DataFrame(index=range(len(rows))), eta.contract, rows)
-        steps = np.diff(eta.log_odds(features).reshape(walks.shape[:3]))
+        blocks = _walked_blocks(features, slice(first, first + step), has_turned)
+        walked = Features.encoded(pd.DataFrame(index=range(len(rows))), eta.contract, rows, blocks)
+        steps = np.diff(eta.log_odds(walked).reshape(walks.shape[:3]))
         found[first : first + step] = np.take_along_axis(steps, turns[None], 2).mean(axis=1)
     return pd.DataFrame(eta.calibrator.slope * found, columns=[*eta.contract.inputs])
+
+
+def _walked_blocks(features: Features, rows: slice, has_turned: Flags) -> dict[str, Block]:
+    """The blocks beside the matrix, for each step of these rows' walks. They start as a blank's."""
+    walked, inputs = {}, [*features.contract.inputs]
+    for name, column in features.contract.blocks.items():
+        blank = column.encode_block(name, pd.Series([None], dtype="str"))
+        own = features.block(name)[rows]
+        both = (sparse.vstack if sparse.issparse(own) else np.vstack)([blank, own])
+        numbers = np.arange(1, both.shape[0])[:, None, None]
+        walked[name] = both[(numbers * has_turned[:, :, inputs.index(column.name)]).ravel()]
+    return walked
 
 
 def top_reasons(found: pd.DataFrame, count: int) -> pd.DataFrame:

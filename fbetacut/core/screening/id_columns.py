@@ -86,8 +86,8 @@ def _columns(
     """Each feature with its position, and then the columns that the model does not read."""
     features = sample.features
     for position, feature in enumerate(features.contract.features):
-        if feature.column not in skipped and feature.derived_from is None:
-            yield feature.name, features.matrix[:, position], feature.kind == "category", position
+        if feature.column not in skipped and not feature.is_derived:
+            yield feature.name, features.matrix[:, position], feature.is_categorical, position
     for name in features.frame.columns.drop([*features.contract.inputs, *skipped], errors="ignore"):
         codes = pd.factorize(values.as_text(features.frame[name]), sort=True)[0]
         yield name, np.where(codes < 0, np.nan, codes), True, None
@@ -112,7 +112,7 @@ def leave_out_row_ids(sample: Sample, meant: Collection[str]) -> tuple[Sample, l
     names = [
         feature.name
         for feature, column in zip(features, sample.features.matrix.T, strict=True)
-        if feature.kind == "number"
+        if feature.is_number
         and feature.name not in meant
         and _is_row_id(feature.name, column, sample.labels)
     ]

@@ -17,7 +17,7 @@ _CHANCE = 1e-5
 def interpolated_share(sample: Sample) -> tuple[bool, float] | None:
     """The class, and the share of its rows. The other class shows what the columns do alone."""
     contract, labels = sample.features.contract, sample.labels
-    numeric = [i for i, feature in enumerate(contract.features) if feature.kind == "number"]
+    numeric = [i for i, feature in enumerate(contract.features) if feature.is_number]
     if len(numeric) < 2 or min(labels.sum(), (~labels).sum()) < _MIN_ROWS:
         return None
     some = sample.features.matrix[some_of(len(sample), 1000)][:, numeric]

@@ -103,9 +103,7 @@ def find_leaks(sample: Sample, pool: Floats | None, skipped: Collection[str]) ->
         column, theirs = sample.features.matrix[:, position], None
         if pool is not None:
             theirs = pool[:, position]
-        for evidence, is_proven in _signs(
-            column, sample.labels, feature.kind == "category", theirs
-        ):
+        for evidence, is_proven in _signs(column, sample.labels, feature.is_categorical, theirs):
             if feature.column not in found or is_proven > found[feature.column].is_proven:
                 found[feature.column] = Leak(feature.column, evidence, is_proven)
     if pool is not None and not any(leak.is_proven for leak in found.values()):

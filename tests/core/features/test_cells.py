@@ -3,9 +3,11 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fbetacut.core.features.cells import read_ordinary_cells
 from fbetacut.core.features.contract import FeatureContract
-from fbetacut.core.features.feature import Feature
+from fbetacut.core.features.kinds.boolean import BooleanColumn
+from fbetacut.core.features.kinds.category import CategoryColumn
+from fbetacut.core.features.kinds.date import DatetimeColumn
+from fbetacut.core.features.kinds.number import NumberColumn
 from fbetacut.errors import InputError
 
 GAPS = [None, np.nan, pd.NA, "", "n/a"]
@@ -22,11 +24,11 @@ CELLS = {
 def contract(notation, missing):
     return FeatureContract(
         (
-            Feature("amount", "number", missing=missing),
-            Feature("price", "number", notation=notation),
-            Feature("plan", "category", categories=("01234", "basic", "true")),
-            Feature("member", "boolean"),
-            Feature("day", "datetime", parts=("month",)),
+            NumberColumn("amount", missing=missing),
+            NumberColumn("price", notation=notation),
+            CategoryColumn("plan", categories=("01234", "basic", "true")),
+            BooleanColumn("member"),
+            DatetimeColumn("day", parts=("month",)),
         )
     )
 
@@ -51,6 +53,6 @@ def test_a_row_alone_reads_as_it_does_beside_its_copy(contract, cells, dtype):
 
 def test_one_odd_cell_leaves_its_kind_to_the_contract():
     row = pd.DataFrame([{"amount": "1.234", "price": 2, "plan": "basic", "member": True}])
-    inputs = contract(None, ()).inputs
-    assert read_ordinary_cells(inputs, row) == {"amount": 1.234, "price": 2, "plan": 1, "member": 1}
-    assert read_ordinary_cells(inputs, row.assign(price="1,5")) == {"plan": 1, "member": 1}
+    read_row = contract(None, ()).read_row
+    assert read_row(row) == {"amount": 1.234, "price": 2, "plan": 1, "member": 1}
+    assert read_row(row.assign(price="1,5")) == {"plan": 1, "member": 1}

@@ -125,7 +125,7 @@ def test_points_that_may_mark_thousands_need_the_setting():
 
 def test_a_category_stays_one_whatever_it_looks_like():
     contract, _ = infer(x=["01234", "7", "1,5", "2024-01-01", "true", "Köln"])
-    codes = {category: code for code, category in enumerate(contract.features[0].categories)}
+    codes = {category: code for code, category in enumerate(contract.columns[0].categories)}
     for cell, category in [
         *((category, category) for category in codes),
         (1234, "01234"),
@@ -153,7 +153,11 @@ def test_ones_and_zeros_may_come_back_as_yes_and_no():
 def test_what_the_user_states_wins_and_is_remembered():
     stated = Stated({"country": "category", "size": "category"}, missing=("-999", "unknown"))
     contract, _ = infer(stated, country=["NA", "na", "DE"], size=[1, 2], age=["30", "unknown"])
-    assert [f.categories for f in contract.features] == [("DE", "NA", "na"), ("1", "2"), ()]
+    assert [getattr(c, "categories", ()) for c in contract.inputs.values()] == [
+        ("DE", "NA", "na"),
+        ("1", "2"),
+        (),
+    ]
     encoded = encode(contract, country=["NA", "na"], size=["2", "1"], age=[-999, 30])
     np.testing.assert_array_equal(encoded, [[1, 1, np.nan], [2, 0, 30]])
 

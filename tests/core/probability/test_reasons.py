@@ -19,12 +19,12 @@ def test_contributions_add_up_to_the_score_and_name_what_drives_it():
     sample = sample_of(frame, labels.to_numpy() == 1)
     eta, background = fit_eta(sample, BlendLearner(), 0).eta, Background.of(sample)
     rows = sample.features.take(np.argsort(-frame["usage"].to_numpy())[:20])
-    found = contributions(eta, background, rows.matrix)
+    found = contributions(eta, background, rows)
 
     assert list(found) == list(frame)
     assert np.ptp(logit(eta.predict(rows)) - found.sum(axis=1)) < 1e-9
     assert (top_reasons(found, 2)["reason_1"] == "usage").all()
-    alone = contributions(eta, background, rows.matrix[7:8])
+    alone = contributions(eta, background, rows.take(np.array([7])))
     assert alone.iloc[0].to_numpy() == pytest.approx(found.iloc[7].to_numpy(), abs=1e-12)
 
 

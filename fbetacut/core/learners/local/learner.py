@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.features.encoded import Features
-from fbetacut.core.features.feature import UNSEEN
+from fbetacut.core.features.kinds.category import UNSEEN
 from fbetacut.core.folds import Fold
 from fbetacut.core.learners.local.fits import Grid, Windows
 from fbetacut.core.learners.local.smoother import Bandwidth, Smoother, Surface
@@ -106,8 +106,8 @@ def _fit_axes(sample: Sample, rows: Indices) -> tuple[Axis, ...]:
     targets, weights = sample.labels[rows].astype(float), sample.weights[rows]
     columns = zip(sample.features.contract.features, sample.features.matrix[rows].T, strict=True)
     return tuple(
-        Axis.of_categories(column, max(len(feature.categories), 1), targets, weights)
-        if feature.kind == "category"
+        Axis.of_categories(column, max(feature.levels, 1), targets, weights)
+        if feature.is_categorical
         else Axis.of_numbers(column)
         for feature, column in columns
     )
