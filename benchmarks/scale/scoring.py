@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from tempfile import TemporaryDirectory
 
 import mlflow.pyfunc
@@ -13,10 +13,11 @@ from lightgbm import LGBMClassifier
 from benchmarks.scale import tables
 from benchmarks.scale.timing import Line, best_seconds
 from fbetacut import FScoreClassifier
-from fbetacut.core.base.threads import limit_threads, map_blocks
+from fbetacut.core.base.threads import limit_threads, map_slices
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.labels import Classes
 from fbetacut.core.learners.forest.engine import WORK_WORTH_COMPILING, expect_work
+from fbetacut.core.learners.trees import Trees
 from fbetacut.core.probability.reasons import Background
 from fbetacut.registry.pyfunc import save_model
 from fbetacut.registry.saved_model import SavedModel
@@ -74,9 +75,12 @@ def _trees(case: Fitted, threads: int) -> Line:
     # Each side gets the memory layout that it reads fastest.
     by_row = [np.ascontiguousarray(wide[:, : each.booster.num_feature()]) for each in blend.trees]
 
+    def sums(trees: Trees, rows: slice) -> np.ndarray:
+        return trees.forest.sums(wide[rows])
+
     def by_tables() -> list[np.ndarray]:
         with limit_threads(threads):
-            return [map_blocks(each.forest.sums, wide) for each in blend.trees]
+            return [map_slices(partial(sums, each), len(wide)) for each in blend.trees]
 
     def by_lightgbm() -> list[np.ndarray]:
         pairs = zip(blend.trees, by_row, strict=True)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import asdict
 from itertools import islice
 from numbers import Integral
 from typing import Any, Self
@@ -18,6 +19,7 @@ from fbetacut.core.base.arrays import Flags, Floats, Indices, check_beta, check_
 from fbetacut.core.base.classes import two_classes
 from fbetacut.core.base.findings import raise_on_errors
 from fbetacut.core.base.section import parse_settings
+from fbetacut.core.base.stored_format import split_format, with_format
 from fbetacut.core.base.threads import limit_threads
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
@@ -31,6 +33,8 @@ from fbetacut.core.learners.blend import BlendLearner
 from fbetacut.core.learners.custom import CustomLearner, reads_raw_columns
 from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.core.settings import CalibrateOn, Learning
+from fbetacut.core.stored_form import rule_from_dict, rule_to_dict
+from fbetacut.core.threshold.forecast import Forecast
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.errors import InputError
 
@@ -81,6 +85,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         The pool rows and the labeled rows that θ̂ was solved on.
     """
 
+    __module__ = "fbetacut"  # where pickles look for the class
     _reference: Reference | None = None
     _is_flat = False
 
@@ -202,9 +207,24 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.string = True
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain values, so that the pickle outlives any change to the classes behind them."""
+        state = dict(super().__getstate__())
+        if "rule_" in state:
+            state["rule_"] = rule_to_dict(self.rule_)
+            state["forecast_"] = asdict(self.forecast_)
+            state["_reference"] = self._reference and asdict(self._reference)
+        return with_format(state)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Pickles from before a parameter existed get its default."""
-        super().__setstate__({"chosen_by_features": False, "trusted_columns": None} | state)
+        model_format, state = split_format(state)
+        if "rule_" in state:
+            state["rule_"] = rule_from_dict(state["rule_"], model_format)
+            state["forecast_"] = Forecast.from_dict(state["forecast_"])
+        if reference := state.get("_reference"):
+            state["_reference"] = Reference.from_dict(reference)
+        super().__setstate__(FScoreClassifier().get_params() | state)
 
     @property
     def _reads_raw_columns(self) -> bool:

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -13,8 +12,9 @@ from fbetacut.core.base.arrays import Floats
 from fbetacut.core.folds import Fold
 from fbetacut.core.learners.protocols import Learner, Scorer
 from fbetacut.core.sample import Sample
+from fbetacut.core.stored_form import scorer_from_dict, scorer_to_dict
 from fbetacut.partitions.workspace import Workspace, short_hash
-from fbetacut.registry.saved_model import scorer_from_dict, scorer_to_dict
+from fbetacut.registry.model_files import from_archive, to_archive
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,11 @@ class KeptLearner:
         if self.workspace.exists(file := f"fit-{short_hash(repr(recipe))}.npz"):
             self.on_reuse()
             with np.load(io.BytesIO(self.workspace.read(file))) as kept:
-                return scorer_from_dict(json.loads(kept["scorer"].tobytes())), kept["log_odds"]
+                stored = from_archive(kept["scorer"].tobytes())
+                return scorer_from_dict(stored["scorer"]), kept["log_odds"]
         scorer, log_odds = self.learner.fit(sample, folds, seed)
-        text = np.frombuffer(json.dumps(scorer_to_dict(scorer)).encode(), np.uint8)
-        np.savez(packed := io.BytesIO(), scorer=text, log_odds=log_odds)
+        archive = np.frombuffer(to_archive({"scorer": scorer_to_dict(scorer)}), np.uint8)
+        np.savez(packed := io.BytesIO(), scorer=archive, log_odds=log_odds)
         self.workspace.write(file, packed.getvalue())
         return scorer, log_odds
 

@@ -1,14 +1,14 @@
 """Hand η̂ to the workers by name, so that each reads it once however many partitions it scores."""
 
-import json
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
 from weakref import WeakValueDictionary
 
 from fbetacut.core.probability.eta import Eta
+from fbetacut.core.stored_form import eta_from_dict, eta_to_dict
 from fbetacut.partitions.workspace import Workspace, short_hash
-from fbetacut.registry.saved_model import eta_from_dict, eta_to_dict
+from fbetacut.registry.model_files import from_archive, to_archive
 
 _at_hand: WeakValueDictionary[str, Eta] = WeakValueDictionary()
 
@@ -22,8 +22,8 @@ class SharedModel:
 
     @classmethod
     def of(cls, eta: Eta, workspace: Workspace) -> Self:
-        text = json.dumps(eta_to_dict(eta))
-        workspace.write(file := f"model-{short_hash(text)}.json", text.encode())
+        packed = to_archive(eta_to_dict(eta))
+        workspace.write(file := f"model-{short_hash(packed.hex())}.zip", packed)
         _at_hand[file] = eta
         return cls(workspace, file)
 
@@ -36,4 +36,4 @@ class SharedModel:
 
 @lru_cache(maxsize=4)
 def _read(shared: SharedModel) -> Eta:
-    return eta_from_dict(json.loads(shared.workspace.read(shared.file)))
+    return eta_from_dict(from_archive(shared.workspace.read(shared.file)))

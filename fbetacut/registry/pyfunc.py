@@ -9,18 +9,19 @@ from typing import Any
 import mlflow.pyfunc
 import pandas as pd
 from mlflow.exceptions import MlflowException
-from mlflow.models import ModelSignature
+from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from fbetacut import __version__
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.frames import decide_frame, to_pandas
 from fbetacut.errors import InputError
+from fbetacut.registry.model_files import MANIFEST
 from fbetacut.registry.pyfunc_patches import amend_mlflow
 from fbetacut.registry.runs import Run
 from fbetacut.registry.saved_model import SavedModel
 
-_MODEL_FILE = "model/data/model.json"
+_FOLDER = "model/data"
 _LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 
 
@@ -36,24 +37,34 @@ def save_model(model: SavedModel, path: str) -> None:
     inputs = Schema([ColSpec(AnyType(), name) for name in contract.inputs])
     outputs = Schema([ColSpec("double", "score"), ColSpec("long", "flag")])
     pins = [f"fbetacut=={__version__}", *(f"{name}=={version(name)}" for name in _LIBRARIES)]
+    files = model.to_files()
     with TemporaryDirectory() as folder:
-        (document := Path(folder, "model.json")).write_text(model.to_json())
+        (manifest := Path(folder, MANIFEST)).write_bytes(files.pop(MANIFEST))
         mlflow.pyfunc.save_model(
             path,
             loader_module=__name__,
-            data_path=str(document),
+            data_path=str(manifest),
+            mlflow_model=(described := Model()),
             signature=ModelSignature(inputs, outputs),
             input_example=_example(contract),
             pip_requirements=pins,
         )
+    # MLflow would put a whole folder one level down, where 0.1.0 could not find the manifest and
+    # ask for an upgrade.
+    for name, content in files.items():
+        (file := Path(path, "data", name)).parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+    described.model_size_bytes = (described.model_size_bytes or 0) + sum(map(len, files.values()))
+    described.save(Path(path, "MLmodel"))
 
 
 def read_model(run: Run, name: str) -> SavedModel:
     try:
-        return SavedModel.from_json(run.read_file(_MODEL_FILE), name)
+        return SavedModel.from_files(lambda path: run.read_file(f"{_FOLDER}/{path}"), name)
     except (MlflowException, OSError):
+        manifest = run.locate(f"{_FOLDER}/{MANIFEST}")
         raise InputError(
-            f"{name} has no fbetacut model at {run.locate(_MODEL_FILE)}. Restore the file, or "
+            f"{name} has no fbetacut model at {manifest}. Restore the file, or "
             "choose another --model if this one was registered by something else."
         ) from None
 
@@ -77,7 +88,7 @@ class _Predictor:
 
 def _load_pyfunc(path: str) -> _Predictor:
     """MLflow calls this by name, and stored models name this module: neither may move."""
-    model = SavedModel.from_json(Path(path).read_bytes(), path)
+    model = SavedModel.from_files(lambda name: (Path(path).parent / name).read_bytes(), path)
     amend_mlflow(model.rule.eta.contract.inputs)
     return _Predictor(model)
 

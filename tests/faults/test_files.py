@@ -113,6 +113,8 @@ def test_a_damaged_or_too_new_model(site, kind):
     (damage, words), before = DAMAGE[kind], site.status()
     with site.registry() as registry:
         file = Path(Run.open(registry.resolve().run_id).locate("model/data/model.json"))
+    if kind == "a tree":
+        file = file.parent / "members/0/booster.txt"
     assert file.is_relative_to(site.home)
     file.write_text(damage(file.read_text())) if damage else file.unlink()
     assert words in site.start(*COMMANDS["score"]).finish(2).json["error"]

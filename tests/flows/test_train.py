@@ -115,7 +115,7 @@ def test_shuffled_test_labels_leave_the_model_and_threshold_alone(job, result, m
     assert again.threshold == result.threshold
     assert again.fscore < 0.15 < result.fscore
     first, second = (Registry(name).version(1).load() for name in ("recorded", model))
-    assert first.to_json() == second.to_json()
+    assert first.to_files() == second.to_files()
 
 
 def test_new_contents_at_the_same_path_are_used_and_blank_labels_join_the_pool(model, tmp_path):

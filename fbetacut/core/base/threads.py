@@ -1,4 +1,4 @@
-"""Spread rows over the processor's cores, in blocks that fit its cache."""
+"""Spread rows over the processor's cores, in slices that fit its cache."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ import numpy as np
 
 from fbetacut.core.base.arrays import Floats
 
-_BLOCK_ROWS = 8192
+_SLICE_ROWS = 8192
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
@@ -33,12 +33,12 @@ def thread_count() -> int:
     return int(stated) if stated.isdecimal() and int(stated) else joblib.cpu_count()
 
 
-def map_blocks(function: Callable[[Floats], Floats], matrix: Floats) -> Floats:
+def map_slices(function: Callable[[slice], Floats], rows: int) -> Floats:
     """For a function that gives one number a row, and releases the GIL for most of its work."""
-    if len(matrix) <= _BLOCK_ROWS:
-        return function(matrix)
-    blocks = [matrix[first : first + _BLOCK_ROWS] for first in range(0, len(matrix), _BLOCK_ROWS)]
+    if rows <= _SLICE_ROWS:
+        return function(slice(None))
+    slices = [slice(first, first + _SLICE_ROWS) for first in range(0, rows, _SLICE_ROWS)]
     if (threads := thread_count()) == 1:
-        return np.concatenate([*map(function, blocks)])
+        return np.concatenate([*map(function, slices)])
     with ThreadPoolExecutor(threads) as pool:
-        return np.concatenate([*pool.map(function, blocks)])
+        return np.concatenate([*pool.map(function, slices)])

@@ -1,6 +1,5 @@
 """What one column looks like, for later tables to be compared with."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -41,7 +40,7 @@ class ColumnProfile:
 
     @classmethod
     def of_levels(
-        cls, codes: Floats, unseen: Flags, weights: Floats, names: Sequence[str], usual: float
+        cls, codes: Floats, unseen: Flags, weights: Floats, names: tuple[str, ...], usual: float
     ) -> Self:
         """Training has seen all of its own levels, but rows like its own bring `usual` new ones."""
         filled = ~np.isnan(codes) & ~unseen

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -68,6 +68,13 @@ class CustomScorer:
             frame = features.frame.iloc[rows].assign(**dict(self.constants))
             return frame[[column.name for column in features.contract.columns]]
         return self.encoder.transform(_finite(features.matrix[rows]))
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        return cls(**stored)
 
 
 @dataclass(frozen=True)

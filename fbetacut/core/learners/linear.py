@@ -1,8 +1,9 @@
 """The blend's additive member: logistic regression, which needs fewer labels than any tree."""
 
+import json
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -12,14 +13,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
-from fbetacut.core.base.threads import map_blocks
-from fbetacut.core.folds import Fold
-from fbetacut.core.learners.level_rates import CrossFitted
+from fbetacut.core.base.threads import map_slices
+from fbetacut.core.learners.member import NORMAL_SCORES, WITH_RATES, Blocks, Training
 from fbetacut.core.learners.scaling import Scaling, on_grid
 from fbetacut.core.sample import Sample
 
 _PENALTY = 4.0
-_BLOCK_ROWS = 16_384
+_ROWS_AT_ONCE = 16_384
 # Of each class. More would hardly move a linear fit, and its design would outgrow the trees' data.
 _AMPLE_ROWS = 50_000
 _MIN_ROWS_OF_A_LEVEL = 5
@@ -36,10 +36,25 @@ class Linear:
     slopes: list[float]
     effects: list[tuple[int, list[float]]]
 
-    def log_odds(self, matrix: Floats, normal_scores: Floats) -> Floats:
-        total = np.einsum("ij,j->i", normal_scores, self.slopes)
+    blocks = (WITH_RATES, NORMAL_SCORES)
+
+    @classmethod
+    def fit(cls, training: Training) -> list[tuple["Linear", Floats]]:
+        sample, rates, scaling = training.sample, training.rates, training.scaling
+        tabled, held_out = _common_levels(sample), np.full(len(sample), np.nan)
+        for number, fold in enumerate(training.folds):
+            matrix_of = partial(rates.in_fold, rates.matrix, number)
+            linear = _fit(sample, matrix_of, fold.train, scaling, tabled)
+            held_out[fold.test] = map_slices(
+                partial(_log_odds, linear, scaling, matrix_of(fold.test)), len(fold.test)
+            )
+        every_row = np.arange(len(sample))
+        return [(_fit(sample, rates.matrix.__getitem__, every_row, scaling, tabled), held_out)]
+
+    def log_odds(self, blocks: Blocks) -> Floats:
+        total = np.einsum("ij,j->i", blocks[NORMAL_SCORES], self.slopes)
         columns, starts, last, effects = self._tables
-        values = matrix.T[columns]
+        values = blocks[WITH_RATES].T[columns]
         # A table of two has one entry for all numbers, whatever their size.
         levels = np.where(np.isnan(values), last, np.where(last > 1, values, 0)).astype(np.intp)
         return total + effects.take(starts + levels).sum(axis=0) + self.intercept
@@ -52,26 +67,19 @@ class Linear:
         effects = np.array([effect for _, table in self.effects for effect in table])
         return columns, sizes.cumsum(axis=0) - sizes, sizes - 1, effects
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"coefficients.json": json.dumps(asdict(self)).encode()}
+
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        effects = [(column, table) for column, table in stored["effects"]]
-        return cls(stored["intercept"], stored["slopes"], effects)
+        fields = json.loads(stored["coefficients.json"])
+        effects = [(column, table) for column, table in fields["effects"]]
+        return cls(fields["intercept"], fields["slopes"], effects)
 
 
-def fit_linear(
-    sample: Sample, data: CrossFitted, scaling: Scaling, folds: Sequence[Fold]
-) -> tuple[Linear, Floats]:
-    """The model of every row, and out-of-fold log-odds."""
-    tabled, held_out = _common_levels(sample), np.full(len(sample), np.nan)
-    for number, fold in enumerate(folds):
-        matrix_of = partial(data.in_fold, data.matrix, number)
-        linear = _fit(sample, matrix_of, fold.train, scaling, tabled)
-        held_out[fold.test] = map_blocks(partial(_log_odds, linear, scaling), matrix_of(fold.test))
-    return _fit(sample, data.matrix.__getitem__, np.arange(len(sample)), scaling, tabled), held_out
-
-
-def _log_odds(linear: Linear, scaling: Scaling, matrix: Floats) -> Floats:
-    return linear.log_odds(matrix, scaling.normal_scores(matrix))
+def _log_odds(linear: Linear, scaling: Scaling, matrix: Floats, rows: slice) -> Floats:
+    part = matrix[rows]
+    return linear.log_odds({WITH_RATES: part, NORMAL_SCORES: scaling.normal_scores(part)})
 
 
 def _fit(
@@ -114,18 +122,18 @@ def _common_levels(sample: Sample) -> dict[int, Flags]:
 
 
 def _design(matrix: Floats, scaling: Scaling, tabled: dict[int, Flags]) -> sparse.csr_array:
-    """The normal scores, then one-hot levels. In blocks, since joining makes many copies."""
+    """The normal scores, then one-hot levels. In parts, since joining makes many copies."""
     parts = []
-    for first in range(0, len(matrix), _BLOCK_ROWS):
-        block = matrix[first : first + _BLOCK_ROWS]
-        columns = [sparse.csr_array(scaling.normal_scores(block))]
+    for first in range(0, len(matrix), _ROWS_AT_ONCE):
+        part = matrix[first : first + _ROWS_AT_ONCE]
+        columns = [sparse.csr_array(scaling.normal_scores(part))]
         for column, is_common in tabled.items():
-            levels = _levels(block[:, column], len(is_common)).astype(np.int32)
+            levels = _levels(part[:, column], len(is_common)).astype(np.int32)
             rows = np.flatnonzero(is_common[levels]).astype(np.int32)
             cells = (np.ones(len(rows)), (rows, levels[rows]))
-            columns.append(sparse.csr_array(cells, shape=(len(block), len(is_common))))
+            columns.append(sparse.csr_array(cells, shape=(len(part), len(is_common))))
         # The column of zeros keeps the design from being empty when no feature varies.
-        parts.append(sparse.hstack([*columns, sparse.csr_array((len(block), 1))], format="csr"))
+        parts.append(sparse.hstack([*columns, sparse.csr_array((len(part), 1))], format="csr"))
     return sparse.vstack(parts, format="csr")
 
 

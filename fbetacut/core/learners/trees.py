@@ -1,6 +1,6 @@
-"""One LightGBM member of the blend: how it is fitted, and how its output becomes log-odds."""
+"""The blend's LightGBM members: their recipe, and how their output becomes log-odds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -9,11 +9,61 @@ import numpy as np
 
 from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.base.lightgbm import lgb
-from fbetacut.core.folds import Fold
 from fbetacut.core.learners.forest.engine import Forest
-from fbetacut.core.learners.level_rates import CrossFitted
+from fbetacut.core.learners.member import WITH_COMPONENTS, Blocks, Training
 from fbetacut.core.sample import Sample
 
+_SHARED: dict[str, Any] = {
+    "objective": "binary",
+    "num_leaves": 16,
+    "max_bin": 63,
+    "feature_fraction": 0.6,
+    "bagging_fraction": 0.8,
+    "bagging_freq": 1,
+    # LightGBM's own limits on categories forbid most of their splits in a few hundred rows.
+    "min_data_per_group": 10,
+    "cat_l2": 5.0,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
+# Finds sharp steps in single columns.
+_GREEDY = _SHARED | {
+    "learning_rate": 0.05,
+    "min_data_in_leaf": 10,
+    "lambda_l2": 0.5,
+    "max_bin": 255,
+    "feature_fraction": 0.7,
+}
+# Cuts at random points, also across columns, which adds up to smooth boundaries.
+_RANDOM = _SHARED | {
+    "learning_rate": 0.06,
+    "min_data_in_leaf": 5,
+    "lambda_l2": 0.3,
+    "max_delta_step": 2.0,
+    "extra_trees": True,
+}
+# Squared error spends no effort on the tails, far from any cut.
+_LEAST_SQUARES = _SHARED | {
+    "objective": "regression",
+    "learning_rate": 0.04,
+    "min_data_in_leaf": 3,
+    "lambda_l2": 1.0,
+    "bagging_fraction": 0.7,
+    "extra_trees": True,
+}
+# With few labels, a second one that weighs every column at each split finds the few that matter.
+_SELECTIVE = _LEAST_SQUARES | {"feature_fraction": 1.0, "max_bin": 255}
+# With more, deeper trees follow a winding boundary. They cost four times as much to score.
+_DEEP = _LEAST_SQUARES | {"num_leaves": 64, "learning_rate": 0.06, "min_data_in_leaf": 2}
+_MAX_DEEP_TREES = 200
+_FEW_LABELS = 2000
+_MANY_LABELS = 4000
+_PLENTY_OF_LABELS = 20_000
+_MAX_SPEEDUP = 4.0
+_MAX_TREES = 600
+# Below this many cells, threads spend longer waiting for each other than working.
+_CELLS_WORTH_THREADS = 1_000_000
 _PATIENCE = 20
 _ROWS_WORTH_TABLES = 10_000
 # In standard deviations of the label.
@@ -27,13 +77,30 @@ class Trees:
     booster: lgb.Booster
     softness: float | None
 
+    blocks = (WITH_COMPONENTS,)
+
+    @classmethod
+    def fit(cls, training: Training) -> list[tuple["Trees", Floats]]:
+        # More rows bear longer steps, which keeps the number of trees from growing with them.
+        speedup = float(np.clip(np.sqrt(len(training.sample) / _MANY_LABELS), 1, _MAX_SPEEDUP))
+        fitted = []
+        for position, (params, matrix, limit) in enumerate(_recipe(training)):
+            run = {
+                "learning_rate": params["learning_rate"] * speedup,
+                "lambda_l2": params["lambda_l2"] * speedup**2,
+                "num_threads": _threads(training.rates.matrix, training.n_jobs),
+                "seed": training.seed + position,
+            }
+            fitted.append(_fit(params | run, matrix, training, round(limit / speedup**0.5)))
+        return fitted
+
     @cached_property
     def forest(self) -> Forest:
         return Forest(self.booster)
 
-    def log_odds(self, matrix: Floats) -> Floats:
+    def log_odds(self, blocks: Blocks) -> Floats:
         """Trees that were fitted without the principal components ignore those last columns."""
-        return self.link(self.forest.sums(matrix))
+        return self.link(self.forest.sums(blocks[WITH_COMPONENTS]))
 
     def link(self, sums: Floats) -> Floats:
         """Least squares can leave [0, 1], so both ends are bent in, keeping the rows' order."""
@@ -44,24 +111,39 @@ class Trees:
         return positive - negative
 
     def to_dict(self) -> dict[str, Any]:
-        return {"booster": self.booster.model_to_string(), "softness": self.softness}
+        return {"booster.txt": self.booster.model_to_string().encode(), "softness": self.softness}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        return cls(lgb.Booster(model_str=stored["booster"]), stored["softness"])
+        return cls(lgb.Booster(model_str=stored["booster.txt"].decode()), stored["softness"])
 
 
-def fit_trees(
-    params: dict[str, Any],
-    matrix: Floats,
-    rates: CrossFitted,
-    sample: Sample,
-    folds: Sequence[Fold],
-    max_trees: int,
+def _recipe(training: Training) -> list[tuple[dict[str, Any], Floats, int]]:
+    """Each member's parameters, its matrix and its most trees."""
+    matrix, scaling, labels = training.rates.matrix, training.scaling, len(training.sample)
+    wide = scaling.with_components(matrix, scaling.normal_scores(matrix))
+    recipe = [(_GREEDY, matrix, _MAX_TREES), (_RANDOM, wide, _MAX_TREES)]
+    if labels < _FEW_LABELS:
+        recipe += [(_LEAST_SQUARES, wide, _MAX_TREES), (_SELECTIVE, matrix, _MAX_TREES)]
+    elif labels < _PLENTY_OF_LABELS:
+        recipe.append((_DEEP, wide, _MAX_DEEP_TREES))
+    return recipe
+
+
+def _threads(matrix: Floats, n_jobs: int | None) -> int:
+    """LightGBM reads 0 as one thread a core."""
+    if n_jobs is not None:
+        return max(n_jobs, 0)
+    return 0 if matrix.size >= _CELLS_WORTH_THREADS else 1
+
+
+def _fit(
+    params: dict[str, Any], matrix: Floats, training: Training, max_trees: int
 ) -> tuple[Trees, Floats]:
     """The folds agree on one number of trees, which the refit on all rows then uses."""
+    sample = training.sample
     data = _dataset(params, sample, matrix, slice(None))
-    count, sums = _cross_validate(params, data, matrix, rates, sample, folds, max_trees)
+    count, sums = _cross_validate(params, data, matrix, training, max_trees)
     rate = np.average(sample.labels, weights=sample.weights)
     softness = _SOFTNESS * float(np.sqrt(rate * (1 - rate)))
     trees = Trees(
@@ -81,15 +163,10 @@ def _dataset(
 
 
 def _cross_validate(
-    params: dict[str, Any],
-    data: lgb.Dataset,
-    matrix: Floats,
-    rates: CrossFitted,
-    sample: Sample,
-    folds: Sequence[Fold],
-    max_trees: int,
+    params: dict[str, Any], data: lgb.Dataset, matrix: Floats, training: Training, max_trees: int
 ) -> tuple[int, Floats]:
     """The best number of trees, and their out-of-fold sums."""
+    sample, folds, rates = training.sample, training.folds, training.rates
     matrices = [partial(rates.in_fold, matrix, number) for number in range(len(folds))]
     turns = zip(folds, matrices, strict=True)
 

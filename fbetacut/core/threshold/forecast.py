@@ -32,6 +32,10 @@ class Forecast:
     recall_interval: Interval | None
     threshold_interval: Interval
 
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Forecast":
+        return replace(cls(**stored), expected=Performance(**stored["expected"]))
+
     def interval_of(self, figure: str) -> Interval | None:
         return getattr(self, f"{figure}_interval")
 

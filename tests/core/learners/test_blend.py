@@ -11,12 +11,13 @@ from fbetacut import FScoreClassifier
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.folds import make_folds
 from fbetacut.core.learners.blend import Blend, BlendLearner
-from fbetacut.core.learners.level_rates import CrossFitted
-from fbetacut.core.learners.linear import fit_linear
+from fbetacut.core.learners.linear import Linear
+from fbetacut.core.learners.member import NORMAL_SCORES, WITH_RATES, Training
 from fbetacut.core.learners.scaling import fit_scaling
 from fbetacut.core.learners.stacking import STRAIGHT, fit_bend, stack
 from fbetacut.core.probability.calibration import fit_sigmoid
 from fbetacut.core.sample import Labels
+from fbetacut.registry.model_files import MANIFEST, from_files, to_files
 from tests.core.samples import logistic, sample_of
 from tests.tables import features_and_labels
 
@@ -33,8 +34,11 @@ def blend():
     return fit(SAMPLE)[0]
 
 
-def test_the_blend_comes_back_from_json_unchanged(blend):
-    stored = Blend.from_dict(json.loads(json.dumps(blend.to_dict(), allow_nan=False)))
+def test_the_blend_comes_back_from_its_files_unchanged(blend):
+    files = to_files({"scorer": blend.to_dict()})
+    manifest = json.loads(files[MANIFEST])
+    json.dumps([manifest, json.loads(files["members/4/coefficients.json"])], allow_nan=False)
+    stored = Blend.from_dict(from_files(manifest, files.__getitem__)["scorer"])
     assert (stored.log_odds(POOL) == blend.log_odds(POOL)).all()
 
 
@@ -80,10 +84,9 @@ def test_the_linear_member_finds_slopes_categories_and_telling_gaps():
     frame = pd.DataFrame({"size": np.where(blank, np.nan, size), "colour": colour})
     sample = sample_of(frame, random.random(4000) < expit(truth))
     matrix = sample.features.matrix
-    scaling = fit_scaling(sample.features)
-    linear, _ = fit_linear(sample, CrossFitted.of(sample, [], 0), scaling, [])
-    normal_scores = scaling.normal_scores(matrix)
-    assert np.abs(linear.log_odds(matrix, normal_scores) - truth).mean() < 0.12
+    [(linear, _)] = Linear.fit(training := Training.of(sample, [], 0))
+    blocks = {WITH_RATES: matrix, NORMAL_SCORES: training.scaling.normal_scores(matrix)}
+    assert np.abs(linear.log_odds(blocks) - truth).mean() < 0.12
 
 
 def two_members(rows):
@@ -121,7 +124,7 @@ def test_the_shortcuts_for_large_samples_change_no_number(monkeypatch):
     folds = make_folds(SAMPLE, 0)
     _, expected = BlendLearner().fit(SAMPLE, folds, 0)
     monkeypatch.setattr("fbetacut.core.learners.trees._ROWS_WORTH_TABLES", 30)
-    monkeypatch.setattr("fbetacut.core.learners.linear._BLOCK_ROWS", 70)
+    monkeypatch.setattr("fbetacut.core.learners.linear._ROWS_AT_ONCE", 70)
     np.testing.assert_array_equal(BlendLearner().fit(SAMPLE, folds, 0)[1], expected)
 
 
@@ -129,8 +132,7 @@ def test_thinning_a_huge_class_keeps_the_linear_members_odds():
     random = np.random.default_rng(0)
     size = random.normal(size=200_000)
     sample = sample_of(pd.DataFrame({"size": size}), random.random(200_000) < expit(size - 3))
-    folds, scaling = make_folds(sample, 0, 2), fit_scaling(sample.features)
-    _, held_out = fit_linear(sample, CrossFitted.of(sample, folds, 0), scaling, folds)
+    [(_, held_out)] = Linear.fit(Training.of(sample, make_folds(sample, 0, 2), 0))
     assert np.abs(held_out - (size - 3)).mean() < 0.06
 
 

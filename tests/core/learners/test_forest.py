@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fbetacut.core.base.threads import limit_threads, map_blocks, thread_count
+from fbetacut.core.base.threads import limit_threads, map_slices, thread_count
 from fbetacut.core.learners.forest import compiled, plain
 from fbetacut.core.learners.forest.engine import Forest
 
@@ -127,7 +127,7 @@ def test_threads_keep_the_rows_in_order(threads):
     matrix = np.arange(60_000.0).reshape(-1, 2)
     with limit_threads(threads):
         assert thread_count() == threads
-        assert (map_blocks(lambda block: block[:, 1], matrix) == matrix[:, 1]).all()
+        assert (map_slices(lambda rows: matrix[rows, 1], len(matrix)) == matrix[:, 1]).all()
 
 
 @given(

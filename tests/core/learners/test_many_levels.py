@@ -15,7 +15,7 @@ from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.folds import make_folds
 from fbetacut.core.learners.level_rates import CrossFitted, holds_codes
 from fbetacut.core.sample import Labels, Rows, Sample
-from fbetacut.registry.saved_model import eta_from_dict, eta_to_dict
+from fbetacut.core.stored_form import eta_from_dict, eta_to_dict
 
 
 def shops(rows, count, seed, spelled="S{}".format):

@@ -48,7 +48,7 @@ class CategoryColumn(Column):
     categories: tuple[str, ...] = ()
 
     def learn(self, cells: pd.Series, is_stated: bool) -> tuple[Column, list[Finding]]:
-        """A column that is stated to be a category is taken exactly: "NA" and "a" beside "A" too."""
+        """One that is stated to be a category is taken exactly: "NA" and "a" beside "A" too."""
         if is_stated:
             text = values.as_text(cells, frozenset({"", *map(str.lower, self.missing)}))
             return self._with_levels(dict(sorted(text.value_counts().items()))), []

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from fbetacut.core.features.column_profile import ColumnProfile
 from fbetacut.core.features.evidence import Evidence
 
 # Features that belong together, with one row for each of the table's.
-Block = Floats | sparse.csr_array
+Block: TypeAlias = Floats | sparse.csr_array
 
 
 @dataclass(frozen=True)

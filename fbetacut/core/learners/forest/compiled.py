@@ -50,7 +50,7 @@ def _add_trees(
     columns: Indices,
     starts: Indices,
     edges: Floats,
-    signposts: Floats,
+    coarse_edges: Floats,
     masks: Masks,
     leaves: Floats,
     lines: NDArray[np.int32],
@@ -62,12 +62,12 @@ def _add_trees(
         count = min(_BLOCK_ROWS, rows - first)
 
         for c in range(used):
-            values, posts = by_column[columns[c], first:, 0], signposts[c]
+            values, coarse = by_column[columns[c], first:, 0], coarse_edges[c]
             start, end = starts[c], starts[c + 1]
             for row in range(count):
                 value, line = values[row], start
                 for post in range(0, (end - start) // EDGES_AT_ONCE, EDGES_AT_ONCE):
-                    line += EDGES_AT_ONCE * count_below(posts, post, value)
+                    line += EDGES_AT_ONCE * count_below(coarse, post, value)
                 line += count_below(edges, line, value)
                 lines[row, c] = line if value == value else end - 1
 

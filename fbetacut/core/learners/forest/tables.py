@@ -96,14 +96,14 @@ class LookupTables(NamedTuple):
     """Column `columns[c]` owns the lines from `starts[c]` to `starts[c + 1]`.
 
     A value takes the first of them whose edge it does not exceed, and a gap takes the last.
-    `signposts[c]` repeats every eighth of those edges, so a search takes two steps.
+    `coarse_edges[c]` repeats every eighth of those edges, so a search takes two steps.
     `masks` is indexed by group, line and tree, and `leaves` by group, tree and leaf.
     """
 
     columns: Indices
     starts: Indices
     edges: Floats
-    signposts: Floats
+    coarse_edges: Floats
     masks: Masks
     leaves: Floats
 
@@ -129,7 +129,7 @@ def build_tables(model: str) -> LookupTables:
     for tree, own_values in enumerate(values):
         leaves[tree // width, tree % width, : len(own_values)] = own_values
     return LookupTables(
-        np.array(columns), starts, np.concatenate(edges), _signposts(edges), masks, leaves
+        np.array(columns), starts, np.concatenate(edges), _coarse_edges(edges), masks, leaves
     )
 
 
@@ -146,12 +146,12 @@ def _edges(splits: ColumnSplits) -> Floats:
     return np.concatenate([inner, filling, [np.nan]])
 
 
-def _signposts(edges: list[Floats]) -> Floats:
+def _coarse_edges(edges: list[Floats]) -> Floats:
     size = EDGES_AT_ONCE * -(-max(map(len, edges)) // EDGES_AT_ONCE**2)
-    signposts = np.full((len(edges), size), np.inf)
-    for posts, own in zip(signposts, edges, strict=True):
-        posts[: len(own) // EDGES_AT_ONCE] = own[EDGES_AT_ONCE - 1 :: EDGES_AT_ONCE]
-    return signposts
+    coarse_edges = np.full((len(edges), size), np.inf)
+    for coarse, own in zip(coarse_edges, edges, strict=True):
+        coarse[: len(own) // EDGES_AT_ONCE] = own[EDGES_AT_ONCE - 1 :: EDGES_AT_ONCE]
+    return coarse_edges
 
 
 def _thresholds(splits: ColumnSplits) -> Floats:

@@ -1,5 +1,6 @@
 """The local polynomial estimator as a scikit-learn classifier."""
 
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +12,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fbetacut.core.base.arrays import Floats, check_weights
 from fbetacut.core.base.classes import two_classes
+from fbetacut.core.base.stored_format import split_format, with_format
 from fbetacut.core.folds import FOLDS, Fold
-from fbetacut.core.learners.local.smoother import Bandwidth, Box, Smoother
+from fbetacut.core.learners.local.smoother import (
+    Bandwidth,
+    Box,
+    Smoother,
+    surface_from_dict,
+    surface_to_dict,
+)
 
 
 class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
@@ -40,6 +48,8 @@ class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
     degree_ : int
         The degree that was used.
     """
+
+    __module__ = "fbetacut"  # where pickles look for the class
 
     def __init__(
         self,
@@ -89,3 +99,19 @@ class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "box_" in state:
+            state["box_"] = asdict(self.box_)
+        if "surface_" in state:
+            state["surface_"] = surface_to_dict(self.surface_)
+        return with_format(state)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        _, state = split_format(state)
+        if "box_" in state:
+            state["box_"] = Box(**state["box_"])
+        if "surface_" in state:
+            state["surface_"] = surface_from_dict(state["surface_"])
+        super().__setstate__(state)

@@ -11,15 +11,19 @@ from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.kinds.category import UNSEEN
 from fbetacut.core.folds import Fold
-from fbetacut.core.learners.local.fits import Grid, Windows
-from fbetacut.core.learners.local.smoother import Bandwidth, Smoother, Surface
+from fbetacut.core.learners.local.smoother import (
+    Bandwidth,
+    Smoother,
+    Surface,
+    surface_from_dict,
+    surface_to_dict,
+)
 from fbetacut.core.sample import Sample
 
 # A fit that was clipped to 0 or 1 is no certainty, and huge log-odds would sway the calibration.
 _CLIP = 1e-3
 _QUANTILES = 65
 _PRIOR_ROWS_OF_A_CATEGORY = 10
-_SURFACES: dict[str, Any] = {"grid": Grid, "windows": Windows}
 
 
 @dataclass(frozen=True)
@@ -63,14 +67,12 @@ class LocalScorer:
         return logit(self.surface(_place(self.axes, features.matrix[rows])).clip(_CLIP, 1 - _CLIP))
 
     def to_dict(self) -> dict[str, Any]:
-        form = next(name for name, kind in _SURFACES.items() if isinstance(self.surface, kind))
-        axes = [asdict(axis) for axis in self.axes]
-        return {"axes": axes, "form": form, "surface": self.surface.to_dict()}
+        return {"axes": [*map(asdict, self.axes)], **surface_to_dict(self.surface)}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         axes = tuple(Axis(**axis) for axis in stored["axes"])
-        return cls(axes, _SURFACES[stored["form"]].from_dict(stored["surface"]))
+        return cls(axes, surface_from_dict(stored))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fbetacut.errors import InputError
 Bandwidth = float | Literal["cv", "theory"]
 Surface = Grid | Windows
 
+_SURFACES: dict[str, type[Surface]] = {"grid": Grid, "windows": Windows}
 _MAX_TERMS = 120
 _CANDIDATES = 10
 _WIDEST = 2.0  # every window then holds every row, at nearly equal weight
@@ -25,6 +26,15 @@ _MAX_ROWS_CHECKED_WITHOUT_GRID = 2000
 def theory_bandwidth(rows: int, smoothness: float, dimension: int) -> float:
     """Half the width of a window whose side is n^(−1/(2s+d))."""
     return 0.5 * rows ** (-1 / (2 * smoothness + dimension))
+
+
+def surface_to_dict(surface: Surface) -> dict[str, Any]:
+    form = next(name for name, kind in _SURFACES.items() if isinstance(surface, kind))
+    return {"form": form, "surface": surface.to_dict()}
+
+
+def surface_from_dict(stored: dict[str, Any]) -> Surface:
+    return _SURFACES[stored["form"]].from_dict(stored["surface"])
 
 
 @dataclass(frozen=True)
