@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fbetacut.core.base.section import Section
+from fbetacut.schemas.settings.flow_table import FLOWS, job_sections
 from fbetacut.schemas.settings.flows import TrainSettings
-from fbetacut.schemas.settings.job import DEPLOYED, SECTIONS
 
 PAGE = Path(__file__).with_name("settings.md")
 MARK = "<!-- What follows is written by `make settings-page`. -->"
@@ -29,10 +29,10 @@ def rows(kind: type[Section], prefix: str = "") -> Iterator[tuple[str, str, str]
 def page() -> str:
     top = list(rows(TrainSettings))
     tables = {"Top level: `train`, and what the other flows inherit": top}
-    for name, kind in SECTIONS.items():
-        tables[f"Under `{name}:`"] = [row for row in rows(kind) if row not in top]
+    for name, flow in job_sections().items():
+        tables[f"Under `{name}:`"] = [row for row in rows(flow.settings) if row not in top]
     for name in ("promote", "rollback"):
-        own = [row for row in rows(DEPLOYED[name]) if row not in top]
+        own = [row for row in rows(FLOWS[name].settings) if row not in top]
         tables[f"Of `{name}`, as flags and in the run form"] = own
     parts = [PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK]
     for title, table in tables.items():

@@ -13,7 +13,7 @@ from fbetacut.registry.new_labels import judge_new_labels
 from fbetacut.reports.progress import Progress
 from fbetacut.runtime.step import io_step, run_time, say, say_findings, step
 from fbetacut.runtime.workers import Workers
-from fbetacut.schemas.settings.flows import DataSettings, TrainSettings
+from fbetacut.schemas.settings.flows import DataSettings, PartitionSettings, TrainSettings
 from fbetacut.schemas.settings.locations import fill_date, is_query
 from fbetacut.schemas.tables.labeled import CheckedLabeled, check_labeled
 from fbetacut.schemas.tables.training import (
@@ -38,7 +38,7 @@ def load_inputs(settings: TrainSettings) -> Inputs:
 
 @io_step
 def split_table(
-    path: str | None, known: Layout, settings: DataSettings, workers: Workers
+    path: str | None, known: Layout, settings: PartitionSettings, workers: Workers
 ) -> Source:
     """The table is read as the training table was, whose layout is `known`."""
     if path is None:

@@ -12,7 +12,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from fbetacut.cli.main import app
 from fbetacut.io.job_file import read_job
-from fbetacut.schemas.settings.job import DEPLOYED
+from fbetacut.schemas.settings.flow_table import deployed_flows
 from tests.tables import features_and_labels
 
 ROOT = Path(__file__).parents[1]
@@ -50,7 +50,7 @@ def test_job_files_are_valid(manual, tmp_path):
     for text in blocks(manual, "yaml"):
         (tmp_path / "job.yaml").write_text(text)
         job = read_job(tmp_path / "job.yaml")
-        assert all(job.form(flow) for flow in DEPLOYED)
+        assert all(job.form(flow) for flow in deployed_flows())
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/method.md", "docs/theory.md"])

@@ -1,14 +1,11 @@
 """The commands that show and change which version is live. They need no Prefect server."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from fbetacut.cli import options
+from fbetacut.cli.flags import AsJson, with_flags
 from fbetacut.cli.output import emit, note, working
 from fbetacut.io.home import Home
-from fbetacut.io.job_file import read_job
 from fbetacut.registry.request import Request
 from fbetacut.reports.status import show_champion, show_status
 from fbetacut.schemas.settings.flows import (
@@ -21,61 +18,43 @@ from fbetacut.schemas.settings.flows import (
 if TYPE_CHECKING:
     from fbetacut.registry.versions import Registry
 
-Reason = Annotated[str | None, options.flag("reason", "TEXT", ChangeSettings)]
 
-
-def status(
-    model: options.Model = None, config: options.Config = None, as_json: options.AsJson = False
-) -> None:
+@with_flags(ModelSettings)
+def status(settings: ModelSettings, as_json: AsJson = False) -> None:
     """Show the versions, which one is live, and every change with its reason."""
-    settings = read_job(config).settings(ModelSettings, **locals())
     from fbetacut.registry import promotion
 
     emit(promotion.status(_registry(settings)), show_status, as_json)
 
 
-def promote(
-    version: Annotated[int, typer.Argument(help=options.help_for("version", PromoteSettings))],
-    reason: Reason = None,
-    model: options.Model = None,
-    config: options.Config = None,
-    as_json: options.AsJson = False,
-) -> None:
+@with_flags(PromoteSettings)
+def promote(settings: PromoteSettings, as_json: AsJson = False) -> None:
     """Make a version the champion, whatever the gate said, and lift any pin."""
-    settings = read_job(config).settings(PromoteSettings, **locals())
     from fbetacut.registry import promotion
 
-    emit(promotion.promote(_registry(settings), version, reason), show_champion, as_json)
-
-
-def rollback(
-    from_version: Annotated[int | None, options.flag("from_version", "N", RollbackSettings)] = None,
-    reason: Reason = None,
-    model: options.Model = None,
-    config: options.Config = None,
-    as_json: options.AsJson = False,
-) -> None:
-    """Go back to the previous champion, and pin it until somebody unpins or promotes."""
-    settings = read_job(config).settings(RollbackSettings, **locals())
-    # Dated before the slow imports. Whoever names the version has said which champion they saw.
-    request = None if from_version else Request.now()
-    from fbetacut.registry import promotion
-
-    result = promotion.rollback(_registry(settings), reason, from_version, request)
+    result = promotion.promote(_registry(settings), settings.version, settings.reason)
     emit(result, show_champion, as_json)
 
 
-def unpin(
-    reason: Reason = None,
-    model: options.Model = None,
-    config: options.Config = None,
-    as_json: options.AsJson = False,
-) -> None:
-    """Let retraining replace the champion again, after a rollback."""
-    settings = read_job(config).settings(ChangeSettings, **locals())
+@with_flags(RollbackSettings)
+def rollback(settings: RollbackSettings, as_json: AsJson = False) -> None:
+    """Go back to the previous champion, and pin it until somebody unpins or promotes."""
+    # Dated before the slow imports. Whoever names the version has said which champion they saw.
+    request = None if settings.from_version else Request.now()
     from fbetacut.registry import promotion
 
-    emit(promotion.unpin(_registry(settings), reason), show_champion, as_json)
+    result = promotion.rollback(
+        _registry(settings), settings.reason, settings.from_version, request
+    )
+    emit(result, show_champion, as_json)
+
+
+@with_flags(ChangeSettings)
+def unpin(settings: ChangeSettings, as_json: AsJson = False) -> None:
+    """Let retraining replace the champion again, after a rollback."""
+    from fbetacut.registry import promotion
+
+    emit(promotion.unpin(_registry(settings), settings.reason), show_champion, as_json)
 
 
 def _registry(settings: ModelSettings) -> "Registry":

@@ -6,24 +6,24 @@ from typing import Annotated
 
 import typer
 
-from fbetacut.cli import options
+from fbetacut.cli.flags import AsJson, flag_for
 from fbetacut.cli.output import emit, warn, working
 from fbetacut.io.job_file import check_absent, relative_to_job, write_job
 from fbetacut.reports.terminal import console
 from fbetacut.schemas.results.commands import InitResult
-from fbetacut.schemas.settings.flows import DataSettings
+from fbetacut.schemas.settings.flows import DataSettings, TrainSettings
 
 
 def init(
-    labeled: Annotated[str, options.path_argument("labeled")],
-    target: options.Target = None,
-    positive: options.Positive = None,
-    pool: options.Pool = None,
+    labeled: Annotated[str, flag_for(TrainSettings, "labeled")],
+    target: Annotated[str | None, flag_for(TrainSettings, "target")] = None,
+    positive: Annotated[str | None, flag_for(TrainSettings, "positive")] = None,
+    pool: Annotated[str | None, flag_for(TrainSettings, "pool")] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the target.")] = None,
     out: Annotated[Path, typer.Option(metavar="JOB.yaml", help="Where to write it.")] = Path(
         "job.yaml"
     ),
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Look at a labeled table, and write a commented job file for it."""
     check_absent(out)

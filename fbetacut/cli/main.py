@@ -3,17 +3,20 @@
 import os
 import signal
 import sys
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from fbetacut import __version__
-from fbetacut.cli import audit, champion, init, score, study, train, up, validate
-from fbetacut.cli.output import fail
+from fbetacut.cli import audit, champion, init, score, study, train, up
+from fbetacut.cli.flags import AsJson, Command, with_flags
+from fbetacut.cli.output import emit, fail, show_fields
 from fbetacut.cli.repeats import StrictCommand
+from fbetacut.cli.session import run_flow
 from fbetacut.cli.support import check_system
+from fbetacut.core.base.section import Section
 from fbetacut.io.faults import in_words
+from fbetacut.schemas.settings.flow_table import FLOWS
 
 # Set before any library is imported, and inherited by every server that we start.
 QUIET_ENVIRONMENT = {
@@ -29,25 +32,40 @@ QUIET_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
 }
 
-app = typer.Typer(
-    help="Flag rare things at the threshold with the best F-score. Start with: fbetacut demo",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+_PANELS: dict[str, list[Command]] = {
+    "Train and score": [train.demo, train.validate, train.train, train.rethreshold, score.score],
+    "Schedule": [init.init, up.up, up.deploy],
+    "Choose what is live": [champion.status, champion.promote, champion.rollback, champion.unpin],
+    "Look back": [audit.backtest, audit.explain, audit.audit],
+    "Theory": [study.study],
+}
 
 
-def _add(panel: str, *commands: Callable[..., None]) -> None:
-    for command in commands:
-        app.command(cls=StrictCommand, rich_help_panel=panel)(command)
+def build_app() -> typer.Typer:
+    """A flow that has no command of its own gets a plain one."""
+    app = typer.Typer(
+        help="Flag rare things at the threshold with the best F-score. Start with: fbetacut demo",
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    written = {command.__name__ for commands in _PANELS.values() for command in commands}
+    others = [_plain_command(flow) for flow in FLOWS if flow not in written]
+    for panel, commands in (_PANELS | {"Other flows": others}).items():
+        for command in commands:
+            app.command(cls=StrictCommand, rich_help_panel=panel)(command)
+    return app
 
 
-_add("Train and score", train.demo, validate.validate, train.train, train.rethreshold, score.score)
-_add("Schedule", init.init, up.up, up.deploy)
-_add("Choose what is live", champion.status, champion.promote, champion.rollback, champion.unpin)
-_add("Look back", audit.backtest, audit.explain, audit.audit)
-_add("Theory", study.study)
+def _plain_command(flow: str) -> Command:
+    def command(settings: Section, as_json: AsJson = False) -> None:
+        emit(run_flow(flow, settings), show_fields, as_json)
+
+    # Not the flow's own docstring, for which `--help` would have to import Prefect.
+    command.__name__, command.__doc__ = flow, FLOWS[flow].settings.__doc__
+    return with_flags(FLOWS[flow].settings)(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -56,7 +74,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     context: typer.Context,
     version: Annotated[
@@ -66,6 +83,9 @@ def _options(
     check_system(context.invoked_subcommand)
     for name, value in QUIET_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+
+
+app = build_app()
 
 
 def main() -> None:

@@ -24,6 +24,11 @@ def emit(result: R, show: Callable[[R], None], as_json: bool) -> None:
         show(result)
 
 
+def show_fields(result: BaseModel) -> None:
+    for name, value in result.model_dump(mode="json").items():
+        console().print(f"{name}: {value}")
+
+
 def note(message: str) -> None:
     console(stderr=True).print(redact(message), style="dim")
 

@@ -18,6 +18,7 @@ from fbetacut.io.home import Home
 from fbetacut.io.prefect_watch import watch_prefect
 from fbetacut.reports.terminal import console
 from fbetacut.runtime.servers import temporary
+from fbetacut.schemas.settings.flow_table import module_of
 
 
 def ignore_users_servers() -> None:
@@ -45,24 +46,27 @@ def run_flow(name: str, settings: Section, *, embedded_only: bool = False) -> An
             prefect_store = str(home.prefect)
         note(f"MLflow: {tracking_uri}\nPrefect: {prefect_store}")
 
-        flow = getattr(import_quickly(f"fbetacut.flows.{name}"), name)
+        flow = getattr(import_quickly(module_of(name)), name)
         show_run_log()
         if wait_for_server:
             wait_for_server()
         watch.callback(watch_prefect(_give_up))
         try:
             temporary.check_reachable()
-            return _call(flow, settings.model_dump(mode="json"))
+            return _call(flow, settings)
         finally:
             temporary.send_pending()
 
 
-def _call(flow: Any, parameters: dict[str, Any]) -> Any:
+def _call(flow: Any, settings: Section) -> Any:
     from prefect import flow_engine
 
     from fbetacut.runtime.dead_runs import create_own
+    from fbetacut.runtime.declare import already_validated
 
-    return flow_engine.run_flow(flow, create_own(flow, parameters), parameters)
+    parameters = settings.model_dump(mode="json")
+    with already_validated(settings):
+        return flow_engine.run_flow(flow, create_own(flow, parameters), parameters)
 
 
 def _give_up(error: OutageError) -> NoReturn:

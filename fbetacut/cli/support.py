@@ -5,7 +5,7 @@ import sys
 
 from fbetacut.cli.output import warn
 from fbetacut.errors import InputError
-from fbetacut.schemas.settings.job import DEPLOYED
+from fbetacut.schemas.settings.flow_table import deployed_flows
 
 # The others need a server, and servers are stopped by way of process groups and signals.
 _FOR_FILES_ONLY = ("validate", "init")
@@ -25,6 +25,7 @@ def warn_of_cloud(api_url: str | None) -> None:
     if api_url and _CLOUD.search(api_url):
         warn(
             "Prefect Cloud is not supported: its plans cap deployments, work pools and requests, "
-            f"and a job needs {len(DEPLOYED)} deployments. Set PREFECT_API_URL to a Prefect server "
-            "of your own or, for the embedded one, unset it and run `prefect cloud logout`."
+            f"and a job needs {len(deployed_flows())} deployments. Set PREFECT_API_URL to a "
+            "Prefect server of your own or, for the embedded one, unset it and run "
+            "`prefect cloud logout`."
         )

@@ -1,7 +1,9 @@
 """The commands that put jobs on a schedule and into the Prefect UI."""
 
+import datetime as dt
 import os
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,24 +12,26 @@ from typing import Annotated, Any
 
 import typer
 
-from fbetacut.cli import options
-from fbetacut.cli.gaps import report_gaps
-from fbetacut.cli.output import note, show_run_log, working
+from fbetacut.cli.flags import UseMyServers
+from fbetacut.cli.output import note, show_run_log, warn, working
 from fbetacut.cli.session import ignore_users_servers, import_quickly
 from fbetacut.cli.support import warn_of_cloud
 from fbetacut.conf import DEMO_JOB
 from fbetacut.errors import InputError
+from fbetacut.io.atomic import replacing
 from fbetacut.io.home import DEPLOYED_FROM, MLFLOW_PORT, PREFECT_PORT, Home
 from fbetacut.io.job_file import read_job
 from fbetacut.io.mlflow_support import check_addresses
 from fbetacut.io.secrets import redact
-from fbetacut.reports.schedules import show_deployments, show_servers
+from fbetacut.reports.schedules import MOST_SHOWN, gap_text, script, show_deployments, show_servers
 from fbetacut.runtime.durability import is_server, record_would_be_lost, records_in_home
 from fbetacut.runtime.servers import temporary
 from fbetacut.runtime.servers.embedded import embedded_servers
+from fbetacut.runtime.webhook import notify
 from fbetacut.schemas.settings.confinement import environment_of
-from fbetacut.schemas.settings.flows import ScoreSettings
-from fbetacut.schemas.settings.job import DEPLOYED, Job
+from fbetacut.schemas.settings.flow_table import deployed_flows
+from fbetacut.schemas.settings.flows import ModelSettings, ScoreSettings
+from fbetacut.schemas.settings.job import Job
 
 Configs = Annotated[
     list[Path] | None,
@@ -43,7 +47,7 @@ def up(
     configs: Configs = None,
     prefect_port: Annotated[int, _port("Prefect")] = PREFECT_PORT,
     mlflow_port: Annotated[int, _port("MLflow")] = MLFLOW_PORT,
-    use_my_servers: options.UseMyServers = False,
+    use_my_servers: UseMyServers = False,
 ) -> None:
     """Serve both UIs and run the jobs, or the demo, on their schedules, until Ctrl-C."""
     home = Home.find()
@@ -128,11 +132,27 @@ def _show_deployments(jobs: list[Job], paused: list[str]) -> None:
     show_deployments(jobs, next_runs(jobs), paused)
 
 
+def report_gaps(jobs: Sequence[Job], home: Home, since: dt.datetime | None) -> None:
+    """Tell a person of the days that the schedules missed."""
+    from fbetacut.runtime.deployment_state import settle_gaps
+
+    for gap in (gap for job in jobs for gap in settle_gaps(job, since)):
+        saved = None
+        if len(gap.days_to_run) > MOST_SHOWN:
+            saved = home.logs / f"missed-{gap.job.model}-{gap.days[0]}-{gap.days[-1]}.sh"
+            with replacing(saved) as draft:
+                draft.write_text(script(gap, home.path), encoding="utf-8")
+        warn(text := gap_text(gap, saved))
+        variable = gap.job.settings(ModelSettings).webhook_env
+        if fault := notify(variable, f"fbetacut, model {gap.job.model}: {text}"):
+            warn(fault)
+
+
 def _read_jobs(paths: list[Path]) -> list[Job]:
     """Checked whole, before anything is started."""
     jobs = [read_job(path) for path in paths]
     for job in jobs:
-        for flow in DEPLOYED:
+        for flow in deployed_flows():
             job.form(flow)
     for model, count in Counter(job.model for job in jobs).items():
         if count > 1:

@@ -10,8 +10,9 @@ import yaml
 from fbetacut.errors import InputError
 from fbetacut.io.atomic import replacing
 from fbetacut.io.storage.paths import anchor
-from fbetacut.schemas.settings.flows import PATH_SETTINGS
-from fbetacut.schemas.settings.job import SECTIONS, Job
+from fbetacut.schemas.settings.flow_table import FLOWS, TOP_LEVEL, job_sections
+from fbetacut.schemas.settings.job import Job
+from fbetacut.schemas.settings.markers import path_settings
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -49,9 +50,10 @@ def read_job(path: Path | None) -> Job:
         ) from None
     if not isinstance(values, dict):
         raise InputError(f"The job file {path} must hold settings, such as 'target: churn'.")
-    for section in (values, *(values.get(name) for name in SECTIONS)):
-        if isinstance(section, dict):
-            _settle(section, path.parent)
+    _anchor_paths(values, TOP_LEVEL, path.parent)
+    for flow in job_sections():
+        if isinstance(section := values.get(flow), dict):
+            _anchor_paths(section, flow, path.parent)
     if (places := values.get("confine")) is not None:
         places = places if isinstance(places, list) else [places]
         if not all(isinstance(place, str) and place for place in places):
@@ -60,11 +62,12 @@ def read_job(path: Path | None) -> Job:
     return Job(values, str(path))
 
 
-def _settle(section: dict[str, Any], folder: Path) -> None:
+def _anchor_paths(section: dict[str, Any], flow: str, folder: Path) -> None:
+    paths = path_settings(FLOWS[flow].settings)
     for key, value in [*section.items()]:
         if value is None:  # only within a group does a blank undo what is inherited
             del section[key]
-        elif key in PATH_SETTINGS and isinstance(value, str):
+        elif key in paths and isinstance(value, str):
             section[key] = anchor(value, folder)
         elif key == "database" and isinstance(value, dict) and value.get("url"):
             value["url"] = _anchor_sqlite(str(value["url"]), folder)

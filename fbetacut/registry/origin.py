@@ -10,11 +10,12 @@ from zoneinfo import ZoneInfo
 
 from fbetacut import __version__
 from fbetacut.core.figures import FIGURES_FORMAT
-from fbetacut.schemas.settings.flows import PATH_SETTINGS, VersionSettings
+from fbetacut.schemas.settings.flows import VersionSettings
+from fbetacut.schemas.settings.markers import path_settings
 
 # Where and when the tables are found does not matter; what they hold does.
 _NO_SAY: dict[str, Any] = dict.fromkeys(
-    [*PATH_SETTINGS, "date", "timezone", "database", "storage", "webhook_env", "force"], True
+    ["date", "timezone", "database", "storage", "webhook_env", "force"], True
 ) | {"learning": {"threads"}, "scheduler": True, "partition_rows": True}
 
 
@@ -48,7 +49,8 @@ class Origin:
     ) -> Self:
         """`parent` holds the tags of the version whose η̂ is kept."""
         kept = parent or {}
-        said = settings.model_dump(mode="json", exclude=_NO_SAY)
+        paths = dict.fromkeys(path_settings(type(settings)), True)
+        said = settings.model_dump(mode="json", exclude=_NO_SAY | paths)
         everything = [__version__, FIGURES_FORMAT, said, fingerprints, kept.get("trained_in")]
         digest = hashlib.sha256(json.dumps(everything, sort_keys=True).encode()).hexdigest()
         return cls(

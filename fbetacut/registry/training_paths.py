@@ -12,7 +12,7 @@ from fbetacut.schemas.settings.locations import is_remote
 
 
 def training_paths(version: Version) -> JobPaths:
-    forms = {}
+    paths = JobPaths()
     for run_id in dict.fromkeys([version.run_id, version.tags.get("trained_in", version.run_id)]):
         try:
             settings = connect().get_run(run_id).data.params
@@ -21,5 +21,6 @@ def training_paths(version: Version) -> JobPaths:
                 raise
             continue
         # Nobody knows any more what a relative path was relative to.
-        forms[run_id] = {k: v for k, v in settings.items() if is_remote(v) or Path(v).is_absolute()}
-    return JobPaths.of(forms)
+        known = {k: v for k, v in settings.items() if is_remote(v) or Path(v).is_absolute()}
+        paths += JobPaths.of({"train": known})  # whose inputs include those of rethreshold
+    return paths

@@ -8,9 +8,8 @@ from typing import Any
 
 from fbetacut.core.base.section import Section
 from fbetacut.core.settings import Gate, Limits, PoolCheck
-from fbetacut.schemas.settings.flows import TrainSettings
+from fbetacut.schemas.settings.flows import Recording, TrainSettings
 from fbetacut.schemas.settings.job import JOB_FORMAT
-from fbetacut.schemas.settings.recording import Recording
 from fbetacut.schemas.tables.proposal import Proposal
 
 _SHOWN = ("model", "labeled", "target", "positive", "beta", "pool", "test")
@@ -22,7 +21,7 @@ _EXAMPLES = {
     "drop": ["COLUMN"],
     "label_wait": 30,
 }
-_SECTIONS: dict[str, type[Section]] = {
+_GROUPS: dict[str, type[Section]] = {
     "limits": Limits,
     "gate": Gate,
     "pool_check": PoolCheck,
@@ -56,8 +55,8 @@ def job_text(proposal: Proposal) -> str:
         f"format: {JOB_FORMAT}\n"
     )
     settings = [_setting(name, proposal) for name in (*_SHOWN, *_ROLES)]
-    sections = [_section(*each) for each in _SECTIONS.items()]
-    return "\n".join([head, *settings, _SCHEDULES, *sections, *_columns(proposal)])
+    groups = [_group(*each) for each in _GROUPS.items()]
+    return "\n".join([head, *settings, _SCHEDULES, *groups, *_columns(proposal)])
 
 
 def _setting(name: str, proposal: Proposal) -> str:
@@ -69,7 +68,7 @@ def _setting(name: str, proposal: Proposal) -> str:
     return f"{comment}# {name}: {_scalar(example)}\n"
 
 
-def _section(name: str, kind: type[Section]) -> str:
+def _group(name: str, kind: type[Section]) -> str:
     lines = [
         f"#   # {field.description}\n#   {key}: {_scalar(field.default)}\n"
         for key, field in kind.model_fields.items()

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from fbetacut.reports.terminal import console, table
 from fbetacut.schemas.results.gaps import Gap, undated_file
-from fbetacut.schemas.settings.job import DEPLOYED, Job
+from fbetacut.schemas.settings.flow_table import deployed_flows
+from fbetacut.schemas.settings.job import Job
 
 MOST_SHOWN = 10
 
@@ -53,7 +54,7 @@ def show_deployments(
 ) -> None:
     rows = [["Deployment", "Runs", "Next run"]]
     for job in jobs:
-        for flow in DEPLOYED:
+        for flow in deployed_flows():
             name = f"{flow}/{job.model}"
             due = f"{next_runs[name]:%a %Y-%m-%d %H:%M}" if name in next_runs else ""
             rows.append([name, _when(job, flow), "paused in Prefect" if name in paused else due])

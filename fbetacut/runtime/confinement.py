@@ -5,21 +5,18 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.objects import FlowRun
 
-from fbetacut.core.base.section import Section
+from fbetacut.core.base.section import S
 from fbetacut.errors import InputError
 from fbetacut.io.home import STORES, Home
 from fbetacut.io.storage.overwriting import lands_in, real_paths
 from fbetacut.io.storage.paths import anchor, without_climbs
 from fbetacut.schemas.settings.confinement import CONFINEMENT_ENV, Confinement
-from fbetacut.schemas.settings.flows import PATH_SETTINGS
 from fbetacut.schemas.settings.locations import Places
-
-S = TypeVar("S", bound=Section)
+from fbetacut.schemas.settings.markers import path_settings
 
 
 def hold_to_job(flow: str, run: FlowRun, settings: S) -> S:
@@ -38,9 +35,11 @@ def confine(
     """The settings to run with. A form's paths are relative to the job file, as its own are."""
     if job.file:
         folder, own = Path(job.file).parent, job.paths()
-        paths = {name: path for name in PATH_SETTINGS if (path := getattr(settings, name, None))}
+        paths = {name: getattr(settings, name) for name in path_settings(type(settings))}
         # The job's own paths may hold `..`, and the form is filled in with them.
-        changed = {n: without_climbs(anchor(p, folder)) for n, p in paths.items() if p not in own}
+        changed = {
+            n: without_climbs(anchor(p, folder)) for n, p in paths.items() if p and p not in own
+        }
         settings = settings.model_copy(update=changed)
     places = Places(real_paths, lands_in, Home.find().path, STORES)
     job.check(flow, settings, places, neighbours, due)

@@ -2,13 +2,16 @@
 
 import inspect
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 from prefect import Flow, flow
 from prefect.context import FlowRunContext
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from fbetacut.core.base.section import Section, parse_settings
 from fbetacut.errors import FbetacutError
@@ -18,10 +21,13 @@ from fbetacut.runtime.confinement import hold_to_job
 from fbetacut.runtime.durability import check_worker
 from fbetacut.runtime.notifications import give_up, report_bad_ending
 from fbetacut.runtime.tracking import take_charge
+from fbetacut.schemas.settings.flow_table import FLOWS
 from fbetacut.schemas.settings.flows import ModelSettings
 
-S = TypeVar("S", bound=Section)
+S = TypeVar("S", bound=ModelSettings)
 R = TypeVar("R")
+
+_VALIDATED: ContextVar[Section | None] = ContextVar("validated", default=None)
 
 
 def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
@@ -30,9 +36,10 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
     With a single nested parameter, `-p beta=2` would have to repeat the whole job.
     """
     kind: type[S] = get_type_hints(body)["settings"]
+    dropped = FLOWS[body.__name__].dropped
 
     def run(**parameters: Any) -> R:
-        given = {name: value for name, value in parameters.items() if value is not None}
+        given = {k: v for k, v in parameters.items() if v is not None and k not in dropped}
         try:
             return body(_begin(body.__name__, kind, given))
         except Exception as error:
@@ -44,7 +51,7 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
     # its signature.
     run.__module__, run.__name__, run.__qualname__ = body.__module__, body.__name__, body.__name__
     run.__doc__ = body.__doc__
-    run.__signature__ = _signature(kind)  # type: ignore[attr-defined]
+    run.__signature__ = _signature(kind, dropped)  # type: ignore[attr-defined]
     return flow(
         validate_parameters=False,
         persist_result=False,
@@ -54,30 +61,42 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
     )(run)
 
 
+@contextmanager
+def already_validated(settings: Section) -> Iterator[None]:
+    """A flow that is called within runs on these. Its parameters are then for Prefect's record."""
+    token = _VALIDATED.set(settings)
+    try:
+        yield
+    finally:
+        _VALIDATED.reset(token)
+
+
 def _begin(name: str, kind: type[S], given: dict[str, Any]) -> S:
     context = FlowRunContext.get()
     assert context is not None
     assert context.flow_run is not None
     take_charge(run := context.flow_run)
-    settings = hold_to_job(name, run, parse_settings(kind, given))
-    if run.deployment_id and isinstance(settings, ModelSettings):
+    validated = _VALIDATED.get()
+    settings = validated if isinstance(validated, kind) else parse_settings(kind, given)
+    settings = hold_to_job(name, run, settings)
+    if run.deployment_id:
         # For as long as its process lives, since Prefect stores the run's end after our return.
         watch_prefect(partial(give_up, name, settings))
         check_worker(settings)
     return settings
 
 
-def _signature(kind: type[Section]) -> inspect.Signature:
+def _signature(kind: type[Section], dropped: tuple[str, ...]) -> inspect.Signature:
+    """Prefect refuses a parameter that is not in it, so the dropped ones stay, but off the form."""
+    parameter = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
     parameters = []
     for name, field in kind.fields_in_order().items():
         parts = (field.annotation, *field.metadata, Field(description=field.description))
         described: Any = Annotated[parts]
         default = inspect.Parameter.empty if field.is_required() else field.default
-        parameters.append(
-            inspect.Parameter(
-                name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=described
-            )
-        )
+        parameters.append(parameter(name, default=default, annotation=described))
+    hidden = Annotated[Any, SkipJsonSchema()]
+    parameters += [parameter(name, default=None, annotation=hidden) for name in dropped]
     return inspect.Signature(parameters)
 
 

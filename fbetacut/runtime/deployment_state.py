@@ -26,7 +26,8 @@ from prefect.server.schemas import schedules
 from fbetacut.errors import InputError
 from fbetacut.io.prefect_watch import prefect_outage
 from fbetacut.schemas.results.gaps import Gap, undated_file
-from fbetacut.schemas.settings.job import DEPLOYED, Job
+from fbetacut.schemas.settings.flow_table import deployed_flows
+from fbetacut.schemas.settings.job import Job
 
 SERVED, STOPPED = "served by up", "up has stopped"
 # How long before the last poll a run may have been due, and still have been waiting or running.
@@ -115,9 +116,9 @@ def settle_gaps(job: Job, since: dt.datetime | None = None) -> list[Gap]:
 
     `since` is by default the last time that anything asked Prefect for the job's runs.
     """
-    stored, gaps = read_stored(f"{flow}/{job.model}" for flow in DEPLOYED), []
+    stored, gaps = read_stored(f"{flow}/{job.model}" for flow in deployed_flows()), []
     with get_client(sync_client=True) as client:
-        for flow in filter(job.schedule, DEPLOYED):
+        for flow in filter(job.schedule, deployed_flows()):
             if (deployment := stored.get(f"{flow}/{job.model}")) and not deployment.paused:
                 start = since or deployment.last_polled or deployment.created
                 if start and (days := _settle(client, job, flow, deployment, start)):

@@ -10,12 +10,12 @@ from prefect.types.entrypoint import EntrypointType
 
 from fbetacut import __version__
 from fbetacut.runtime.schedules import next_run
-from fbetacut.schemas.settings.job import DEPLOYED, Job
+from fbetacut.schemas.settings.flow_table import deployed_flows, module_of
+from fbetacut.schemas.settings.job import Job
 
 
 def load_flow(name: str) -> Flow[..., Any]:
-    """Each flow is the function of its own name in the module of that name."""
-    return getattr(import_module(f"fbetacut.flows.{name}"), name)
+    return getattr(import_module(module_of(name)), name)
 
 
 def deployments(job: Job) -> list[RunnerDeployment]:
@@ -30,7 +30,7 @@ def deployments(job: Job) -> list[RunnerDeployment]:
             # A file path would be relative to wherever this process was started.
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
-        for name in DEPLOYED
+        for name in deployed_flows()
     ]
 
 

@@ -7,7 +7,6 @@ import os
 
 from fbetacut.errors import InputError
 from fbetacut.io.home import DEPLOYED_FROM, Home
-from fbetacut.registry.versions import Registry
 from fbetacut.schemas.settings.flows import ModelSettings, ScoreSettings
 
 
@@ -49,6 +48,8 @@ def check_worker(settings: ModelSettings) -> None:
 
 def _has_id(settings: ScoreSettings) -> bool:
     """Without one, nothing is recorded."""
+    from fbetacut.registry.versions import Registry  # `--help` imports this module
+
     return bool(
         settings.id or Registry(settings.model).resolve(settings.version).load().roles.get("id")
     )

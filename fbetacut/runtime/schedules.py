@@ -9,7 +9,8 @@ from prefect.server.schemas.schedules import CronSchedule
 from pydantic import ValidationError
 
 from fbetacut.errors import InputError
-from fbetacut.schemas.settings.job import DEPLOYED, Job
+from fbetacut.schemas.settings.flow_table import deployed_flows
+from fbetacut.schemas.settings.job import Job
 
 _FIVE_FIELDS = (
     "Write five fields in quotes: minute, hour, day, month and weekday (0 is Sunday), such as "
@@ -22,7 +23,7 @@ def next_runs(jobs: Sequence[Job]) -> dict[str, dt.datetime]:
     return {
         f"{flow}/{job.model}": next_run(job, flow)
         for job in jobs
-        for flow in DEPLOYED
+        for flow in deployed_flows()
         if job.schedule(flow) is not None
     }
 

@@ -20,7 +20,8 @@ from fbetacut.partitions.work import PartitionWork, WorkPlan
 from fbetacut.partitions.workspace import Workspace, check_work_folder, open_workspace
 from fbetacut.reports.progress import Progress
 from fbetacut.runtime.step import io_step, run_time, say
-from fbetacut.schemas.settings.flows import PATH_SETTINGS, DataSettings
+from fbetacut.schemas.settings.flows import PartitionSettings
+from fbetacut.schemas.settings.markers import path_settings
 from fbetacut.schemas.tables.tally import Tally
 
 Item = TypeVar("Item")
@@ -109,14 +110,14 @@ def partition(work: Callable[[], Tally]) -> Tally:
 
 
 @io_step
-def try_work_folder(folder: str, settings: DataSettings) -> None:
+def try_work_folder(folder: str, settings: PartitionSettings) -> None:
     check_work_folder(folder, settings.storage)
 
 
 @contextmanager
-def open_workers(settings: DataSettings) -> Iterator[Workers]:
+def open_workers(settings: PartitionSettings) -> Iterator[Workers]:
     """A run of the same flow on the same paths finds the parts that an interrupted one left."""
-    named = settings.model_dump(include={"model", *PATH_SETTINGS})
+    named = settings.model_dump(include={"model", *path_settings(type(settings))})
     job = f"{flow_run.flow_name} {sorted(named.items())}"
     day = run_time(settings).date()
     run = f"{day} {settings.model_dump_json(exclude={'date', 'force', 'scheduler'})}"

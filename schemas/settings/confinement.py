@@ -13,20 +13,14 @@ from pydantic import BaseModel, TypeAdapter
 
 from fbetacut.core.base.section import Section
 from fbetacut.errors import InputError
-from fbetacut.schemas.settings.flows import PATH_SETTINGS, DataSettings
-from fbetacut.schemas.settings.job import DEPLOYED, Job
+from fbetacut.schemas.settings.flow_table import FLOWS, deployed_flows
+from fbetacut.schemas.settings.flows import DataSettings
+from fbetacut.schemas.settings.job import Job
 from fbetacut.schemas.settings.locations import SQL, Places, fill_date, is_remote
+from fbetacut.schemas.settings.markers import Fixed, PathRole, marked, path_settings
 
 CONFINEMENT_ENV = "FBETACUT_CONFINEMENT"
 
-# A Dask scheduler sends pickles, a driver's options can name a library, and each of them is
-# where credentials go.
-_CONNECTIONS = ("scheduler", "database", "storage")
-# With the last two, a run could delete the decision record or stay out of it.
-_FIXED = (*_CONNECTIONS, "model", "webhook_env", "record", "record_folder")
-_OUTPUTS = ("out", "rejects")
-_STORES = ("record_folder", "work_folder")
-_INPUTS = tuple(name for name in PATH_SETTINGS if name not in _OUTPUTS + _STORES)
 # Other protocols of fsspec can chain file systems or render templates.
 _PLAIN_STORES = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss", "http", "https")
 
@@ -43,17 +37,29 @@ class Confinement(BaseModel):
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        kept = {*_FIXED, *PATH_SETTINGS, "version"}
-        forms = {flow: {k: v for k, v in job.form(flow).items() if k in kept} for flow in DEPLOYED}
+        forms = {}
+        for flow in deployed_flows():
+            kind = FLOWS[flow].settings
+            kept = {*marked(kind, Fixed), *path_settings(kind), "version"}
+            forms[flow] = {name: value for name, value in job.form(flow).items() if name in kept}
         places = job.values.get("confine", [str(job.file.parent)])
         return cls(forms=forms, places=places, file=str(job.file))
 
     def fixed(self, flow: str) -> dict[str, Any]:
         """The settings that no run may change."""
-        return {name: self.forms[flow].get(name) for name in _FIXED}
+        return {name: self.forms[flow].get(name) for name in marked(FLOWS[flow].settings, Fixed)}
 
-    def paths(self, names: Sequence[str] = PATH_SETTINGS) -> list[str]:
-        return [*{form[name] for form in self.forms.values() for name in names if form.get(name)}]
+    def paths(self, *roles: PathRole) -> list[str]:
+        """The job's own, with one of these roles or with any."""
+        found = (
+            form.get(name)
+            for flow, form in self.forms.items()
+            for name in path_settings(FLOWS[flow].settings, *roles)
+        )
+        return [*{path for path in found if path}]
+
+    def values_of(self, name: str) -> list[str]:
+        return [*{form[name] for form in self.forms.values() if form.get(name)}]
 
     def check(
         self,
@@ -68,22 +74,21 @@ class Confinement(BaseModel):
         for name, value in self.fixed(flow).items():
             # Validated, since a stored deployment lacks the settings that were added after it.
             own = value and TypeAdapter(fields[name].rebuild_annotation()).validate_python(value)
-            if (getattr(settings, name, None) or None) != own:
+            if (getattr(settings, name) or None) != own:
                 raise InputError(f"A run cannot change {name}. Set it in the job file.")
-        if not isinstance(settings, DataSettings):
-            return
-        date = settings.run_time(due).date()
-        for name in PATH_SETTINGS:
+        clock = settings if isinstance(settings, DataSettings) else DataSettings()
+        date = clock.run_time(due).date()
+        for name, role in marked(type(settings), PathRole).items():
             if given.get(name) and given[name] != self.forms[flow].get(name):
                 # A date's format can spell anything, and a folder's name is used as it stands.
                 for location in dict.fromkeys([fill_date(given[name], date), given[name]]):
-                    self._check_kind(name, location)
+                    self._check_kind(name, role, location)
                     if not location.startswith(SQL):
-                        self._check_place(name, location, places)
-                        _check_not_taken(name, location, places, [self, *neighbours], date)
+                        self._check_place(name, role, location, places)
+                        _check_not_taken(name, role, location, places, [self, *neighbours], date)
 
-    def _check_kind(self, name: str, location: str) -> None:
-        own = self.paths(_INPUTS if name in _INPUTS else _OUTPUTS)
+    def _check_kind(self, name: str, role: PathRole, location: str) -> None:
+        own = self.paths(PathRole.INPUT if role is PathRole.INPUT else PathRole.OUTPUT)
         if location.startswith(SQL) and location not in own:
             raise InputError(
                 f"A run cannot bring its own query or table for {name}. Name it in the job "
@@ -95,8 +100,8 @@ class Confinement(BaseModel):
         ):
             raise InputError(f"A run cannot bring this kind of store for {name}. Use the job file.")
 
-    def _check_place(self, name: str, location: str, places: Places) -> None:
-        own = self.paths(_INPUTS if name in _INPUTS else _OUTPUTS if name in _OUTPUTS else [name])
+    def _check_place(self, name: str, role: PathRole, location: str, places: Places) -> None:
+        own = self.values_of(name) if role is PathRole.STORE else self.paths(role)
         if location in own or places.is_among(location, own):
             return
         if not places.is_within(location, self.places or []):
@@ -117,21 +122,21 @@ def environment_of(jobs: Sequence[Job]) -> dict[str, str]:
 
 
 def _check_not_taken(
-    name: str, location: str, places: Places, jobs: list[Confinement], date: dt.date
+    name: str, role: PathRole, location: str, places: Places, jobs: list[Confinement], date: dt.date
 ) -> None:
     def refuse(cause: str) -> InputError:
         return InputError(f"{name} is {location}, {cause}. Choose another name.")
 
     for job in jobs:
         # By the folders that we make there, since either setting may name the job's own folder.
-        stores = [f"{each.rstrip('/')}/fbetacut-*" for each in job.paths(["work_folder"])]
+        stores = [f"{each.rstrip('/')}/fbetacut-*" for each in job.values_of("work_folder")]
         model = job.forms["score"]["model"]
-        stores += [f"{each.rstrip('/')}/{model}" for each in job.paths(["record_folder"])]
+        stores += [f"{each.rstrip('/')}/{model}" for each in job.values_of("record_folder")]
         if places.touches(location, [*stores, *(f"{each}/**" for each in stores)], date):
             raise refuse("where a job keeps its decision record or its work")
-        if name not in _INPUTS:
+        if role is not PathRole.INPUT:
             if job.file and places.touches(location, [job.file], date):
                 raise refuse("which is a job file")
-            if places.touches(location, job.paths(_INPUTS), date):
+            if places.touches(location, job.paths(PathRole.INPUT), date):
                 whose = "the job" if job is jobs[0] else f"the job {model!r}"
                 raise refuse(f"which {whose} reads")

@@ -5,26 +5,22 @@ import re
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from fbetacut.core.base.section import Section, Words
 from fbetacut.core.settings import Gate, Learning, Limits, PoolCheck
+from fbetacut.schemas.settings.markers import (
+    Argument,
+    Fixed,
+    Flag,
+    InputPath,
+    OutputPath,
+    StorePath,
+)
 from fbetacut.schemas.settings.reading import Reading
-from fbetacut.schemas.settings.recording import Recording
-from fbetacut.schemas.settings.sources import Database, Storage, without_secret
+from fbetacut.schemas.settings.sources import Database, Storage
 
 DEFAULT_MODEL = "default"
-PATH_SETTINGS = (
-    "labeled",
-    "pool",
-    "test",
-    "file",
-    "out",
-    "rejects",
-    "work_folder",
-    "labels",
-    "record_folder",
-)
 
 
 def _known_zone(name: str) -> str:
@@ -45,19 +41,22 @@ def _as_word(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+Address = Annotated[str, AfterValidator(_scheduler_address)]
 LabelWait = Annotated[
-    int, Field(ge=0, le=10_000, description="The days until a row's label can be trusted.")
+    int,
+    Field(ge=0, le=10_000, description="The days until a row's label can be trusted."),
+    Flag("DAYS"),
 ]
 
 
 class ModelSettings(Section):
-    model: str = Field(
+    model: Annotated[str, Flag("NAME"), Fixed()] = Field(
         DEFAULT_MODEL,
         pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$",
         max_length=100,
         description="The registered model's name: letters, digits, dots, dashes and underscores.",
     )
-    webhook_env: str = Field(
+    webhook_env: Annotated[str, Fixed()] = Field(
         "FBETACUT_WEBHOOK_URL",
         pattern=r"^[A-Z0-9_]*WEBHOOK[A-Z0-9_]*$",
         description="The environment variable that holds the address for notifications.",
@@ -67,35 +66,37 @@ class ModelSettings(Section):
 class DataSettings(ModelSettings):
     """What every flow that reads a table has."""
 
-    date: dt.date | None = Field(
+    date: Annotated[dt.date | None, Flag("YYYY-MM-DD")] = Field(
         None, description="The day that {date} in a path stands for. Empty: the day of the run."
     )
     timezone: Annotated[str, AfterValidator(_known_zone)] = Field(
         "UTC", description="The time zone of schedules and of the run's date."
     )
     read: Reading = Reading()
-    database: Database = Database()
-    storage: Storage = Storage()
-    scheduler: Annotated[str, AfterValidator(_scheduler_address)] | None = Field(
-        None, description="A Dask scheduler, such as tcp://host:8786. Empty: this machine."
-    )
-    work_folder: str | None = Field(
-        None, description="Where a run keeps its parts; every worker must see it. Empty: the home."
-    )
-    partition_rows: int = Field(
-        1_000_000, ge=1, description="About how many rows make one task, and one part to resume."
-    )
-
-    @field_validator(*PATH_SETTINGS, check_fields=False)
-    @classmethod
-    def _holds_no_secret(cls, location: str | None) -> str | None:
-        return location and without_secret(location)
+    # Fixed, since credentials go where these point, and a driver's options can name a library.
+    database: Annotated[Database, Fixed()] = Database()
+    storage: Annotated[Storage, Fixed()] = Storage()
 
     def run_time(self, due: dt.datetime | None = None) -> dt.datetime:
         """When a run is due (by default now), in the job's zone and on `date` if that is set."""
         zone = ZoneInfo(self.timezone)
         local = dt.datetime.fromtimestamp((due or dt.datetime.now()).timestamp(), zone)
         return dt.datetime.combine(self.date or local.date(), local.timetz())
+
+
+class PartitionSettings(DataSettings):
+    """What every flow that works through a table in partitions has."""
+
+    # Fixed, since a scheduler is sent credentials and sends pickles.
+    scheduler: Annotated[Address | None, Flag("ADDRESS"), Fixed()] = Field(
+        None, description="A Dask scheduler, such as tcp://host:8786. Empty: this machine."
+    )
+    work_folder: StorePath | None = Field(
+        None, description="Where a run keeps its parts; every worker must see it. Empty: the home."
+    )
+    partition_rows: int = Field(
+        1_000_000, ge=1, description="About how many rows make one task, and one part to resume."
+    )
 
 
 class CutSettings(DataSettings):
@@ -108,42 +109,55 @@ class CutSettings(DataSettings):
 class RecordSettings(DataSettings):
     """What everything that uses the decision record has."""
 
-    record_folder: str | None = Field(
+    # Fixed, as `record` is, or a run could delete the record or stay out of it.
+    record_folder: Annotated[StorePath | None, Flag("PATH"), Fixed()] = Field(
         None, description="The folder or object store of the decision record. Empty: the home."
     )
 
 
 class ExplainSettings(RecordSettings):
-    reasons: int = Field(5, ge=1, description="How many columns to show.")
+    reasons: Annotated[int, Flag("K")] = Field(5, ge=1, description="How many columns to show.")
 
 
-class VersionSettings(CutSettings, RecordSettings):
+class VersionSettings(CutSettings, PartitionSettings, RecordSettings):
     """What every flow that registers a version has."""
 
-    force: bool = Field(False, description="Run even if data and settings have not changed.")
+    force: Annotated[bool, Flag()] = Field(
+        False, description="Run even if data and settings have not changed."
+    )
 
 
 class RecipeSettings(CutSettings):
     """What every flow that learns from a labeled table has."""
 
-    labeled: str = Field(min_length=1, description="The table with labels.")
-    target: str = Field(min_length=1, description="The label column. A blank means unlabeled.")
-    positive: Annotated[str | None, BeforeValidator(_as_word)] = Field(
+    labeled: Annotated[InputPath, Argument()] = Field(
+        min_length=1, description="The table with labels."
+    )
+    target: Annotated[str, Flag("COL")] = Field(
+        min_length=1, description="The label column. A blank means unlabeled."
+    )
+    positive: Annotated[str | None, BeforeValidator(_as_word), Flag("VALUE")] = Field(
         None, description="The label to flag. Needed unless it is 1, true or yes."
     )
-    beta: float = Field(
+    beta: Annotated[float, Flag("B")] = Field(
         1.0, gt=0, le=100, description="How many times more recall matters than precision."
     )
-    id: str | None = Field(None, description="The column that names each row.")
-    time: str | None = Field(
+    id: Annotated[str | None, Flag("COL")] = Field(
+        None, description="The column that names each row."
+    )
+    time: Annotated[str | None, Flag("COL")] = Field(
         None, description="A column of dates or ordered numbers: measure forward in time."
     )
-    group: str | None = Field(
+    group: Annotated[str | None, Flag("COL")] = Field(
         None, description="A column whose rows belong together: hold out whole groups."
     )
-    weight: str | None = Field(None, description="A column that says how much each row counts.")
-    drop: Words = Field([], description="Columns that must not be features.")
-    seed: int = Field(
+    weight: Annotated[str | None, Flag("COL")] = Field(
+        None, description="A column that says how much each row counts."
+    )
+    drop: Annotated[Words, Flag("COL", repeated=True)] = Field(
+        [], description="Columns that must not be features."
+    )
+    seed: Annotated[int, Flag("N")] = Field(
         0, ge=0, le=10**9, description="The same inputs and seed give the same model."
     )
     min_class_rows: int = Field(
@@ -168,18 +182,22 @@ class RecipeSettings(CutSettings):
 
 
 class TrainSettings(RecipeSettings, VersionSettings):
-    pool: str | None = Field(None, description="Unlabeled rows like those that will be scored.")
-    test: str | None = Field(
+    pool: Annotated[InputPath | None, Flag("PATH")] = Field(
+        None, description="Unlabeled rows like those that will be scored."
+    )
+    test: Annotated[InputPath | None, Flag("PATH")] = Field(
         None, description="Labeled rows only to measure on. Empty: measure out of fold."
     )
 
 
 class BacktestSettings(RecipeSettings):
-    time: str = Field(min_length=1, description="The column of dates or ordered numbers to replay.")
-    periods: int | None = Field(
+    time: Annotated[str, Flag("COL")] = Field(
+        min_length=1, description="The column of dates or ordered numbers to replay."
+    )
+    periods: Annotated[int | None, Flag("K")] = Field(
         None, ge=3, le=500, description="How many periods of about equal size. Empty: up to 20."
     )
-    label_delay: int = Field(
+    label_delay: Annotated[int, Flag("PERIODS")] = Field(
         0, ge=0, description="How many periods pass between a period's end and its labels."
     )
     rethresholds: bool = Field(
@@ -188,8 +206,10 @@ class BacktestSettings(RecipeSettings):
 
 
 class RethresholdSettings(VersionSettings):
-    pool: str = Field(min_length=1, description="Fresh unlabeled rows to solve the threshold on.")
-    beta: float | None = Field(
+    pool: Annotated[InputPath, Argument()] = Field(
+        min_length=1, description="Fresh unlabeled rows to solve the threshold on."
+    )
+    beta: Annotated[float | None, Flag("B")] = Field(
         None, gt=0, le=100, description="Recall's weight against precision. Empty: the champion's."
     )
     min_pool_rows: int = Field(200, ge=2, description="Refuse a pool with fewer rows than this.")
@@ -199,46 +219,63 @@ class RethresholdSettings(VersionSettings):
 
 
 class ChangeSettings(ModelSettings):
-    reason: str | None = Field(None, max_length=500, description="Why, for the model's history.")
+    reason: Annotated[str | None, Flag("TEXT")] = Field(
+        None, max_length=500, description="Why, for the model's history."
+    )
 
 
 class RollbackSettings(ChangeSettings):
-    from_version: int | None = Field(
+    from_version: Annotated[int | None, Flag("N")] = Field(
         None, ge=1, description="The version to leave. Needed to go back a second time."
     )
 
 
 class PromoteSettings(ChangeSettings):
-    version: int = Field(ge=1, description="The version to make the champion.")
+    version: Annotated[int, Argument(required=True)] = Field(
+        ge=1, description="The version to make the champion."
+    )
 
 
-class ScoreSettings(CutSettings, RecordSettings):
-    file: str = Field(min_length=1, description="The table to score.")
-    out: str = Field(
+class Recording(Section):
+    """What scoring with an id column adds to the decision record."""
+
+    enabled: bool = Field(True, description="Keep each decision, for `explain` and `audit`.")
+    inputs: bool = Field(True, description="Keep the features too, which `explain` needs.")
+    columns: Words = Field([], description="Other columns to keep, such as an audit's segment.")
+    keep_days: int | None = Field(
+        None, ge=1, description="Delete batches that are older than this. Empty: keep them all."
+    )
+
+
+class ScoreSettings(CutSettings, PartitionSettings, RecordSettings):
+    file: Annotated[InputPath, Argument()] = Field(min_length=1, description="The table to score.")
+    out: Annotated[OutputPath, Flag("PATH")] = Field(
         min_length=1, description="Where to write the scores: .csv, .parquet or sql:TABLE."
     )
-    version: int | None = Field(
+    version: Annotated[int | None, Flag("N")] = Field(
         None,
         ge=1,
         description="The version to use, as a trial unless it is live. Empty: the champion.",
     )
-    id: str | None = Field(
+    id: Annotated[str | None, Flag("COL")] = Field(
         None, description="The column to copy into the output. Empty: the id of training."
     )
-    max_rejected: float | None = Field(
+    max_rejected: Annotated[float | None, Flag("SHARE")] = Field(
         None,
         ge=0,
         le=1,
         description="The share of unreadable rows to set aside. Empty: none, or 0.01 with rejects.",
     )
-    rejects: str | None = Field(
+    rejects: Annotated[OutputPath | None, Flag("PATH")] = Field(
         None, description="Where to write those rows, with reasons. Empty: beside the scores."
     )
-    reasons: int = Field(
+    reasons: Annotated[int, Flag("K")] = Field(
         0, ge=0, le=10, description="Name this many columns that raised each flagged row's score."
     )
-    overwrite: bool = Field(False, description="Replace a file that fbetacut did not write.")
-    record: Recording = Recording()
+    overwrite: Annotated[bool, Flag()] = Field(
+        False, description="Replace a file that fbetacut did not write."
+    )
+    record: Annotated[Recording, Fixed()] = Recording()
 
     @property
     def rejected_share(self) -> float:
@@ -246,23 +283,39 @@ class ScoreSettings(CutSettings, RecordSettings):
 
 
 class AuditSettings(RecordSettings):
-    labels: str = Field(min_length=1, description="The late labels, by id. Later files correct.")
-    id: str | None = Field(None, description="Their id column. Empty: as in scoring.")
-    target: str | None = Field(None, description="Their label column. Empty: as in training.")
-    label_time: str | None = Field(
+    labels: Annotated[InputPath, Argument()] = Field(
+        min_length=1, description="The late labels, by id. Later files correct."
+    )
+    id: Annotated[str | None, Flag("COL")] = Field(
+        None, description="Their id column. Empty: as in scoring."
+    )
+    target: Annotated[str | None, Flag("COL")] = Field(
+        None, description="Their label column. Empty: as in training."
+    )
+    label_time: Annotated[str | None, Flag("COL")] = Field(
         None, description="A column that dates each label. An id's latest label counts."
     )
-    positives_only: bool = Field(
+    positives_only: Annotated[bool, Flag()] = Field(
         False, description="The feed lists every positive, so any other mature row is negative."
     )
-    random_labels: Literal["none", "flagged", "unflagged", "all"] = Field(
+    random_labels: Annotated[
+        Literal["none", "flagged", "unflagged", "all"], Flag("flagged|unflagged|all")
+    ] = Field(
         "none", description="Of which rows the labels are a random sample, where some lack one."
     )
     label_wait: LabelWait = 0
-    period: Literal["day", "week", "month"] = Field("day", description="What to count by.")
-    periods: int = Field(60, ge=1, description="How many of the latest mature periods to show.")
-    segment: str | None = Field(None, description="A column to break the figures down by.")
+    period: Annotated[Literal["day", "week", "month"], Flag("day|week|month")] = Field(
+        "day", description="What to count by."
+    )
+    periods: Annotated[int, Flag("K")] = Field(
+        60, ge=1, description="How many of the latest mature periods to show."
+    )
+    segment: Annotated[str | None, Flag("COL")] = Field(
+        None, description="A column to break the figures down by."
+    )
     tolerance: float = Field(
         0.02, ge=0, le=1, description="A miss beyond chance that is too small for an alarm."
     )
-    retrain: bool = Field(False, description="On an alarm, start the job's train deployment.")
+    retrain: Annotated[bool, Flag()] = Field(
+        False, description="On an alarm, start the job's train deployment."
+    )

@@ -1,6 +1,6 @@
 """A job: the settings of one model's flows, as a job file holds them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -10,43 +10,17 @@ from typing import Any, Self
 
 from fbetacut.core.base.section import S, Section, parse_settings
 from fbetacut.errors import InputError
+from fbetacut.schemas.settings.flow_table import FLOWS, TOP_LEVEL, deployed_flows, job_sections
 from fbetacut.schemas.settings.flows import (
-    AuditSettings,
-    BacktestSettings,
     ModelSettings,
-    PromoteSettings,
-    RethresholdSettings,
-    RollbackSettings,
-    ScoreSettings,
-    TrainSettings,
 )
-from fbetacut.schemas.settings.study import StudySettings
+from fbetacut.schemas.settings.markers import PathRole, path_settings
 
 JOB_FORMAT = 1
-# Training's settings stand at the top level; these flows may add to them under their own key.
-SECTIONS: dict[str, type[Section]] = {
-    "rethreshold": RethresholdSettings,
-    "score": ScoreSettings,
-    "audit": AuditSettings,
-    "backtest": BacktestSettings,
-    "study": StudySettings,
-}
 # These stand at the top level too, since scoring writes the record that others read.
 _SHARED = ("record_folder", "record")
 # A flow's own connection replaces the general one, whose secrets are not meant for it.
 _WHOLE = ("database", "storage")
-
-DEPLOYED: dict[str, type[ModelSettings]] = {
-    "train": TrainSettings,
-    "rethreshold": RethresholdSettings,
-    "score": ScoreSettings,
-    "audit": AuditSettings,
-    "backtest": BacktestSettings,
-    "promote": PromoteSettings,
-    "rollback": RollbackSettings,
-}
-
-_INPUTS = ("labeled", "pool", "test", "file", "labels")
 
 
 @dataclass(frozen=True)
@@ -60,33 +34,28 @@ class Job:
                 f"{self.source} has format {self.values['format']!r}, and this fbetacut reads "
                 f"format {JOB_FORMAT}. Upgrade fbetacut."
             )
-        top_level = [
-            *TrainSettings.model_fields,
-            *SECTIONS,
-            *_SHARED,
-            "format",
-            "schedule",
-            "confine",
-        ]
+        own = ("format", "schedule", "confine")
+        top_level = [*FLOWS[TOP_LEVEL].settings.model_fields, *job_sections(), *_SHARED, *own]
         self._refuse_unknown(self.values, top_level, "")
-        for name, kind in SECTIONS.items():
+        for name, flow in job_sections().items():
             if not isinstance(section := self.values.get(name, {}), Mapping):
                 raise InputError(f"{self.source}: {name} must hold settings, not {section!r}.")
-            known = [*kind.model_fields, *(["schedule"] if name in DEPLOYED else [])]
-            self._refuse_unknown(section, known, f"{name}.")
+            known = [*flow.settings.model_fields, *(["schedule"] if flow.takes_schedule else [])]
+            given = (key for key in section if key not in flow.dropped)
+            self._refuse_unknown(given, known, f"{name}.")
 
     def given(self, kind: type[Section]) -> dict[str, Any]:
         """What the job says about this kind of settings, complete or not."""
         merged = {"rethresholds": self.schedule("rethreshold") is not None, **self.values}
         merged = _over(merged, {key: self._scoring[key] for key in _SHARED if key in self._scoring})
-        for name, section_kind in SECTIONS.items():
-            if section_kind is kind:
+        for name, flow in job_sections().items():
+            if flow.settings is kind:
                 merged = _over(merged, self.values.get(name, {}))
         return {key: value for key, value in _stated(merged).items() if key in kind.model_fields}
 
     def settings(self, kind: type[S], **flags: Any) -> S:
-        """Flags win over the file. Those that are None, or no setting, are passed over."""
-        given = {key: flags[key] for key in kind.model_fields if flags.get(key) is not None}
+        """Flags win over the file. Those that are None were not given."""
+        given = {key: value for key, value in flags.items() if value is not None}
         return parse_settings(kind, self.given(kind) | given, self.source)
 
     @property
@@ -98,7 +67,7 @@ class Job:
         return self.values.get("score", {})
 
     def schedule(self, flow: str) -> str | None:
-        return (self.values if flow == "train" else self.values.get(flow, {})).get("schedule")
+        return (self.values if flow == TOP_LEVEL else self.values.get(flow, {})).get("schedule")
 
     def timezone(self, flow: str) -> str:
         return str(self.form(flow)["timezone"])
@@ -109,7 +78,7 @@ class Job:
 
     def form(self, flow: str) -> dict[str, Any]:
         """The flow's run form, filled in. Only a flow with a schedule must have it complete."""
-        kind = DEPLOYED[flow]
+        kind = FLOWS[flow].settings
         given = self.given(kind)
         blank = [n for n, f in kind.model_fields.items() if f.is_required() and n not in given]
         # Distinct numbers pass for a path, a column or a version, so that the rest is validated.
@@ -118,7 +87,7 @@ class Job:
         settings = parse_settings(kind, complete, self.source)
         return settings.model_dump(mode="json", exclude=set(blank), exclude_none=True)
 
-    def _refuse_unknown(self, given: Mapping[str, Any], known: list[str], prefix: str) -> None:
+    def _refuse_unknown(self, given: Iterable[str], known: list[str], prefix: str) -> None:
         for key in given:
             if key not in known:
                 close = get_close_matches(str(key), known, n=1)
@@ -157,7 +126,11 @@ class JobPaths:
     @classmethod
     def of(cls, forms: Mapping[str, Mapping[str, Any]]) -> Self:
         """`forms` holds settings by flow."""
-        named = ((name, form.get(name)) for form in forms.values() for name in _INPUTS)
+        named = (
+            (name, form.get(name))
+            for flow, form in forms.items()
+            for name in path_settings(FLOWS[flow].settings, PathRole.INPUT)
+        )
         inputs = dict.fromkeys((name, path) for name, path in named if isinstance(path, str))
         score = forms.get("score", {})
         version = score.get("version")
@@ -179,7 +152,8 @@ COMMANDS_JOB: ContextVar[JobPaths] = ContextVar("commands_job", default=NO_JOB)
 @contextmanager
 def running_for(job: Job) -> Iterator[None]:
     """Lets the flow that a command runs know the paths of its job file."""
-    token = COMMANDS_JOB.set(JobPaths.of({flow: job.given(DEPLOYED[flow]) for flow in DEPLOYED}))
+    given = {flow: job.given(FLOWS[flow].settings) for flow in deployed_flows()}
+    token = COMMANDS_JOB.set(JobPaths.of(given))
     try:
         yield
     finally:

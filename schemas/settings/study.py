@@ -8,6 +8,7 @@ from fbetacut.core.base.section import Section
 from fbetacut.core.theory.cell import Cell
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings.flows import ModelSettings
+from fbetacut.schemas.settings.markers import Flag, OutputPath
 
 # Beyond these, one trial takes minutes or gigabytes.
 _MAX_DIMENSION = 4
@@ -89,22 +90,30 @@ class LightgbmQuestion(Section):
     repeats: int = Field(4, ge=2, le=10_000, description="Samples of each size.")
 
 
+_CELL_FLAG = Flag(
+    "A,S,D",
+    repeated=True,
+    name="--cell",
+    help="Margin, smoothness and dimension, such as 0.5,2,1 or inf,1,1; add ,bumps for the hard "
+    "family. Repeat it for more cells. Default: twelve cells.",
+)
+Cells = Annotated[list[Annotated[str, AfterValidator(_possible)]], BeforeValidator(_listed)]
+
+
 class StudySettings(ModelSettings):
-    cells: Annotated[list[Annotated[str, AfterValidator(_possible)]], BeforeValidator(_listed)] = (
-        Field(
-            [
-                *("0.5,1,1", "0.5,2,1", "1,1,1", "1,2,1", "1,1,2", "1,2,2"),
-                *("2,0.5,1", "1.5,1,2", "2,1,2", "1,1,1,bumps", "2,1,2,bumps", "inf,1,1"),
-            ],
-            min_length=1,
-            description="Each is margin,smoothness,dimension; add ,bumps for the hard family.",
-        )
+    cells: Annotated[Cells, _CELL_FLAG] = Field(
+        [
+            *("0.5,1,1", "0.5,2,1", "1,1,1", "1,2,1", "1,1,2", "1,2,2"),
+            *("2,0.5,1", "1.5,1,2", "2,1,2", "1,1,1,bumps", "2,1,2,bumps", "inf,1,1"),
+        ],
+        min_length=1,
+        description="Each is margin,smoothness,dimension; add ,bumps for the hard family.",
     )
-    sizes: Sizes = Field(
+    sizes: Annotated[Sizes, Flag("N,N,...")] = Field(
         [2**power for power in range(9, 17)],
         description="The numbers of labels n that the slopes are fitted to.",
     )
-    repeats: int = Field(
+    repeats: Annotated[int, Flag("K")] = Field(
         100, ge=2, le=10_000, description="Samples of each size; a gap gets ten times as many."
     )
     gap_sizes: Sizes = Field(
@@ -112,17 +121,21 @@ class StudySettings(ModelSettings):
         min_length=1,
         description="The sizes for an infinite margin, where mistakes soon grow too rare to see.",
     )
-    skip: Annotated[list[Literal["pool", "lightgbm"]], BeforeValidator(_split)] = Field(
-        [], description="Questions to leave out: pool, lightgbm."
-    )
-    beta: float = Field(
+    skip: Annotated[
+        list[Literal["pool", "lightgbm"]], BeforeValidator(_split), Flag("NAME,NAME")
+    ] = Field([], description="Questions to leave out: pool, lightgbm.")
+    beta: Annotated[float, Flag("B")] = Field(
         1.0, ge=0.1, le=10, description="How many times more recall matters than precision."
     )
-    seed: int = Field(0, ge=0, le=10**9, description="The same seed gives the same figures.")
-    out: str | None = Field(
+    seed: Annotated[int, Flag("N")] = Field(
+        0, ge=0, le=10**9, description="The same seed gives the same figures."
+    )
+    out: Annotated[OutputPath | None, Flag("FOLDER")] = Field(
         None, description="A folder for a copy of the report, its plots and every trial."
     )
-    overwrite: bool = Field(False, description="Replace files there that no study wrote.")
+    overwrite: Annotated[bool, Flag()] = Field(
+        False, description="Replace files there that no study wrote."
+    )
     pool_question: PoolQuestion = PoolQuestion()
     lightgbm_question: LightgbmQuestion = LightgbmQuestion()
 

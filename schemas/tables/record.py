@@ -13,7 +13,7 @@ from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.spelling import match_names
 from fbetacut.core.probability.calibration import Sigmoid
-from fbetacut.schemas.settings.recording import Recording
+from fbetacut.schemas.settings.flows import Recording
 from fbetacut.schemas.tables.roles import read_weights
 
 RECORD_FORMAT = 1

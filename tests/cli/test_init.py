@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 from fbetacut.cli.main import app
 from fbetacut.errors import InputError
 from fbetacut.io.job_file import read_job
+from fbetacut.schemas.settings.flow_table import deployed_flows
 from fbetacut.schemas.settings.flows import TrainSettings
-from fbetacut.schemas.settings.job import DEPLOYED
 from tests.tables import customers, save
 
 
@@ -35,7 +35,9 @@ def test_every_suggestion_is_valid_once_uncommented(init):
     job = init(customers(300))
     job.write_text(re.sub(r"(?m)^# (?=[a-z_]+:|  )", "", job.read_text()))
     read = read_job(job)
-    assert [flow for flow in DEPLOYED if read.form(flow) and read.schedule(flow)] == [*DEPLOYED][:4]
+    assert [
+        flow for flow in deployed_flows() if read.form(flow) and read.schedule(flow)
+    ] == deployed_flows()[:4]
 
 
 def test_it_asks_where_the_target_is_not_plain_and_overwrites_nothing(init):

@@ -17,7 +17,7 @@ import fbetacut
 from fbetacut import theory
 from fbetacut.cli.main import app
 from fbetacut.schemas.results import audit, backtest, commands, study
-from fbetacut.schemas.settings.job import DEPLOYED, SECTIONS
+from fbetacut.schemas.settings.flow_table import FLOWS
 from tests.commands import new_user, run_command
 from tests.tables import customers, save
 
@@ -54,8 +54,8 @@ def surface():
         yield f"fbetacut {name}"
         flags = (flag for each in command.params for flag in each.opts if flag.startswith("-"))
         yield from (f"fbetacut {name} {flag}" for flag in flags)
-    for flow, kind in (DEPLOYED | SECTIONS).items():
-        yield from _keys(f"setting {flow}", kind)
+    for name, flow in FLOWS.items():
+        yield from _keys(f"setting {name}", flow.settings)
     for result in RESULTS:
         yield from _keys(f"key {result.__name__}", result)
 

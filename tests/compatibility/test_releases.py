@@ -16,8 +16,8 @@ from fbetacut.registry import promotion
 from fbetacut.registry.runs import Run
 from fbetacut.registry.version_data import VersionData
 from fbetacut.registry.versions import Registry
+from fbetacut.schemas.settings.flow_table import deployed_flows
 from fbetacut.schemas.settings.flows import AuditSettings, ExplainSettings
-from fbetacut.schemas.settings.job import DEPLOYED
 from tests.compatibility.freeze import HERE, surface
 
 
@@ -45,7 +45,7 @@ def test_a_stored_model_gives_the_scores_that_it_gave(stored):
 
 def test_a_stored_job_fills_every_form(stored):
     job = read_job(stored / "job.yaml")
-    forms = {flow: job.form(flow) for flow in DEPLOYED}
+    forms = {flow: job.form(flow) for flow in deployed_flows()}
     assert (forms["train"]["beta"], forms["train"]["limits"]) == (2, {"max_share": 0.3})
     assert forms["audit"]["record_folder"] == str(stored / "record")
     assert (job.schedule("score"), job.timezone("score")) == ("0 6 * * *", "Europe/Berlin")

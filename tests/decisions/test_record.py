@@ -8,7 +8,7 @@ import pytest
 from fbetacut.core.probability.calibration import IDENTITY
 from fbetacut.decisions.record import Record
 from fbetacut.partitions.workspace import open_workspace
-from fbetacut.schemas.settings.recording import Recording
+from fbetacut.schemas.settings.flows import Recording
 from fbetacut.schemas.settings.sources import Storage
 from fbetacut.schemas.tables.record import Batch, Entries
 

@@ -13,7 +13,7 @@ from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.exceptions import PrefectHTTPStatusError
 from prefect.states import Completed, Crashed, Scheduled
 
-from fbetacut.cli.gaps import report_gaps
+from fbetacut.cli.up import report_gaps
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.io.home import DEPLOYED_FROM, Home
 from fbetacut.io.job_file import read_job

@@ -1,5 +1,6 @@
 """The base of every group of settings, and the one place that validates them."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -19,7 +20,10 @@ Words = Annotated[list[str], BeforeValidator(_as_list)]
 class Section(BaseModel):
     """A misspelt key is an error, and a column or label that looks like a number is still text."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    # Defaults are validated so that 8 and a stated 8.0 are recorded alike.
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, validate_default=True
+    )
 
     def flat(self) -> dict[str, Any]:
         """By their dotted names. The user's own keys, such as column names, stay in the value."""
@@ -34,15 +38,12 @@ class Section(BaseModel):
     @classmethod
     def fields_in_order(cls) -> dict[str, FieldInfo]:
         """As people should meet them: required first, own before inherited, and sections last."""
-        inherited = [getattr(base, "model_fields", {}) for base in cls.__mro__]
+        declared = [inspect.get_annotations(base) for base in cls.__mro__]
 
         def rank(name: str) -> tuple[bool, bool, int]:
             field = cls.model_fields[name]
-            return (
-                isinstance(field.default, Section),
-                not field.is_required(),
-                sum(name in fields for fields in inherited),
-            )
+            depth = next(depth for depth, names in enumerate(declared) if name in names)
+            return isinstance(field.default, Section), not field.is_required(), depth
 
         return {name: cls.model_fields[name] for name in sorted(cls.model_fields, key=rank)}
 

@@ -7,7 +7,7 @@ from fbetacut.io.home import Home
 from fbetacut.io.job_file import read_job
 from fbetacut.runtime import confinement
 from fbetacut.schemas.settings.confinement import Confinement
-from fbetacut.schemas.settings.job import DEPLOYED
+from fbetacut.schemas.settings.flow_table import FLOWS
 
 JOB = """
 model: churn
@@ -31,7 +31,7 @@ def start(tmp_path, monkeypatch):
             k: v.replace("HERE", str(tmp_path)) if isinstance(v, str) else v
             for k, v in changes.items()
         }
-        settings = parse_settings(DEPLOYED[flow], job.form(flow) | changes)
+        settings = parse_settings(FLOWS[flow].settings, job.form(flow) | changes)
         (tmp_path / "b.yaml").write_text("model: b\npool: of-b/*.csv\nrecord_folder: kept")
         neighbour = Confinement.of(read_job(tmp_path / "b.yaml"))
         own = Confinement.model_validate(stored(Confinement.of(job).model_dump()))
@@ -118,7 +118,7 @@ def test_the_demo_writes_neither_into_the_package_nor_into_the_stores(tmp_path, 
     job = _demo_job(Home.find())
 
     def start(**changes):
-        settings = parse_settings(DEPLOYED["score"], job.form("score") | changes)
+        settings = parse_settings(FLOWS["score"].settings, job.form("score") | changes)
         return confinement.confine(Confinement.of(job), "score", settings)
 
     assert start(file=job.values["test"], out=f"{tmp_path}/a.csv").file == job.values["test"]
@@ -202,7 +202,7 @@ def test_a_job_that_is_named_or_names_its_data_through_dots_takes_a_forms_paths(
     job = read_job(tmp_path / "here/../jobs/job.yaml")
 
     def start(**changes):
-        settings = parse_settings(DEPLOYED["score"], job.form("score") | changes)
+        settings = parse_settings(FLOWS["score"].settings, job.form("score") | changes)
         return confinement.confine(Confinement.of(job), "score", settings)
 
     own = job.form("score")["file"]

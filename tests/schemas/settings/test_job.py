@@ -6,8 +6,8 @@ import pytest
 from fbetacut.conf import DEMO_JOB
 from fbetacut.errors import InputError
 from fbetacut.io.job_file import read_job
+from fbetacut.schemas.settings.flow_table import deployed_flows
 from fbetacut.schemas.settings.flows import ScoreSettings, TrainSettings
-from fbetacut.schemas.settings.job import DEPLOYED
 from fbetacut.schemas.settings.locations import fill_date
 
 BASE = "labeled: data/l.csv\ntarget: y\n"
@@ -65,7 +65,9 @@ def test_a_runs_date_is_that_of_its_due_time_in_the_jobs_zone(job):
 
 @pytest.mark.parametrize("path", sorted(DEMO_JOB.parent.glob("*.yaml")), ids=lambda p: p.name)
 def test_the_shipped_job_files_are_valid(path):
-    assert {read_job(path).form(flow)["model"] for flow in DEPLOYED} == {read_job(path).model}
+    assert {read_job(path).form(flow)["model"] for flow in deployed_flows()} == {
+        read_job(path).model
+    }
 
 
 def test_a_flows_group_changes_only_the_settings_that_it_names(job):

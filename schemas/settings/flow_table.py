@@ -1,0 +1,63 @@
+"""Every flow. Job files, deployments, schedules, run forms and commands are made from this."""
+
+from dataclasses import dataclass
+
+from fbetacut.schemas.settings.flows import (
+    AuditSettings,
+    BacktestSettings,
+    DataSettings,
+    ModelSettings,
+    PromoteSettings,
+    RethresholdSettings,
+    RollbackSettings,
+    ScoreSettings,
+    TrainSettings,
+)
+from fbetacut.schemas.settings.study import StudySettings
+
+
+@dataclass(frozen=True)
+class FlowEntry:
+    """With `has_section`, a job file may hold its settings under its name.
+
+    `dropped` are settings that it once took. Job files and deployments that hold them still run.
+    """
+
+    settings: type[ModelSettings]
+    has_section: bool = True
+    is_deployed: bool = True
+    dropped: tuple[str, ...] = ()
+
+    @property
+    def takes_schedule(self) -> bool:
+        """A schedule needs a time zone, and a missed day is made up for by its date."""
+        return self.is_deployed and issubclass(self.settings, DataSettings)
+
+
+_PARTITIONING = ("scheduler", "work_folder", "partition_rows")
+
+# The settings and the schedule of this flow stand at a job file's top level.
+TOP_LEVEL = "train"
+FLOWS = {
+    "train": FlowEntry(TrainSettings, has_section=False),
+    "rethreshold": FlowEntry(RethresholdSettings),
+    "score": FlowEntry(ScoreSettings),
+    "audit": FlowEntry(AuditSettings, dropped=_PARTITIONING),
+    "backtest": FlowEntry(BacktestSettings, dropped=_PARTITIONING),
+    "promote": FlowEntry(PromoteSettings, has_section=False),
+    "rollback": FlowEntry(RollbackSettings, has_section=False),
+    "study": FlowEntry(StudySettings, is_deployed=False),
+}
+
+
+def deployed_flows() -> list[str]:
+    return [name for name, flow in FLOWS.items() if flow.is_deployed]
+
+
+def job_sections() -> dict[str, FlowEntry]:
+    return {name: flow for name, flow in FLOWS.items() if flow.has_section}
+
+
+def module_of(flow: str) -> str:
+    """It holds the flow as the function of the same name."""
+    return f"fbetacut.flows.{flow}"
