@@ -18,7 +18,6 @@ from fbetacut.core.probability.eta import FittedEta, fit_eta
 from fbetacut.core.procedure import PoolInMemory, solve
 from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.core.screening.screen import Screened, screen
-from fbetacut.core.screening.selection import refuse_if_by_label
 from fbetacut.core.settings import Learning
 from fbetacut.core.threshold.cut import Cut
 from fbetacut.core.threshold.solver import tuned_threshold
@@ -35,8 +34,7 @@ def screen_cell(cell: Cell, times: np.ndarray | None = None) -> Screened:
     features = Features(cell.X, infer_contract(cell.X)[0])
     sample = Sample(Rows(features, times=times), Labels.of(cell.y == 1))
     pool = Subsample.unscored(Features(cell.pool, features.contract), np.ones(len(cell.pool)))
-    refuse_if_by_label((screened := screen(sample, pool, Learning())).mismatch)
-    return screened
+    return screen(sample, pool, Learning())
 
 
 def scored_pool(fitted: FittedEta, cell: Cell) -> PoolInMemory:

@@ -21,7 +21,6 @@ from fbetacut.core.procedure import PoolInMemory, profile_pool, profile_training
 from fbetacut.core.result import Result
 from fbetacut.core.sample import Sample
 from fbetacut.core.screening.screen import Screened, screen
-from fbetacut.core.screening.selection import refuse_if_by_label
 from fbetacut.core.settings import Learning, PoolCheck
 from fbetacut.errors import InputError
 
@@ -35,7 +34,6 @@ def screen_labels(sample: Sample, pool: Features, estimator: Any, learning: Lear
             f"Column {name!r} gives the label away: {evidence}. It seems to be filled in after the "
             "outcome, so drop it. If it is known when rows are scored, list it in trusted_columns."
         )
-    refuse_if_by_label(screened.mismatch)
     warn_of(screened.findings)
     return screened
 

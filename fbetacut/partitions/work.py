@@ -3,7 +3,7 @@
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -103,7 +103,9 @@ class WorkPlan:
 
 def _pack(tally: Tally) -> bytes:
     text = np.frombuffer(tally.model_dump_json().encode(), np.uint8)
-    np.savez(packed := io.BytesIO(), tally=text, **vars(tally.subsample) if tally.subsample else {})
+    subsample = tally.subsample
+    arrays = {f.name: getattr(subsample, f.name) for f in fields(subsample)} if subsample else {}
+    np.savez(packed := io.BytesIO(), tally=text, **arrays)
     return packed.getvalue()
 
 

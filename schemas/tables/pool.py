@@ -30,14 +30,14 @@ def check_pool_rows(
     table: Table, contract: FeatureContract, weight: str | None
 ) -> tuple[ReadTable, Floats, Tally]:
     """The rows as read, their weights, and what was found."""
-    checked = read_features(table := table.calling([weight]), contract)
-    findings = [*table.findings, *feature_findings(checked)]
+    read = read_features(table := table.calling([weight]), contract)
+    findings = [*table.findings, *feature_findings(read)]
     if weight in table.frame:
-        column = checks.column(weight_cells(checked.onward.usual("number")), purpose="the weight")
+        column = checks.column(weight_cells(read.onward.usual("number")), purpose="the weight")
         findings += checks.run(pa.DataFrameSchema({weight: column}), table)
-    weights = read_weights(table.frame, checked.onward, weight)
+    weights = read_weights(table.frame, read.onward, weight)
     total = 0 if has_errors(findings) else weights.sum()
-    return checked, weights, Tally.of(checked, findings) + Tally(weight=total)
+    return read, weights, Tally.of(read, findings) + Tally(weight=total)
 
 
 def check_pool_chunks(
@@ -46,10 +46,10 @@ def check_pool_chunks(
     """The table's name and its tally, for a check without a run."""
     tally, name = Tally(), ""
     for number, table in enumerate(chunks):
-        checked, weights, own = check_pool_rows(table, contract, weight)
+        read, weights, own = check_pool_rows(table, contract, weight)
         if not has_errors(own.findings):
-            own += Tally(subsample=Subsample.unscored(Features.of(checked), weights, number))
-        tally, contract, name = tally + own, checked.onward, table.name
+            own += Tally(subsample=Subsample.unscored(Features.of(read), weights, number))
+        tally, contract, name = tally + own, read.onward, table.name
         if has_errors(tally.findings):
             break
     return name, tally

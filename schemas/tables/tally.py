@@ -58,13 +58,13 @@ class Tally(BaseModel):
     subsample: InstanceOf[Subsample] | None = Field(None, exclude=True)
 
     @classmethod
-    def of(cls, checked: ReadTable, findings: list[Finding]) -> Self:
-        unseen = checked.unseen.items()
+    def of(cls, read: ReadTable, findings: list[Finding]) -> Self:
+        unseen = read.unseen.items()
         return cls(
-            rows=len(checked.table.frame) + len(checked.table.bad_rows),
+            rows=len(read.table.frame) + len(read.table.bad_rows),
             unseen={name: len(cells) for name, cells in unseen},
             unseen_examples={name: [*map(str, c.unique()[:_EXAMPLES])] for name, c in unseen},
-            usual_unseen={name: checked.contract.inputs[name].unseen_share for name, _ in unseen},
+            usual_unseen={name: read.contract.inputs[name].unseen_share for name, _ in unseen},
             findings=findings,
         )
 

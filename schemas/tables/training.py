@@ -24,7 +24,7 @@ from fbetacut.core.sample import Sample
 from fbetacut.core.screening.copies import other_rows
 from fbetacut.core.screening.near_copies import count_copies
 from fbetacut.core.screening.neighbours import some_of
-from fbetacut.core.screening.screen import Screened, screen
+from fbetacut.core.screening.screen import Screened, screen_provisionally
 from fbetacut.core.settings import PoolCheck
 from fbetacut.core.threshold.solver import MIN_POOL
 from fbetacut.errors import InputError
@@ -32,35 +32,6 @@ from fbetacut.schemas.settings.flows import TrainSettings
 from fbetacut.schemas.tables.labeled import CheckedLabeled, check_test
 from fbetacut.schemas.tables.roles import read_weights
 from fbetacut.schemas.tables.tally import Tally
-
-
-def find_overlap(
-    test: Sample, training: Sample, pool: Subsample, group: str | None, source: str
-) -> list[Finding]:
-    """With a time column, a group's later rows are what the model will be scored on."""
-    labeled = training.originals.rows if training.originals else training.rows
-    is_later = (
-        test.times is not None
-        and training.times is not None
-        and test.times.min() > training.times.max()
-    )
-    names = {"id": (test.rows.ids, labeled.ids)}
-    if not is_later and group in test.features.frame:
-        ours, theirs = (values.as_text(rows.features.frame[group]) for rows in (test.rows, labeled))
-        names["group"] = ours, theirs
-    for role, (ours, theirs) in names.items():
-        if ours is not None and (rows := int(ours.dropna().isin(theirs).sum())):
-            return [_refusal(f"the {role} of {counted(rows, 'test row')}", source)]
-    others = other_rows(test, other_rows(training, pool))
-    reference = others.matrix if len(others) >= MIN_POOL else None
-    if not is_later and (rows := count_copies(test.features.matrix, training, reference)):
-        return [_refusal(f"a copy or near-copy of about {counted(rows, 'test row')}", source)]
-    return []
-
-
-def _refusal(held: str, source: str) -> Finding:
-    message = f"The labeled table holds {held}, which would flatter F. Remove them from one."
-    return Finding("error", message, source)
 
 
 @dataclass(frozen=True)
@@ -95,7 +66,7 @@ def check_training_data(
 
     source, subsample = inputs.labeled.name, _subsample_of_pool(labeled, pool, settings.weight)
     try:
-        screened = screen(
+        screened = screen_provisionally(
             labeled.sample,
             subsample,
             settings.learning,
@@ -113,7 +84,7 @@ def check_training_data(
     subsample = subsample.under(labeled.contract, contract)
     if test is not None and inputs.test is not None:
         test, group = test.under(contract), screened.roles(settings.roles).get("group")
-        findings += find_overlap(test, sample, subsample, group, inputs.test.name)
+        findings += _find_overlap(test, sample, subsample, group, inputs.test.name)
     raise_on_errors(findings)
     try:
         _check_splits(sample, test, pool.rows + len(labeled.unlabeled), settings)
@@ -129,18 +100,6 @@ def check_training_data(
     return TrainingData(screened, test, labeled.classes, findings, subsample, limits)
 
 
-def _check_splits(sample: Sample, test: Sample | None, pool: int, settings: TrainSettings) -> None:
-    """What the fit and the steps after it would refuse."""
-    folds, learning = make_folds(sample, settings.seed), settings.learning
-    if test is None:
-        check_measurable(sample, folds)
-    if learning.prior_correction:
-        check_pool_for_a_rate(pool)
-    if learning.estimator == "local_polynomial":
-        width = len(sample.features.contract.features)
-        Smoother.checked(**learning.local_polynomial.model_dump(), dimension=width)
-
-
 def top_up_note(data: TrainingData, pool_rows: int) -> list[Finding]:
     message = (
         f"The pool has {pool_rows:,} rows, fewer than the {len(data.sample):,} labeled ones, so it "
@@ -148,6 +107,14 @@ def top_up_note(data: TrainingData, pool_rows: int) -> list[Finding]:
     )
     is_topped_up = pool_rows < len(data.sample) and data.screened.mismatch is None
     return [Finding("note", message)] if is_topped_up else []
+
+
+def unlabeled_rows(labeled: CheckedLabeled, source: str, weight: str | None) -> Table:
+    """The labeled table's rows without a label, which join the pool and need have no weight."""
+    frame = labeled.unlabeled.reset_index(drop=True)
+    if weight in frame:
+        frame[weight] = read_weights(frame, labeled.contract, weight)
+    return Table(frame, source)
 
 
 def _subsample_of_pool(labeled: CheckedLabeled, pool: Tally, weight: str | None) -> Subsample:
@@ -167,14 +134,47 @@ def _too_few(sample: Sample, needed: int) -> list[Finding]:
     return [Finding("error", message)] if rows < needed else []
 
 
+def _find_overlap(
+    test: Sample, training: Sample, pool: Subsample, group: str | None, source: str
+) -> list[Finding]:
+    """With a time column, a group's later rows are what the model will be scored on."""
+    labeled = training.originals.rows if training.originals else training.rows
+    is_later = (
+        test.times is not None
+        and training.times is not None
+        and test.times.min() > training.times.max()
+    )
+    names = {"id": (test.rows.ids, labeled.ids)}
+    if not is_later and group in test.features.frame:
+        ours, theirs = (values.as_text(rows.features.frame[group]) for rows in (test.rows, labeled))
+        names["group"] = ours, theirs
+    for role, (ours, theirs) in names.items():
+        if ours is not None and (rows := int(ours.dropna().isin(theirs).sum())):
+            return [_refusal(f"the {role} of {counted(rows, 'test row')}", source)]
+    others = other_rows(test, other_rows(training, pool))
+    reference = others.matrix if len(others) >= MIN_POOL else None
+    if not is_later and (rows := count_copies(test.features.matrix, training, reference)):
+        return [_refusal(f"a copy or near-copy of about {counted(rows, 'test row')}", source)]
+    return []
+
+
+def _refusal(held: str, source: str) -> Finding:
+    message = f"The labeled table holds {held}, which would flatter F. Remove them from one."
+    return Finding("error", message, source)
+
+
+def _check_splits(sample: Sample, test: Sample | None, pool: int, settings: TrainSettings) -> None:
+    """What the fit and the steps after it would refuse."""
+    folds, learning = make_folds(sample, settings.seed), settings.learning
+    if test is None:
+        check_measurable(sample, folds)
+    if learning.prior_correction:
+        check_pool_for_a_rate(pool)
+    if learning.estimator == "local_polynomial":
+        width = len(sample.features.contract.features)
+        Smoother.checked(**learning.local_polynomial.model_dump(), dimension=width)
+
+
 def _joining_the_pool(labeled: CheckedLabeled, source: str) -> list[Finding]:
     message = f"The pool takes in {counted(len(labeled.unlabeled), 'row')} without a label."
     return [Finding("note", message, source)] if len(labeled.unlabeled) else []
-
-
-def unlabeled_rows(labeled: CheckedLabeled, source: str, weight: str | None) -> Table:
-    """The labeled table's rows without a label, which join the pool and need have no weight."""
-    frame = labeled.unlabeled.reset_index(drop=True)
-    if weight in frame:
-        frame[weight] = read_weights(frame, labeled.contract, weight)
-    return Table(frame, source)

@@ -20,7 +20,6 @@ from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.probability.eta import FittedEta
 from fbetacut.core.sample import Sample
 from fbetacut.core.screening.screen import screen
-from fbetacut.core.screening.selection import refuse_if_by_label
 from fbetacut.core.threshold.budget import first_alerts
 from fbetacut.core.threshold.limits import limit_cut
 from fbetacut.core.threshold.metrics import measure
@@ -124,7 +123,6 @@ class Replay:
             pool = Subsample.unscored(now.features_under(sample.features.contract), now.weights)
             plan = self._plan
             screened = screen(sample, pool, plan.learning, plan.roles.values(), plan.numbers)
-            refuse_if_by_label(screened.mismatch)
             fitted = self._fit_once(screened.sample)
         except InputError:  # refused, or too few periods or groups hold both classes yet
             return None

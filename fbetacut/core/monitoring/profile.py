@@ -1,11 +1,13 @@
 """What a table looks like, in a form small enough to keep with every version."""
 
 from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices, effective_rows
+from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.features.column_profile import (
     LEVELS,
     ColumnProfile,
@@ -47,12 +49,16 @@ class Subsample:
     def unscored(cls, features: Features, weights: Floats, seed: int = 0) -> Self:
         return cls.of(features, np.full(len(features), np.nan), weights, seed)
 
+    @cached_property
+    def hashes(self) -> Hashes:
+        return row_hashes(self.matrix)
+
     def take(self, rows: Indices | Flags) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def in_order(self) -> Self:
         """An order in which neither the table's nor its partitions' has a say."""
-        return self.take(np.lexsort([self.weights, row_hashes(self.matrix)]))
+        return self.take(np.lexsort([self.weights, self.hashes]))
 
     def calibrated(self, calibrator: Sigmoid) -> Self:
         """For one that holds log-odds."""

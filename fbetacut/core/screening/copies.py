@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
+from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.features.encoded import row_hashes
 from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.sample import Originals, Sample
@@ -45,25 +46,18 @@ class Copies:
         return _is_natural(np.bincount(self.sets), self.matches)
 
 
-def other_rows(sample: Sample, pool: Subsample) -> Subsample:
-    """The pool without the labeled rows, where it holds them."""
-    _, counts, matches, is_match = _equal_rows(sample, pool.matrix)
-    holds_them = np.mean((matches == counts) | (matches == 1)) > 0.8
-    return pool.take(~is_match) if holds_them else pool
-
-
 def find_copies(sample: Sample, pool: Floats | None) -> Copies | None:
     """Rows whose features are all equal."""
     if len(sample) < MIN_ROWS or pd.Index(sample.features.hashes).is_unique:
         return None
-    reference = _unrelated(sample.features.matrix) if pool is None else pool
+    reference = row_hashes(_unrelated(sample.features.matrix) if pool is None else pool)
     sets, counts, matches, _ = _equal_rows(sample, reference)
     labels, positives = sample.labels, np.bincount(sets, sample.labels)
     is_rare, rate = ~_is_natural(counts, matches), positives / counts
     twinned, matched = np.mean(counts[sets] > 1), matches.sum() / len(reference)
     in_pool = False
     if pool is not None:
-        theirs = pd.Index(row_hashes(pool)).duplicated(keep=False).mean()
+        theirs = pd.Index(reference).duplicated(keep=False).mean()
         in_pool = repeats_alike(twinned - matched, theirs - matched)
     parts = np.concatenate([positives, counts - positives]).astype(np.intp)
     if np.count_nonzero(parts) >= 2 * _MIN_TWINS and np.gcd.reduce(parts) > 1:
@@ -94,52 +88,6 @@ def find_copies(sample: Sample, pool: Floats | None) -> Copies | None:
         if agree(float(own_share @ within), float(own_share @ around), twins / own.sum()):
             return Copies(sets, matches, in_pool)
     return None
-
-
-def repeats_alike(ours: float, theirs: float) -> bool:
-    """Given the shares of the labeled rows and of the pool's that have a twin beyond nature."""
-    return bool(ours / 2 < theirs < 1.5 * ours)
-
-
-def is_excess(twins: float, natural: float, rows: float) -> bool:
-    return bool(twins >= max(BEYOND_NATURE * natural + _MIN_TWINS, _MIN_SHARE * rows))
-
-
-def agree(within: float, around: float, twinned: float) -> bool:
-    """Given the disagreements with twins and with neighbours. Few prove little, unless most rows
-    have a twin.
-    """
-    return bool(within <= around / 2 and (around - within >= 4 or twinned > 0.5))
-
-
-def _is_natural(sizes: Indices, matches: Floats) -> Flags:
-    return (matches > sizes) | (matches >= _COMMON)
-
-
-def _equal_rows(sample: Sample, pool: Floats) -> tuple[Indices, Indices, Floats, Flags]:
-    """Each row's set, each set's size and its matches in the pool, and the pool's matching rows."""
-    distinct, sets, counts = np.unique(
-        sample.features.hashes, return_inverse=True, return_counts=True
-    )
-    found = pd.Index(distinct).get_indexer(row_hashes(pool))
-    matches = np.bincount(found[found >= 0], minlength=len(distinct))
-    return sets, counts, matches.astype(np.float64), found >= 0
-
-
-def _is_crowded(distinct: Floats) -> bool:
-    """Where many rows differ from another in one column only, some are equal by chance too."""
-    cells = np.array([row_hashes(column[:, None]) for column in distinct.T])
-    cells *= np.random.default_rng(0).integers(2**63, size=(len(cells), 1), dtype=np.uint64) | 1
-    others = cells.sum(axis=0) - cells
-    return bool(
-        np.any([pd.Index(each).duplicated(keep=False) for each in others], axis=0).mean() > 0.3
-    )
-
-
-def _unrelated(matrix: Floats) -> Floats:
-    """Stands in for a pool: each column's values, drawn apart from the others'."""
-    random = np.random.default_rng(0)
-    return np.array([random.choice(column, 10 * QUERIES) for column in matrix.T]).T
 
 
 def merge_copies(sample: Sample, copies: Copies) -> Sample:
@@ -186,6 +134,59 @@ def with_groups(sample: Sample, groups: Indices) -> Sample:
     joined = pd.factorize(connected_components(links, directed=False)[1][sample.groups])[0]
     is_too_large = np.bincount(joined).max() > _LARGEST_GROUP * len(sample)
     return sample if is_too_large else sample.grouped(joined)
+
+
+def other_rows(sample: Sample, pool: Subsample) -> Subsample:
+    """The pool without the labeled rows, where it holds them."""
+    _, counts, matches, is_match = _equal_rows(sample, pool.hashes)
+    holds_them = np.mean((matches == counts) | (matches == 1)) > 0.8
+    return pool.take(~is_match) if holds_them else pool
+
+
+def repeats_alike(ours: float, theirs: float) -> bool:
+    """Given the shares of the labeled rows and of the pool's that have a twin beyond nature."""
+    return bool(ours / 2 < theirs < 1.5 * ours)
+
+
+def is_excess(twins: float, natural: float, rows: float) -> bool:
+    return bool(twins >= max(BEYOND_NATURE * natural + _MIN_TWINS, _MIN_SHARE * rows))
+
+
+def agree(within: float, around: float, twinned: float) -> bool:
+    """Given the disagreements with twins and with neighbours. Few prove little, unless most rows
+    have a twin.
+    """
+    return bool(within <= around / 2 and (around - within >= 4 or twinned > 0.5))
+
+
+def _equal_rows(sample: Sample, pool: Hashes) -> tuple[Indices, Indices, Floats, Flags]:
+    """Each row's set, each set's size and its matches in the pool, and the pool's matching rows."""
+    distinct, sets, counts = np.unique(
+        sample.features.hashes, return_inverse=True, return_counts=True
+    )
+    found = pd.Index(distinct).get_indexer(pool)
+    matches = np.bincount(found[found >= 0], minlength=len(distinct))
+    return sets, counts, matches.astype(np.float64), found >= 0
+
+
+def _is_natural(sizes: Indices, matches: Floats) -> Flags:
+    return (matches > sizes) | (matches >= _COMMON)
+
+
+def _is_crowded(distinct: Floats) -> bool:
+    """Where many rows differ from another in one column only, some are equal by chance too."""
+    cells = np.array([row_hashes(column[:, None]) for column in distinct.T])
+    cells *= np.random.default_rng(0).integers(2**63, size=(len(cells), 1), dtype=np.uint64) | 1
+    others = cells.sum(axis=0) - cells
+    return bool(
+        np.any([pd.Index(each).duplicated(keep=False) for each in others], axis=0).mean() > 0.3
+    )
+
+
+def _unrelated(matrix: Floats) -> Floats:
+    """Stands in for a pool: each column's values, drawn apart from the others'."""
+    random = np.random.default_rng(0)
+    return np.array([random.choice(column, 10 * QUERIES) for column in matrix.T]).T
 
 
 def _times_copied(sets: Indices, labels: Flags, copies: Copies) -> Floats:

@@ -74,12 +74,6 @@ def find_entity_columns(
     return sorted(found, key=lambda column: (-round(column.strength, 1), not column.is_name))
 
 
-def is_dense(distinct: Floats) -> bool:
-    """Whole numbers with few holes, as running numbers are."""
-    is_whole = np.isfinite(distinct).all() and not (distinct % 1).any()
-    return bool(is_whole and np.ptp(distinct) < 2 * len(distinct))
-
-
 def _columns(
     sample: Sample, skipped: Collection[str]
 ) -> Iterator[tuple[str, Floats, bool, int | None]]:
@@ -139,3 +133,9 @@ def _is_row_id(name: str, column: Floats, labels: Flags) -> bool:
     follows_label = np.count_nonzero(np.diff(labels[column.argsort()])) == 1
     is_count = (np.diff(column) >= 0).all() or follows_label or _ID_NAME.search(name)
     return is_dense(distinct) or bool(is_even and is_count)
+
+
+def is_dense(distinct: Floats) -> bool:
+    """Whole numbers with few holes, as running numbers are."""
+    is_whole = np.isfinite(distinct).all() and not (distinct % 1).any()
+    return bool(is_whole and np.ptp(distinct) < 2 * len(distinct))

@@ -1,7 +1,4 @@
-"""Find columns that were filled in or changed after the outcome, and so give the label away.
-
-By that column the pool holds only negatives, and by the others as many positives as ever.
-"""
+"""Find columns that were filled in or changed after the outcome, and so give the label away."""
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -24,57 +21,6 @@ _NEARLY_ALL, _SOME = 0.9, 0.15
 _LACKING = 0.03
 
 Region = Callable[[Floats], Flags]
-
-
-def unset_in_pool(sample: Sample, pool: Floats) -> Iterator[tuple[str, str]]:
-    """Each such column, with the evidence."""
-    rows, pool = some_of(len(sample), _MOST_ROWS), pool[some_of(len(pool), _MOST_POOL_ROWS)]
-    matrix, labels, contract = (
-        sample.features.matrix[rows],
-        sample.labels[rows],
-        sample.features.contract,
-    )
-    if (
-        len(contract.features) < 2
-        or min(labels.sum(), labels.mean() * len(pool)) < 20
-        or labels.all()
-    ):
-        return
-    filled = np.nan_to_num(matrix, nan=-np.inf)
-    ranks = rankdata(filled, axis=0) / len(rows)
-    aucs = 0.5 + ranks[labels].mean(axis=0) - ranks[~labels].mean(axis=0)
-    for position in np.flatnonzero(np.abs(aucs - 0.5) > _TELLING_AUC - 0.5):
-        sign = np.sign(aucs[position] - 0.5)
-        ours, theirs = (
-            sign * filled[:, position],
-            sign * np.nan_to_num(pool[:, position], nan=-np.inf),
-        )
-        usual = np.quantile(ours[labels], 0.5, method="lower")
-        by_negatives = np.mean(ours[~labels] >= usual)
-        is_lacking = (
-            np.mean(theirs >= usual) - by_negatives < (np.mean(ours >= usual) - by_negatives) / 5
-        )
-        if not is_lacking or ks_2samp(ours[~labels], theirs, method="asymp").pvalue < 0.01:
-            continue
-        kept = np.arange(matrix.shape[1]) != position
-        categorical = [int(kept[:i].sum()) for i in contract.categorical if kept[i]]
-        groups = np.arange(len(rows)) if sample.groups is None else sample.groups[rows]
-        found = rank_in_pool(
-            matrix[:, kept],
-            labels,
-            np.ones(len(rows)),
-            groups,
-            pool[:, kept],
-            np.ones(len(pool)),
-            categorical,
-        )
-        # The pool's mean rank is a half. Were it all negatives, theirs would be too.
-        negatives, positives = found.shares[~labels].mean(), found.shares[labels].mean()
-        rate = (0.5 - negatives) / max(positives - negatives, 1e-9)
-        is_clear = (0.5 - negatives) > _CLEAR * found.mean_error
-        if is_clear and rate > 0.6 * labels.mean():
-            why = "it tells the classes apart, but in the pool every row has a negative's values"
-            yield contract.features[position].column, why
 
 
 @dataclass(frozen=True)
@@ -108,7 +54,7 @@ def find_leaks(sample: Sample, pool: Floats | None, skipped: Collection[str]) ->
                 found[feature.column] = Leak(feature.column, evidence, is_proven)
     if pool is not None and not any(leak.is_proven for leak in found.values()):
         found |= {
-            n: Leak(n, why, True) for n, why in unset_in_pool(sample, pool) if n not in skipped
+            n: Leak(n, why, True) for n, why in _unset_in_pool(sample, pool) if n not in skipped
         }
     return [*found.values()]
 
@@ -162,3 +108,57 @@ def _regions(column: Floats, own: Flags, is_category: bool) -> Iterator[tuple[Re
             low, high = np.quantile(filled, [0.08, 0.92], method="nearest")
             yield (lambda values: values >= low), False
             yield (lambda values: values <= high), False
+
+
+def _unset_in_pool(sample: Sample, pool: Floats) -> Iterator[tuple[str, str]]:
+    """Each column by which the pool holds only negatives, with the evidence.
+
+    By the other columns, it holds as many positives as ever.
+    """
+    rows, pool = some_of(len(sample), _MOST_ROWS), pool[some_of(len(pool), _MOST_POOL_ROWS)]
+    matrix, labels, contract = (
+        sample.features.matrix[rows],
+        sample.labels[rows],
+        sample.features.contract,
+    )
+    if (
+        len(contract.features) < 2
+        or min(labels.sum(), labels.mean() * len(pool)) < 20
+        or labels.all()
+    ):
+        return
+    filled = np.nan_to_num(matrix, nan=-np.inf)
+    ranks = rankdata(filled, axis=0) / len(rows)
+    aucs = 0.5 + ranks[labels].mean(axis=0) - ranks[~labels].mean(axis=0)
+    for position in np.flatnonzero(np.abs(aucs - 0.5) > _TELLING_AUC - 0.5):
+        sign = np.sign(aucs[position] - 0.5)
+        ours, theirs = (
+            sign * filled[:, position],
+            sign * np.nan_to_num(pool[:, position], nan=-np.inf),
+        )
+        usual = np.quantile(ours[labels], 0.5, method="lower")
+        by_negatives = np.mean(ours[~labels] >= usual)
+        is_lacking = (
+            np.mean(theirs >= usual) - by_negatives < (np.mean(ours >= usual) - by_negatives) / 5
+        )
+        if not is_lacking or ks_2samp(ours[~labels], theirs, method="asymp").pvalue < 0.01:
+            continue
+        kept = np.arange(matrix.shape[1]) != position
+        categorical = [int(kept[:i].sum()) for i in contract.categorical if kept[i]]
+        groups = np.arange(len(rows)) if sample.groups is None else sample.groups[rows]
+        found = rank_in_pool(
+            matrix[:, kept],
+            labels,
+            np.ones(len(rows)),
+            groups,
+            pool[:, kept],
+            np.ones(len(pool)),
+            categorical,
+        )
+        # The pool's mean rank is a half. Were it all negatives, theirs would be too.
+        negatives, positives = found.shares[~labels].mean(), found.shares[labels].mean()
+        rate = (0.5 - negatives) / max(positives - negatives, 1e-9)
+        is_clear = (0.5 - negatives) > _CLEAR * found.mean_error
+        if is_clear and rate > 0.6 * labels.mean():
+            why = "it tells the classes apart, but in the pool every row has a negative's values"
+            yield contract.features[position].column, why

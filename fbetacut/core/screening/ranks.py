@@ -86,24 +86,38 @@ def rank_in_pool(
     return Ranks(shares, weights, noise)
 
 
-def tell_apart(matrix: Floats, pool: Floats, categorical: list[int]) -> tuple[Floats, Floats]:
-    """For each labeled row and each row of the pool, how much more it looks like the pool's."""
-    both = np.concatenate([matrix, pool])
-    is_pool, scores = np.arange(len(both)) >= len(matrix), np.empty(len(both))
-    folds = np.random.default_rng(0).permutation(len(both)) % _FOLDS
-    for fold in range(_FOLDS):
-        model = _fit(both[folds != fold], is_pool[folds != fold], categorical, 2 * _TREES)
-        scores[folds == fold] = _predict(model, both[folds == fold])
-    return scores[~is_pool], scores[is_pool]
+def is_uneven(ranks: Ranks) -> bool:
+    order = ranks.shares.argsort()
+    below = ranks.weights[order].cumsum() / ranks.weights.sum()
+    distance = np.abs(below - ranks.shares[order]).max() / ranks.noise**0.5
+    excess = max(abs(ranks.excess(top)) for top in (0.05, 0.2))
+    return bool(distance > _KOLMOGOROV or excess > CLEAR or ranks.surplus > _HIGHER)
 
 
-def _fit(matrix: Floats, labels: Flags, categorical: list[int], trees: int = _TREES) -> lgb.Booster:
-    data = lgb.Dataset(matrix, labels, categorical_feature=categorical, params=_SMALL_MODEL)
-    return lgb.train(_SMALL_MODEL, data, trees)
+def is_even_below(ranks: Ranks) -> bool:
+    """Drift and a change of class rate tilt the whole range. Flagged rows only add to its top."""
+    low, middle = ranks.between(0, 0.5) / 0.5, ranks.between(0.55, 0.85) / 0.3
+    top = ranks.between(0.93, 1) / 0.07
+    return middle <= max(low, 0.01) ** 0.8 * top**0.2 + ranks.noise**0.5 / 2
 
 
-def _predict(model: lgb.Booster, matrix: Floats) -> Floats:
-    return np.asarray(model.predict(matrix, raw_score=True, num_threads=1))
+def late_rows_at_top(shares: Floats, tolerance: float) -> int:
+    """How many last rows rank mostly at the top, if those before them rank evenly. Otherwise 0."""
+    if not len(late := np.arange(15, len(shares) - 30)):
+        return 0
+    total = (shares[::-1] > 1 - TOP).cumsum()
+    after, before = total[late - 1] / late, (total[-1] - total[late - 1]) / (len(shares) - late)
+    steps = (after - before) / np.sqrt(TOP * (1 - TOP) * (1 / late + 1 / (len(shares) - late)))
+    best = steps.argmax()
+    early = np.sort(shares[: -late[best]])
+    is_even = np.abs(early - np.arange(len(early)) / len(early)).max() < tolerance
+    return int(late[best]) if steps[best] > CLEAR and after[best] > 0.65 and is_even else 0
+
+
+def may_be_thinned(ranks: Ranks, labels: Flags) -> bool:
+    """Exactly even classes seldom come by chance, so the pool has to show that it is even too."""
+    if_halved = labels.mean() / 2 * (ranks.shares[labels].mean() - ranks.shares[~labels].mean())
+    return bool(ranks.surplus > min(if_halved / ranks.mean_error - 1.3, 2.3))
 
 
 def fits_by_class_rate(
@@ -159,38 +173,15 @@ def _comparable(matrix: Floats, categorical: list[int]) -> Floats:
     return np.array(columns, np.float64).T
 
 
-def may_be_thinned(ranks: Ranks, labels: Flags) -> bool:
-    """Exactly even classes seldom come by chance, so the pool has to show that it is even too."""
-    if_halved = labels.mean() / 2 * (ranks.shares[labels].mean() - ranks.shares[~labels].mean())
-    return bool(ranks.surplus > min(if_halved / ranks.mean_error - 1.3, 2.3))
-
-
-def is_uneven(ranks: Ranks) -> bool:
-    order = ranks.shares.argsort()
-    below = ranks.weights[order].cumsum() / ranks.weights.sum()
-    distance = np.abs(below - ranks.shares[order]).max() / ranks.noise**0.5
-    excess = max(abs(ranks.excess(top)) for top in (0.05, 0.2))
-    return bool(distance > _KOLMOGOROV or excess > CLEAR or ranks.surplus > _HIGHER)
-
-
-def is_even_below(ranks: Ranks) -> bool:
-    """Drift and a change of class rate tilt the whole range. Flagged rows only add to its top."""
-    low, middle = ranks.between(0, 0.5) / 0.5, ranks.between(0.55, 0.85) / 0.3
-    top = ranks.between(0.93, 1) / 0.07
-    return middle <= max(low, 0.01) ** 0.8 * top**0.2 + ranks.noise**0.5 / 2
-
-
-def late_rows_at_top(shares: Floats, tolerance: float) -> int:
-    """How many last rows rank mostly at the top, if those before them rank evenly. Otherwise 0."""
-    if not len(late := np.arange(15, len(shares) - 30)):
-        return 0
-    total = (shares[::-1] > 1 - TOP).cumsum()
-    after, before = total[late - 1] / late, (total[-1] - total[late - 1]) / (len(shares) - late)
-    steps = (after - before) / np.sqrt(TOP * (1 - TOP) * (1 / late + 1 / (len(shares) - late)))
-    best = steps.argmax()
-    early = np.sort(shares[: -late[best]])
-    is_even = np.abs(early - np.arange(len(early)) / len(early)).max() < tolerance
-    return int(late[best]) if steps[best] > CLEAR and after[best] > 0.65 and is_even else 0
+def tell_apart(matrix: Floats, pool: Floats, categorical: list[int]) -> tuple[Floats, Floats]:
+    """For each labeled row and each row of the pool, how much more it looks like the pool's."""
+    both = np.concatenate([matrix, pool])
+    is_pool, scores = np.arange(len(both)) >= len(matrix), np.empty(len(both))
+    folds = np.random.default_rng(0).permutation(len(both)) % _FOLDS
+    for fold in range(_FOLDS):
+        model = _fit(both[folds != fold], is_pool[folds != fold], categorical, 2 * _TREES)
+        scores[folds == fold] = _predict(model, both[folds == fold])
+    return scores[~is_pool], scores[is_pool]
 
 
 def narrows(ours: Floats, theirs: Floats) -> bool:
@@ -211,3 +202,12 @@ def overlap(ours: Floats, theirs: Floats, hashes: Hashes) -> tuple[float, float]
     distinct = np.unique(hashes, return_index=True)[1]
     covered = max(is_covered.mean(), is_covered[distinct].mean())
     return float(covered), float(np.mean(ours >= np.quantile(theirs, 0.01)))
+
+
+def _fit(matrix: Floats, labels: Flags, categorical: list[int], trees: int = _TREES) -> lgb.Booster:
+    data = lgb.Dataset(matrix, labels, categorical_feature=categorical, params=_SMALL_MODEL)
+    return lgb.train(_SMALL_MODEL, data, trees)
+
+
+def _predict(model: lgb.Booster, matrix: Floats) -> Floats:
+    return np.asarray(model.predict(matrix, raw_score=True, num_threads=1))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from fbetacut.core.base.findings import Finding, counted
+from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.sample import Sample
 from fbetacut.core.screening.copies import find_copies, merge_copies, other_rows, with_groups
@@ -13,13 +14,16 @@ from fbetacut.core.screening.id_columns import EntityColumn, find_entity_columns
 from fbetacut.core.screening.interpolation import interpolated_share
 from fbetacut.core.screening.leaks import find_leaks
 from fbetacut.core.screening.near_copies import find_near_copies
-from fbetacut.core.screening.selection import Mismatch, find_mismatch
+from fbetacut.core.screening.selection import Mismatch, find_mismatch, refuse_if_by_label
 from fbetacut.core.settings import Learning
 from fbetacut.core.threshold.solver import MIN_POOL
 from fbetacut.errors import InputError
 
 # Fewer rows are too often even by chance.
 _MANY_ROWS = 100
+
+# The pool in the columns of a sample, and without its rows.
+_PoolFor = Callable[[Sample], Subsample]
 
 
 @dataclass(frozen=True)
@@ -50,56 +54,83 @@ def screen(
 
     Columns with `roles` are not taken for groups, nor stated `numbers` for row ids.
     """
-    contract, as_given = sample.features.contract, sample.labels
-    if not contract.features:
+    if not sample.features.contract.features:
         return Screened(sample)
-    pool = pool.in_order()
+    pool_for = _other_rows_of(pool, sample.features.contract)
+    sample, on_ids = leave_out_row_ids(sample, [*learning.trusted_columns, *numbers])
+    screened = _screen(sample, pool_for, learning, roles, numbers)
+    refuse_if_by_label(screened.mismatch)
+    return replace(screened, findings=on_ids + screened.findings)
+
+
+def screen_provisionally(
+    sample: Sample,
+    pool: Subsample,
+    learning: Learning,
+    roles: Collection[str],
+    numbers: Collection[str],
+) -> Screened:
+    """`screen` without its first and last step, which `train` takes at other times.
+
+    Row ids go before the pool is checked, which need not have them. And labels that seem to be
+    resampled are refused only after the champion was asked whether they are verdicts on its flags.
+    """
+    return _screen(sample, _other_rows_of(pool, sample.features.contract), learning, roles, numbers)
+
+
+def _other_rows_of(pool: Subsample, contract: FeatureContract) -> _PoolFor:
+    """The pool is narrowed and hashed once for each set of columns that the sample comes to."""
+    pool, narrowed = pool.in_order(), dict[tuple[str, ...], Subsample]()
 
     def pool_for(sample: Sample) -> Subsample:
-        return other_rows(sample, pool.under(contract, sample.features.contract))
+        fewer = sample.features.contract
+        if (columns := tuple(fewer.inputs)) not in narrowed:
+            narrowed.clear()  # a column that is left out never returns
+            narrowed[columns] = pool.under(contract, fewer)
+        return other_rows(sample, narrowed[columns])
 
-    trusted = learning.trusted_columns
-    not_ids, not_groups = [*trusted, *numbers], [*trusted, *roles]
-    sample, findings = leave_out_row_ids(sample, not_ids)
-    sample, group, on_repeats = _separate(sample, pool_for, not_ids, not_groups)
-    findings += on_repeats
-    others = pool_for(sample)
-    leaks = find_leaks(sample, others.matrix if len(others) else None, trusted)
+    return pool_for
+
+
+def _screen(
+    sample: Sample,
+    pool_for: _PoolFor,
+    learning: Learning,
+    roles: Collection[str],
+    numbers: Collection[str],
+) -> Screened:
+    trusted, as_given = learning.trusted_columns, sample.labels
+    sample, group, findings = _separate(sample, pool_for, [*trusted, *numbers], [*trusted, *roles])
+    pool = pool_for(sample)
+
+    leaks = find_leaks(sample, pool.matrix if len(pool) else None, trusted)
     findings += [Finding("warning", leak.warning()) for leak in leaks]
-    if proven := {leak.column: leak.evidence for leak in leaks if leak.is_proven}:
+    proven = {leak.column: leak.evidence for leak in leaks if leak.is_proven}
+    if proven or learning.has_class_rate:
         return Screened(sample, findings, group, proven)
+
     # A few natural copies must not hide that the classes are even.
     labels = as_given if len(sample) > 0.9 * len(as_given) else sample.labels
     is_even = bool(2 * labels.sum() == len(labels))
-    if (
-        is_even
-        and len(labels) >= _MANY_ROWS
-        and len(others) < MIN_POOL
-        and not learning.has_class_rate
-    ):
+    if is_even and len(labels) >= _MANY_ROWS and len(pool) < MIN_POOL:
         message = (
             "Exactly half of the labels are positive. If they were balanced, the figures are too "
             "high for real rows: pass a pool of those, or set class_rate."
         )
         findings.append(Finding("warning", message))
-    mismatch = None if learning.has_class_rate else find_mismatch(sample, others, is_even)
-    if mismatch is not None:
-        mismatch = mismatch.by_features() if learning.chosen_by_features else mismatch
-        labeling = replace(sample.labeling, is_selected=mismatch.began_at_random)
-        sample = replace(sample, labeling=labeling)
-        how = "hold more high scores than" if mismatch.is_top_heavy else "score otherwise than"
-        message = (
-            f"The labeled rows {how} the pool, so each is weighted to stand for its like there."
-        )
-        findings.append(Finding("note", message))
-    return Screened(sample, findings, group, {}, mismatch)
+
+    if (mismatch := find_mismatch(sample, pool, is_even)) is None:
+        return Screened(sample, findings, group)
+    mismatch = mismatch.by_features() if learning.chosen_by_features else mismatch
+    labeling = replace(sample.labeling, is_selected=mismatch.began_at_random)
+    how = "hold more high scores than" if mismatch.is_top_heavy else "score otherwise than"
+    message = f"The labeled rows {how} the pool, so each is weighted to stand for its like there."
+    findings.append(Finding("note", message))
+    return Screened(replace(sample, labeling=labeling), findings, group, mismatch=mismatch)
 
 
 def _separate(
-    sample: Sample,
-    pool_for: Callable[[Sample], Subsample],
-    not_ids: list[str],
-    not_groups: list[str],
+    sample: Sample, pool_for: _PoolFor, not_ids: list[str], not_groups: list[str]
 ) -> tuple[Sample, str | None, list[Finding]]:
     """Merge copies, and group each customer's rows. Also gives the column that names them."""
     entities = _find_entities(sample, pool_for(sample), not_groups)

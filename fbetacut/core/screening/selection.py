@@ -43,7 +43,7 @@ HOW_TO_SETTLE = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Mismatch:
     """How labeled rows that score otherwise than the pool's differ from them.
 
@@ -58,18 +58,10 @@ class Mismatch:
     began_at_random: bool
     is_covered: bool
     may_be_by_label: bool
-    seems_by_label: bool
+    seems_by_label: bool = False
 
     def by_features(self) -> Self:
         return replace(self, may_be_by_label=False, seems_by_label=False)
-
-
-def refuse_if_by_label(mismatch: Mismatch | None) -> None:
-    if mismatch is not None and mismatch.seems_by_label:
-        raise InputError(
-            "The labeled rows seem to have been resampled by label: the pool seems to hold fewer "
-            f"positives than they do. {HOW_TO_SETTLE}"
-        )
 
 
 def find_mismatch(sample: Sample, pool: Subsample, is_even: bool) -> Mismatch | None:
@@ -103,7 +95,13 @@ def find_mismatch(sample: Sample, pool: Subsample, is_even: bool) -> Mismatch | 
     is_balanced = is_even and not is_appended
     is_thinned = fits and not (is_flagged or is_timed) and ranks.surplus > _BEYOND_DOUBT
     if len(pool) >= MIN_POOL and (is_thinned or (is_balanced and may_be_thinned(ranks, labels))):
-        return Mismatch(is_top_heavy, False, True, True, True)
+        return Mismatch(
+            is_top_heavy=is_top_heavy,
+            began_at_random=False,
+            is_covered=True,
+            may_be_by_label=True,
+            seems_by_label=True,
+        )
     if not differs:
         return None
 
@@ -120,5 +118,16 @@ def find_mismatch(sample: Sample, pool: Subsample, is_even: bool) -> Mismatch | 
     if is_timed and not (is_appended or (is_top_heavy and is_part)):
         return None
     return Mismatch(
-        is_top_heavy, is_appended and is_timed, covered >= 0.5, fits and not is_timed, False
+        is_top_heavy=is_top_heavy,
+        began_at_random=is_appended and is_timed,
+        is_covered=covered >= 0.5,
+        may_be_by_label=fits and not is_timed,
     )
+
+
+def refuse_if_by_label(mismatch: Mismatch | None) -> None:
+    if mismatch is not None and mismatch.seems_by_label:
+        raise InputError(
+            "The labeled rows seem to have been resampled by label: the pool seems to hold fewer "
+            f"positives than they do. {HOW_TO_SETTLE}"
+        )
