@@ -9,7 +9,7 @@ from fbetacut.tasks.destination import check_destination, check_id_column, try_w
 from fbetacut.tasks.score import (
     check_batch,
     load_for_scoring,
-    record_scoring,
+    report_scoring,
     score_rows,
     write_scores,
 )
@@ -33,4 +33,4 @@ def score(settings: ScoreSettings) -> ScoreResult:
         decided = hold_budget(run, decided, model, settings, is_trial)
         decided = record_decisions(run, source, decided, version, model, settings)
         remarks = drift + write_scores(decided, destination)
-        return record_scoring(run, source, model, version, decided, remarks, destination)
+        return report_scoring(run, source, model, version, decided, remarks, destination)

@@ -26,8 +26,25 @@ from fbetacut.tasks.day_size import settle_limits
 from fbetacut.tasks.pool import StoredPool
 
 
-def dated(path: str, settings: DataSettings) -> str:
-    return fill_date(path, run_time(settings).date())
+@dataclass(frozen=True)
+class InputTables:
+    inputs: Inputs
+    pool: Source
+
+    @property
+    def by_role(self) -> dict[str, Table | Source]:
+        return {**self.inputs.by_role, "pool": self.pool}
+
+
+@dataclass(frozen=True)
+class ValidData(TrainingData):
+    pool: StoredPool
+    limits: Limits
+
+
+def read_tables(settings: TrainSettings, workers: Workers) -> InputTables:
+    inputs = load_inputs(settings)
+    return InputTables(inputs, split_table(settings.pool, inputs.layout, settings, workers))
 
 
 @io_step
@@ -51,25 +68,8 @@ def split_table(
     return split_by_staging(stream, workers.workspace, rows, Progress("Reading", say).advance)
 
 
-@dataclass(frozen=True)
-class InputTables:
-    inputs: Inputs
-    pool: Source
-
-    @property
-    def by_role(self) -> dict[str, Table | Source]:
-        return {**self.inputs.by_role, "pool": self.pool}
-
-
-@dataclass(frozen=True)
-class ValidData(TrainingData):
-    pool: StoredPool
-    limits: Limits
-
-
-def read_tables(settings: TrainSettings, workers: Workers) -> InputTables:
-    inputs = load_inputs(settings)
-    return InputTables(inputs, split_table(settings.pool, inputs.layout, settings, workers))
+def dated(path: str, settings: DataSettings) -> str:
+    return fill_date(path, run_time(settings).date())
 
 
 def validate(tables: InputTables, settings: TrainSettings, workers: Workers) -> ValidData:

@@ -10,7 +10,7 @@ from fbetacut.core.probability.eta import Eta, FittedEta
 from fbetacut.core.result import Result
 from fbetacut.core.sample import Sample
 from fbetacut.core.settings import Limits
-from fbetacut.partitions.checkpoint import KeptLearner
+from fbetacut.partitions.checkpoint import CheckpointedLearner
 from fbetacut.partitions.pool import StoredScores
 from fbetacut.partitions.workspace import Workspace
 from fbetacut.registry.audited_misses import audited_misses
@@ -26,7 +26,7 @@ from fbetacut.tasks.data import ValidData
 def fit_eta(sample: Sample, settings: TrainSettings, workspace: Workspace) -> FittedEta:
     say(f"Fitting on {len(sample):,} labeled rows, {sample.labels.sum():,} of them positive")
     on_reuse = partial(say, "Resumed: an earlier attempt had finished this fit")
-    learner = KeptLearner(choose_learner(settings.learning), workspace, on_reuse)
+    learner = CheckpointedLearner(choose_learner(settings.learning), workspace, on_reuse)
     return procedure.fit(sample, settings.learning, settings.seed, learner)
 
 

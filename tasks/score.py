@@ -28,9 +28,15 @@ from fbetacut.runtime.workers import Workers
 from fbetacut.schemas.results.commands import ScoreResult
 from fbetacut.schemas.settings.flows import ScoreSettings
 from fbetacut.schemas.tables.pool import with_remedy
-from fbetacut.schemas.tables.record import Entries
+from fbetacut.schemas.tables.record import Recorder
 from fbetacut.schemas.tables.scores import batch_findings
 from fbetacut.tasks.destination import job_paths
+
+
+def load_for_scoring(settings: ScoreSettings) -> tuple[Version, SavedModel, bool]:
+    """Also whether the run is a trial, whose decisions nobody acts on."""
+    version, model = load_model(settings.model, settings.version)
+    return version, model, settings.version is not None and not is_live(version)
 
 
 @io_step
@@ -39,12 +45,6 @@ def load_model(name: str, number: int | None = None) -> tuple[Version, SavedMode
     version = Registry(name).resolve(number)
     say(f"Using {version}")
     return version, version.load()
-
-
-def load_for_scoring(settings: ScoreSettings) -> tuple[Version, SavedModel, bool]:
-    """Also whether the run is a trial, whose decisions nobody acts on."""
-    version, model = load_model(settings.model, settings.version)
-    return version, model, settings.version is not None and not is_live(version)
 
 
 @io_step
@@ -66,9 +66,9 @@ def score_rows(
     say(f"Scoring {counted(source.rows, 'row')}")
     settings, rule = destination.settings, model.rule
     contract = rule.eta.contract.stated(settings.read.notations, settings.read.missing)
-    entries = Entries(settings.record, model.roles.get("weight"), run_time(settings))
+    recorder = Recorder(settings.record, model.roles.get("weight"), run_time(settings))
     is_recorded = settings.record.enabled and not destination.is_trial
-    job = ScoreWork(
+    work = ScoreWork(
         SharedModel.of(rule.eta, workers.workspace),
         rule.threshold,
         rule.beta,
@@ -78,11 +78,11 @@ def score_rows(
         with_rows=not destination.keeps_order,
         needs_id=settings.id is not None and settings.record.enabled,
         has_budget=settings.limits.over(model.limits).alerts_per_day is not None,
-        entries=entries if is_recorded else None,
+        recorder=recorder if is_recorded else None,
         background=model.background if settings.reasons else None,
         reasons=settings.reasons,
     )
-    tally = workers.run(job, source, contract, "Scoring", settings.rejected_share)
+    tally = workers.run(work, source, contract, "Scoring", settings.rejected_share)
     raise_on_errors(
         findings := batch_findings(tally, source.name, source.rows, settings.rejected_share)
     )
@@ -94,62 +94,6 @@ def score_rows(
         findings.append(Finding("warning", message))
     say_findings(findings)
     return ScoredBatch(tally.model_copy(update={"findings": findings}), workers.workspace)
-
-
-@io_step
-def write_scores(decided: ScoredBatch, destination: Destination) -> list[Finding]:
-    progress = Progress("Writing", say)
-
-    def scores() -> Iterator[pd.DataFrame]:
-        done = 0
-        for frame in decided.scores():
-            yield frame
-            progress.advance(len(frame), (done := done + len(frame)) / decided.scored)
-
-    try:
-        say_findings(findings := destination.write(scores(), decided.rejects()))
-    except (InputError, ServiceError) as error:
-        if "keys" not in decided.tally.pieces or destination.is_trial:  # no budget, no record
-            raise
-        raise type(error)(
-            f"{error}\nThese flags are counted already. To deliver them, run this again with "
-            f"--date {destination.date}: no alert is spent or recorded twice."
-        ) from None
-    return findings
-
-
-@io_step
-def record_scoring(
-    run: Run,
-    source: Source,
-    model: SavedModel,
-    version: Version,
-    decided: ScoredBatch,
-    remarks: list[Finding],
-    destination: Destination,
-) -> ScoreResult:
-    tally = decided.tally
-    result = ScoreResult(
-        model=version.model,
-        version=version.number,
-        trial=destination.is_trial,
-        threshold=model.rule.threshold,
-        rows=tally.rows,
-        flagged=decided.flagged,
-        recorded=decided.recorded,
-        rejected=tally.rejected,
-        resumed=tally.resumed,
-        unseen=tally.unseen,
-        out=destination.out,
-        rejects=destination.rejects,
-        warnings=[str(finding) for finding in tally.findings + remarks],
-    )
-    run.rename(f"v{version.number} scores {source.name}" + " (trial)" * result.trial)
-    run.log_metrics(
-        result.model_dump(include={"version", "threshold", "rows", "flagged", "rejected"})
-    )
-    create_markdown_artifact(score_summary(result), key="summary")
-    return result
 
 
 @step
@@ -187,3 +131,59 @@ def check_batch(
         faults = tell(run, settings, f"The scored rows look broken, but may just be few. {grave}")
         warnings += [Finding("warning", fault) for fault in faults]
     return warnings
+
+
+@io_step
+def write_scores(decided: ScoredBatch, destination: Destination) -> list[Finding]:
+    progress = Progress("Writing", say)
+
+    def scores() -> Iterator[pd.DataFrame]:
+        done = 0
+        for frame in decided.scores():
+            yield frame
+            progress.advance(len(frame), (done := done + len(frame)) / decided.scored)
+
+    try:
+        say_findings(findings := destination.write(scores(), decided.rejects()))
+    except (InputError, ServiceError) as error:
+        if "keys" not in decided.tally.pieces or destination.is_trial:  # no budget, no record
+            raise
+        raise type(error)(
+            f"{error}\nThese flags are counted already. To deliver them, run this again with "
+            f"--date {destination.date}: no alert is spent or recorded twice."
+        ) from None
+    return findings
+
+
+@io_step
+def report_scoring(
+    run: Run,
+    source: Source,
+    model: SavedModel,
+    version: Version,
+    decided: ScoredBatch,
+    remarks: list[Finding],
+    destination: Destination,
+) -> ScoreResult:
+    tally = decided.tally
+    result = ScoreResult(
+        model=version.model,
+        version=version.number,
+        trial=destination.is_trial,
+        threshold=model.rule.threshold,
+        rows=tally.rows,
+        flagged=decided.flagged,
+        recorded=decided.recorded,
+        rejected=tally.rejected,
+        resumed=tally.resumed,
+        unseen=tally.unseen,
+        out=destination.out,
+        rejects=destination.rejects,
+        warnings=[str(finding) for finding in tally.findings + remarks],
+    )
+    run.rename(f"v{version.number} scores {source.name}" + " (trial)" * result.trial)
+    run.log_metrics(
+        result.model_dump(include={"version", "threshold", "rows", "flagged", "rejected"})
+    )
+    create_markdown_artifact(score_summary(result), key="summary")
+    return result

@@ -162,7 +162,7 @@ class Record:
         folder = self._store.at(batch.name)
         for file, content in parts:
             self._store.write(f"{folder}/{file}", _as_bytes(content))
-        if self._has(batch.name):  # a twin of this run was quicker
+        if self._has(batch.name):  # another run of this batch was quicker
             for file in {*batch.parts} - {*self._read_manifest(batch.name).parts}:
                 self._store.remove(f"{folder}/{file}")
             return False
@@ -183,7 +183,7 @@ class Record:
             except OSError:
                 if not (final / _MANIFEST).exists():
                     raise
-                return False  # a twin of this run was quicker
+                return False  # another run of this batch was quicker
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
         return True

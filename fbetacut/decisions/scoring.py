@@ -18,8 +18,8 @@ from fbetacut.decisions.record import pack_part
 from fbetacut.partitions.shared_model import SharedModel
 from fbetacut.partitions.work import Chunk, PartitionWork
 from fbetacut.partitions.workspace import Workspace
-from fbetacut.schemas.tables.record import Entries, as_ids
-from fbetacut.schemas.tables.scores import CheckedRows, scored_table, screen_rows
+from fbetacut.schemas.tables.record import Recorder, as_ids
+from fbetacut.schemas.tables.scores import CheckedRows, check_rows, scored_table
 from fbetacut.schemas.tables.tally import Pieces, Tally
 
 _IDS_AT_ONCE = 12_000_000
@@ -29,7 +29,7 @@ _IDS_AT_ONCE = 12_000_000
 class ScoreWork(PartitionWork):
     """`with_rows` is for where order alone cannot tie a score to its row.
 
-    `entries` is None where nothing is recorded, and `background` where no reasons are wanted.
+    `recorder` is None where nothing is recorded, and `background` where no reasons are wanted.
     """
 
     eta: SharedModel
@@ -41,70 +41,55 @@ class ScoreWork(PartitionWork):
     with_rows: bool
     needs_id: bool = False
     has_budget: bool = False
-    entries: Entries | None = None
+    recorder: Recorder | None = None
     background: Background | None = None
     reasons: int = 0
 
     def run(self, chunk: Chunk) -> tuple[Tally, FeatureContract]:
-        screened = screen_rows(
+        checked = check_rows(
             chunk.table, chunk.contract, self.id_column, chunk.start, self.needs_id
         )
-        if has_errors(screened.tally.findings) or (screened.tally.rejected and not self.may_reject):
-            return screened.tally, screened.onward
+        if has_errors(checked.tally.findings) or (checked.tally.rejected and not self.may_reject):
+            return checked.tally, checked.onward
 
         rule = DecisionRule(self.eta.load(), self.threshold, self.beta)
-        decisions = rule.decide(screened.features)
-        scored = scored_table(screened, decisions, self.version, with_rows=self.with_rows)
+        decisions = rule.decide(checked.features)
+        scored = scored_table(checked, decisions, self.version, with_rows=self.with_rows)
         if self.background is not None:
             flagged = decisions["flag"].to_numpy() == 1
             found = contributions(
-                rule.eta, self.background, screened.features.take(np.flatnonzero(flagged))
+                rule.eta, self.background, checked.features.take(np.flatnonzero(flagged))
             )
             scored = scored.join(top_reasons(found.set_axis(scored.index[flagged]), self.reasons))
         pieces = chunk.keep("scores", scored)
-        if self.may_reject and (screened.tally.rejected or not chunk.start):  # at least a header
-            pieces |= chunk.keep("rejects", screened.rejects)
+        if self.may_reject and (checked.tally.rejected or not chunk.start):  # at least a header
+            pieces |= chunk.keep("rejects", checked.rejects)
 
         scores = decisions["score"].to_numpy()
-        subsample = chunk.subsample(screened.features, scores, np.ones(len(scores)))
+        subsample = chunk.subsample(checked.features, scores, np.ones(len(scores)))
         made = Tally(flagged=int(decisions["flag"].sum()), pieces=pieces, subsample=subsample)
-        return screened.tally + made + self._enter(chunk, screened, decisions), screened.onward
+        return checked.tally + made + self._enter(chunk, checked, decisions), checked.onward
 
-    def _enter(self, chunk: Chunk, screened: CheckedRows, decisions: pd.DataFrame) -> Tally:
+    def _enter(self, chunk: Chunk, checked: CheckedRows, decisions: pd.DataFrame) -> Tally:
         """What the record and the budget need: the rows' entries, and a key for each."""
-        ids = None if screened.ids is None else as_ids(screened.ids)
-        entries = None if ids is None else self.entries
-        if not (entries or self.has_budget):
+        ids = None if checked.ids is None else as_ids(checked.ids)
+        recorder = None if ids is None else self.recorder
+        if not (recorder or self.has_budget):
             return Tally()
         id_hashes = np.uint64(0) if ids is None else hash_text(ids)
-        keys = screened.features.hashes ^ id_hashes
+        keys = checked.features.hashes ^ id_hashes
         pieces = chunk.keep("keys", decisions.assign(key=keys, id=id_hashes))
         findings = []
-        if entries:
-            findings = entries.check(screened.features.frame, chunk.table.name)
+        if recorder:
+            findings = recorder.check(checked.features.frame, chunk.table.name)
             decided = decisions.assign(threshold=self.threshold, version=self.version)
-            if (weights := entries.weights(screened.features.frame, screened.onward)) is not None:
+            if (weights := recorder.weights(checked.features.frame, checked.onward)) is not None:
                 decided["weight"] = weights
-            rows = entries.of(ids, decided, screened.features.frame, screened.typed())
+            rows = recorder.entries(ids, decided, checked.features.frame, checked.typed())
             part = pack_part(pa.Table.from_pandas(rows, preserve_index=False, nthreads=1))
             chunk.plan.workspace.write(file := f"{chunk.name}.parquet", part)
             pieces["record"] = Pieces(files=[file])
         return Tally(key_sum=int(keys.sum()), pieces=pieces, findings=findings)
-
-
-def read_pieces(pieces: Pieces | None, workspace: Workspace) -> Iterator[pd.DataFrame]:
-    """In order, and all with the same columns and types."""
-    if pieces is None:
-        return
-    for file in pieces.files:
-        frame = workspace.read_rows(file).to_pandas(use_threads=False)
-        frame = frame.reindex(columns=list(pieces.dtypes))
-        for name, dtype in pieces.dtypes.items():
-            if dtype in ("str", None) and frame[name].dtype != "str":
-                frame[name] = values.as_text(frame[name], frozenset())
-            elif dtype is not None and str(frame[name].dtype) != dtype:  # it holds only gaps
-                frame[name] = pd.Series(index=frame.index, dtype=dtype)
-        yield frame
 
 
 @dataclass(frozen=True)
@@ -162,3 +147,18 @@ class ScoredBatch:
         ids = np.concatenate([hash_text(pd.Series([""])), *(h[h % share == 0] for h in hashes)])
         ids.sort()
         return int(np.sum(ids[1:] == ids[:-1]))
+
+
+def read_pieces(pieces: Pieces | None, workspace: Workspace) -> Iterator[pd.DataFrame]:
+    """In order, and all with the same columns and types."""
+    if pieces is None:
+        return
+    for file in pieces.files:
+        frame = workspace.read_rows(file).to_pandas(use_threads=False)
+        frame = frame.reindex(columns=list(pieces.dtypes))
+        for name, dtype in pieces.dtypes.items():
+            if dtype in ("str", None) and frame[name].dtype != "str":
+                frame[name] = values.as_text(frame[name], frozenset())
+            elif dtype is not None and str(frame[name].dtype) != dtype:  # it holds only gaps
+                frame[name] = pd.Series(index=frame.index, dtype=dtype)
+        yield frame

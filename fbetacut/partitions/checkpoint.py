@@ -18,8 +18,8 @@ from fbetacut.registry.model_files import from_archive, to_archive
 
 
 @dataclass(frozen=True)
-class KeptLearner:
-    """A `Learner` that does not fit again what an interrupted run of this job has fitted."""
+class CheckpointedLearner:
+    """A `Learner` that does not fit again what an interrupted run has fitted."""
 
     learner: Learner
     workspace: Workspace

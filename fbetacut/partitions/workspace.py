@@ -5,18 +5,15 @@ import secrets
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
-import httpx
 import pandas as pd
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from fbetacut import __version__
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.io.home import Home, make_private
 from fbetacut.io.storage.store import Store, store_at
@@ -85,10 +82,10 @@ def check_work_folder(root: str, storage: Storage) -> None:
 
 
 @contextmanager
-def open_workspace(root: str | None, storage: Storage, job: str, run: str) -> Iterator[Workspace]:
-    """The same job gets the same folder again. Only a fault that may pass leaves it behind.
+def open_workspace(root: str | None, storage: Storage, key: str, run: str) -> Iterator[Workspace]:
+    """The same `key` gets the same folder again. Only a fault that may pass leaves it behind.
 
-    No lock guards an object store, so there a job's runs are kept apart if `run` differs.
+    No lock guards an object store, so there runs with one key are kept apart if `run` differs.
     """
     root = root and without_file_protocol(root)
     is_local = root and not is_remote(root)
@@ -96,7 +93,7 @@ def open_workspace(root: str | None, storage: Storage, job: str, run: str) -> It
     with ExitStack() as held:
         try:
             _sweep(local)
-            mine = held.enter_context(_claim(local, job))
+            mine = held.enter_context(_claim(local, key))
         except OSError as error:
             raise _unwritable(str(local), error) from None
         folder = str(mine)
@@ -111,14 +108,14 @@ def open_workspace(root: str | None, storage: Storage, job: str, run: str) -> It
 
 
 @contextmanager
-def _claim(root: Path, job: str) -> Iterator[Path]:
-    """A twin of a running job takes a folder of its own, so that neither clears the other's."""
+def _claim(root: Path, key: str) -> Iterator[Path]:
+    """A second run with this key takes a folder of its own, so that neither clears the other's."""
     while True:
-        folder = make_private(make_private(root) / f"fbetacut-{short_hash(job)}")
+        folder = make_private(make_private(root) / f"fbetacut-{short_hash(key)}")
         try:
             lock = FileLock(folder / "lock").acquire(blocking=False)
         except Timeout:
-            job += " again"
+            key += " again"
             continue
         with lock:
             yield folder
@@ -126,7 +123,7 @@ def _claim(root: Path, job: str) -> Iterator[Path]:
 
 
 def _sweep(root: Path) -> None:
-    """Remove what interrupted jobs have left, once nobody is likely to resume them."""
+    """Remove what interrupted runs have left, once nobody is likely to resume them."""
     for folder in root.glob("fbetacut-" + "[0-9a-f]" * _NAME_DIGITS):
         with suppress(OSError):
             if time.time() - folder.stat().st_mtime > _KEPT_DAYS * 86_400:
@@ -136,7 +133,7 @@ def _sweep(root: Path) -> None:
 
 def _remove(local: Path, folder: str, storage: Storage) -> None:
     with suppress(OSError, InputError, ServiceError):  # the run's outcome matters more
-        # Renamed first: a twin may claim the name at once, and half a folder must not be resumed.
+        # Renamed first: another run may claim the name at once, and must not resume half a folder.
         shutil.rmtree(local.rename(local.with_name(f"fbetacut-{secrets.token_hex(8)}")))
         if is_remote(folder):
             store = store_at(folder, storage)
@@ -148,31 +145,3 @@ def _unwritable(folder: str, error: OSError) -> ServiceError:
         f"The work folder {folder} cannot be written: {error.strerror or error}. Make room, or "
         "set work_folder to another place."
     )
-
-
-def why_unready(version: str, workspace: Workspace, token: str, api: str | None) -> str | None:
-    """Runs on the worker. The answer continues "The Dask worker ..."."""
-    if version != __version__:
-        return f"has fbetacut {__version__}, and this machine {version}. Install the same on both."
-    if not workspace.exists(token):
-        return (
-            f"cannot see the work folder {workspace.folder}. Set work_folder to a shared folder, "
-            "or to an address such as s3://bucket/work."
-        )
-    _turn_to(api)
-    try:
-        httpx.get(f"{api}/health", timeout=10)
-    except httpx.TransportError as error:
-        # Any answer will do: Prefect has its own settings for certificates and logins.
-        if "CERTIFICATE" not in str(error):
-            return f"cannot reach Prefect at {api}. Set PREFECT_API_URL to a server that it can."
-    return None
-
-
-@lru_cache(maxsize=1)
-def _turn_to(api: str | None) -> None:
-    """Prefect would report to a process's first server for good; an embedded one moves each run."""
-    from prefect.events.worker import EventsWorker
-
-    with ThreadPoolExecutor(1) as thread:  # in Dask's event loop it would want to be awaited
-        thread.submit(EventsWorker.drain_all, timeout=1, at_exit=False).result()

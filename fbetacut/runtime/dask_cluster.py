@@ -18,7 +18,8 @@ from prefect_dask import DaskTaskRunner
 
 from fbetacut import __version__
 from fbetacut.errors import ServiceError
-from fbetacut.partitions.workspace import Workspace, why_unready
+from fbetacut.partitions.workspace import Workspace
+from fbetacut.runtime.dask_worker import why_unready
 from fbetacut.runtime.servers.temporary import started_task_runs
 from fbetacut.runtime.step import say
 

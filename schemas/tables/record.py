@@ -48,15 +48,15 @@ class Batch(BaseModel, frozen=True):
 
 
 @dataclass(frozen=True)
-class Entries:
-    """How a run's rows are entered."""
+class Recorder:
+    """Turns a run's decisions into the record's entries."""
 
     recording: Recording
     weight: str | None
     time: dt.datetime
 
     def __repr__(self) -> str:
-        """A job that is resumed later in the day is the same job; on another day it is not."""
+        """Work is resumed later in the day, but not on another day."""
         return repr((self.recording, self.weight, self.time.date()))
 
     def weights(self, raw: pd.DataFrame, contract: FeatureContract) -> Floats | None:
@@ -72,7 +72,7 @@ class Entries:
         message = f"record.columns names {quoted(lacking)}, which is not there, and so not kept."
         return [Finding("warning", message, source)] if lacking else []
 
-    def of(
+    def entries(
         self, ids: pd.Series, decisions: pd.DataFrame, raw: pd.DataFrame, typed: pd.DataFrame
     ) -> pd.DataFrame:
         """`typed` is the inputs as the model read them, so a replay needs no reader."""

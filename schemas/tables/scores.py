@@ -32,28 +32,28 @@ REJECT_COLUMNS = ("row", "place", "reason", "text")
 class CheckedRows:
     """Every row of a chunk is either in `features` or in `rejects`, unless the tally has an error.
 
-    `rows` holds the position of each of the first in the whole table, counted from 1. `onward` is
-    the contract to screen the next chunk with.
+    `row_numbers` says where each of the first is in the whole table, counted from 1. `onward` is
+    the contract to read the next chunk with.
     """
 
     features: Features
-    rows: Indices
+    row_numbers: Indices
     ids: pd.Series | None
     rejects: pd.DataFrame
     tally: Tally
-    checked: ReadTable
+    read: ReadTable
 
     @property
     def onward(self) -> FeatureContract:
-        return self.checked.onward
+        return self.read.onward
 
     def typed(self) -> pd.DataFrame:
         """The inputs of the rows in `features`, as the model read them."""
-        typed, kept = self.checked.typed(), self.features.frame.index
+        typed, kept = self.read.typed(), self.features.frame.index
         return typed if len(typed) == len(kept) else typed.loc[kept]
 
 
-def screen_rows(
+def check_rows(
     table: Table,
     contract: FeatureContract,
     id_column: str | None,
@@ -61,28 +61,28 @@ def screen_rows(
     needs_id: bool = False,
 ) -> CheckedRows:
     """`start` is how many rows of the table come before this chunk."""
-    checked = read_features(table.calling([id_column]), contract)
-    table = checked.table
+    read = read_features(table.calling([id_column]), contract)
+    table = read.table
     is_bad = np.zeros(len(table.frame), dtype=bool)
-    for fault in checked.faults:
+    for fault in read.faults:
         is_bad |= fault.rows
     before, positions = [row.before for row in table.bad_rows], np.arange(len(is_bad))
     rows = start + 1 + positions + np.searchsorted(before, positions, "right")
 
-    findings = [*table.notes, *feature_findings(checked, with_faults=False)]
+    findings = [*table.notes, *feature_findings(read, with_faults=False)]
     if id_column is not None and id_column not in table.frame:
         findings.append(_missing_id(id_column, table, needs_id))
         id_column = None
-    tally = Tally.of(checked, findings)
+    tally = Tally.of(read, findings)
     if bad := int(is_bad.sum()) + len(before):
-        tally += Tally(rejected=bad, faults=_faults(checked))
+        tally += Tally(rejected=bad, faults=_faults(read))
     if has_errors(findings):
-        return CheckedRows(Features.empty(contract), rows[:0], None, pd.DataFrame(), tally, checked)
+        return CheckedRows(Features.empty(contract), rows[:0], None, pd.DataFrame(), tally, read)
 
-    features = Features.of(checked).take(positions[~is_bad]) if bad else Features.of(checked)
+    features = Features.of(read).take(positions[~is_bad]) if bad else Features.of(read)
     ids = None if id_column is None else features.frame[id_column]
-    rejects = _rejects(checked, is_bad, rows, start) if bad or not start else pd.DataFrame()
-    return CheckedRows(features, rows[~is_bad], ids, rejects, tally, checked)
+    rejects = _rejects(read, is_bad, rows, start) if bad or not start else pd.DataFrame()
+    return CheckedRows(features, rows[~is_bad], ids, rejects, tally, read)
 
 
 def batch_findings(tally: Tally, source: str, rows: int, max_rejected: float) -> list[Finding]:
@@ -97,13 +97,13 @@ def batch_findings(tally: Tally, source: str, rows: int, max_rejected: float) ->
 
 
 def scored_table(
-    screened: CheckedRows, decisions: pd.DataFrame, version: int, *, with_rows: bool
+    checked: CheckedRows, decisions: pd.DataFrame, version: int, *, with_rows: bool
 ) -> pd.DataFrame:
     """`with_rows` is for where order alone cannot tie a score to its row."""
     scored = decisions.assign(version=version)
     if with_rows:
-        scored["row"] = screened.rows
-    if (ids := screened.ids) is not None:
+        scored["row"] = checked.row_numbers
+    if (ids := checked.ids) is not None:
         scored.insert(0, f"input_{ids.name}" if ids.name in SCORES.columns else ids.name, ids)
     checks.validate(SCORES, scored)
     return scored
@@ -120,9 +120,9 @@ def _missing_id(name: str, table: Table, is_needed: bool) -> Finding:
     return Finding("warning", message, table.name)
 
 
-def _faults(checked: ReadTable) -> list[Finding]:
-    table = checked.table
-    faults = [found for found in feature_findings(checked) if found.severity == "error"]
+def _faults(read: ReadTable) -> list[Finding]:
+    table = read.table
+    faults = [found for found in feature_findings(read) if found.severity == "error"]
     if table.bad_rows:
         message = describe_bad_rows(table.bad_rows, "Mend the file.")
         faults.append(Finding("error", message, table.name))
@@ -141,11 +141,11 @@ def _too_many(tally: Tally, source: str, allowed: float) -> list[Finding]:
     return [Finding("error", message, source)]
 
 
-def _rejects(checked: ReadTable, is_bad: Flags, rows: Indices, start: int) -> pd.DataFrame:
+def _rejects(read: ReadTable, is_bad: Flags, rows: Indices, start: int) -> pd.DataFrame:
     """Rows that could be split keep their cells; the others have their line under `text`."""
-    table = checked.table
+    table = read.table
     reasons: dict[int, list[str]] = {int(row): [] for row in np.flatnonzero(is_bad)}
-    for fault in checked.faults:
+    for fault in read.faults:
         for row, cell in table.frame[fault.column][fault.rows].items():
             reasons[row].append(f"column {fault.column!r} {fault.fault}: {str(cell)[:40]!r}")
     found = [(rows[row], table.locate(row), "; ".join(why), None) for row, why in reasons.items()]

@@ -10,7 +10,7 @@ from fbetacut.decisions.record import Record
 from fbetacut.partitions.workspace import open_workspace
 from fbetacut.schemas.settings.flows import Recording
 from fbetacut.schemas.settings.sources import Storage
-from fbetacut.schemas.tables.record import Batch, Entries
+from fbetacut.schemas.tables.record import Batch, Recorder
 
 NOON = dt.datetime(2026, 1, 1, 12, tzinfo=dt.UTC)
 LATER = dt.date(2030, 1, 1)
@@ -66,7 +66,7 @@ def test_in_an_object_store_the_parts_of_a_killed_run_are_forgotten_too(bucket, 
 
 def test_entries_of_another_day_are_not_resumed():
     noon, evening, tomorrow = (
-        repr(Entries(Recording(), None, NOON + dt.timedelta(hours=hours))) for hours in (0, 6, 24)
+        repr(Recorder(Recording(), None, NOON + dt.timedelta(hours=hours))) for hours in (0, 6, 24)
     )
     assert noon == evening != tomorrow
 

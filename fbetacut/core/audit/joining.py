@@ -114,7 +114,7 @@ def _whole_numbers(ids: pd.Series) -> pd.Series:
     numbers = {row: Decimal(text.replace(",", ".")) for row, text in scientific.items()}
     written = {row: len(number.as_tuple().digits) for row, number in numbers.items()}
     shortened = [row for row, number in numbers.items() if written[row] <= number.adjusted()]
-    # Digits that are left out are zeros if their writer gave others in full. Rounding makes twins.
+    # Digits that are left out are zeros if their writer gave others in full. Rounding merges ids.
     trusted = max([*written.values(), *plain.str.len().nlargest(1), 0])
     if scientific[shortened].is_unique:
         trusted = max(trusted, _SHOWN_DIGITS)

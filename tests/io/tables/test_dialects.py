@@ -6,7 +6,7 @@ from hypothesis import given, settings
 
 from fbetacut import FScoreClassifier
 from fbetacut.core.base.findings import has_errors
-from fbetacut.schemas.tables.scores import screen_rows
+from fbetacut.schemas.tables.scores import check_rows
 from tests.dialects import DIALECTS, accounts, export
 from tests.reading import checked, read
 
@@ -23,10 +23,10 @@ def clean():
 
 
 def scores(rule, path):
-    screened = screen_rows(read(path, known=rule.eta.contract.layout), rule.eta.contract, "id")
-    assert not has_errors(screened.tally.findings + screened.tally.faults), screened.tally
-    assert screened.ids.tolist() == BATCH["id"][: len(screened.ids)].tolist()
-    return rule.decide(screened.features)["score"].tolist()
+    checked = check_rows(read(path, known=rule.eta.contract.layout), rule.eta.contract, "id")
+    assert not has_errors(checked.tally.findings + checked.tally.faults), checked.tally
+    assert checked.ids.tolist() == BATCH["id"][: len(checked.ids)].tolist()
+    return rule.decide(checked.features)["score"].tolist()
 
 
 @settings(max_examples=60)
