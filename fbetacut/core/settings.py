@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from fbetacut.core.base.section import Section, Words
 from fbetacut.errors import InputError
 
+Bandwidth = Literal["cv", "theory"] | float
 CalibrateOn = Literal["all", "recent"]
 Limit = Literal["alerts_per_day", "max_share", "min_precision", "min_recall"]
 WhenUnsure = Literal["fresher", "keep", "promote"]
@@ -31,7 +32,7 @@ class LocalPolynomial(Section):
     degree: int | None = Field(
         None, ge=0, description="Empty: the largest whole number below the smoothness."
     )
-    bandwidth: Annotated[Literal["cv", "theory"] | float, BeforeValidator(_rule_or_width)] = Field(
+    bandwidth: Annotated[Bandwidth, BeforeValidator(_rule_or_width)] = Field(
         "cv", description="cv, theory, or half a window's side as a share of each column's ranks."
     )
 

@@ -169,7 +169,7 @@ class RecipeSettings(CutSettings):
 
     @property
     def roles(self) -> dict[str, str]:
-        """The columns that have a job other than being a feature."""
+        """The columns that have a purpose other than being a feature."""
         names = ("target", "id", "time", "group", "weight")
         return {role: column for role in names if (column := getattr(self, role)) is not None}
 

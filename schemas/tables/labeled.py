@@ -7,7 +7,7 @@ import pandera.pandas as pa
 
 from fbetacut.core.base.findings import Finding, InvalidDataError, has_errors
 from fbetacut.core.features.contract import FeatureContract
-from fbetacut.core.features.inference import Stated, infer_contract
+from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.features.labels import Classes, LabelColumn
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
@@ -47,8 +47,7 @@ def check_labeled(table: Table, settings: RecipeSettings) -> CheckedLabeled:
     candidates = table.frame.drop(columns=not_features, errors="ignore")
     if is_labeled.any() and not is_labeled.all():
         candidates = candidates[is_labeled]
-    stated = Stated(read.columns, read.notations, tuple(read.missing), table.layout.index)
-    contract, findings = infer_contract(candidates, stated)
+    contract, findings = infer_contract(candidates, read, table.layout.index)
     layout = replace(table.layout, columns=tuple(table.frame.columns), target=settings.target)
     contract = replace(contract, layout=layout)
     if not contract.features:

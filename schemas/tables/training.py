@@ -17,7 +17,7 @@ from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.labels import Classes
 from fbetacut.core.features.table import Inputs, Table
 from fbetacut.core.folds import make_folds
-from fbetacut.core.learners.local.smoother import Smoother
+from fbetacut.core.learners.local.learner import LocalLearner
 from fbetacut.core.monitoring.profile import SUBSAMPLE_ROWS, Subsample
 from fbetacut.core.probability.shift import check_pool_for_a_rate
 from fbetacut.core.sample import Sample
@@ -172,7 +172,7 @@ def _check_splits(sample: Sample, test: Sample | None, pool: int, settings: Trai
         check_pool_for_a_rate(pool)
     if learning.estimator == "local_polynomial":
         width = len(sample.features.contract.features)
-        Smoother.checked(**learning.local_polynomial.model_dump(), dimension=width)
+        LocalLearner(learning.local_polynomial).smoother(width)
 
 
 def _joining_the_pool(labeled: CheckedLabeled, source: str) -> list[Finding]:

@@ -19,8 +19,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fbetacut import FScoreClassifier
-from fbetacut.core.features.inference import Stated, infer_contract
+from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.features.labels import Classes
+from fbetacut.core.features.settings import ColumnReading
 from fbetacut.core.frames import read_frame, to_pandas
 from fbetacut.core.probability.reasons import Background
 from fbetacut.errors import InputError
@@ -222,7 +223,7 @@ def test_fit_refuses_numbers_with_two_readings():
     X = pd.DataFrame({"amount": ["950", "1.250", "2.500", "720"] * 10})
     with pytest.raises(InputError, match="may mark decimals or thousands"):
         FScoreClassifier().fit(X, [0, 1] * 20)
-    assert infer_contract(X, Stated(notations={"number": True}))[0].encode(X)[1, 0] == 1250
+    assert infer_contract(X, ColumnReading(decimal=","))[0].encode(X)[1, 0] == 1250
 
 
 @pytest.mark.parametrize(

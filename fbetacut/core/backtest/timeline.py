@@ -9,7 +9,8 @@ import pandas as pd
 from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.base.findings import counted
 from fbetacut.core.features.encoded import Features
-from fbetacut.core.features.inference import Stated, infer_contract
+from fbetacut.core.features.inference import infer_contract
+from fbetacut.core.features.settings import ColumnReading
 from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.errors import InputError
 
@@ -58,7 +59,8 @@ class Timeline:
         """With a contract of its own, which knows no category of a later date."""
         frame = self.frame.iloc[rows]
         text = frame[self.inputs].select_dtypes("str").columns
-        contract, _ = infer_contract(frame[self.inputs], Stated(dict.fromkeys(text, "category")))
+        stated = ColumnReading(columns=dict.fromkeys(text, "category"))
+        contract, _ = infer_contract(frame[self.inputs], stated)
         if not contract.features:
             raise InputError("No column has values yet.")
         groups = (

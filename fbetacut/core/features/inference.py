@@ -1,8 +1,8 @@
 """Decide, once and from the training rows, what kind of thing each column holds."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,47 +15,41 @@ from fbetacut.core.features.evidence import Evidence
 from fbetacut.core.features.kinds import KINDS
 from fbetacut.core.features.kinds.category import CategoryColumn
 from fbetacut.core.features.kinds.column import Column, IgnoredColumn, left_out
+from fbetacut.core.features.settings import ColumnReading
 from fbetacut.core.features.table import UNNAMED_INDEX
 
 _UNNAMED_FIRST = re.compile(r"Unnamed: 0(\.\d+)?")
 _RESET_INDEX = re.compile(r"index|level_0")
 
 
-@dataclass(frozen=True)
-class Stated:
-    """What the user has said: kinds by column, notations by kind, and spellings of a gap.
+def infer_contract(
+    frame: pd.DataFrame, stated: ColumnReading | None = None, index: Collection[str] = ()
+) -> tuple[FeatureContract, list[Finding]]:
+    """The contract, a warning for each column that it leaves out, and a note for each guess.
 
     `index` names the columns that were a frame's index, and so no features of it.
     """
-
-    kinds: Mapping[str, str] = field(default_factory=dict)
-    notations: Mapping[str, bool] = field(default_factory=dict)
-    missing: tuple[str, ...] = ()
-    index: tuple[str, ...] = ()
-
-
-def infer_contract(
-    frame: pd.DataFrame, stated: Stated | None = None
-) -> tuple[FeatureContract, list[Finding]]:
-    """The contract, a warning for each column that it leaves out, and a note for each guess."""
-    stated = stated or Stated()
+    stated = stated or ColumnReading()
     frame = pd.DataFrame({n: simplified_series(c).array for n, c in frame.items()}, copy=False)
     columns, findings = [], []
     for name, cells in frame.items():
-        column, remarks = _infer_column(Evidence(name, cells, stated.missing), stated)
+        evidence = Evidence(name, cells, tuple(stated.missing))
+        column, remarks = _infer_column(evidence, stated.columns.get(name), name in index)
         columns.append(column)
         findings += remarks
     contract, remarks = _settle_notations(FeatureContract(tuple(columns)), frame, stated.notations)
     return contract, findings + remarks
 
 
-def _infer_column(evidence: Evidence, stated: Stated) -> tuple[Column, list[Finding]]:
+def _infer_column(
+    evidence: Evidence, stated_kind: str | None, is_index: bool
+) -> tuple[Column, list[Finding]]:
     name, cells, missing = evidence.name, evidence.cells, evidence.missing
-    if name in stated.kinds:
-        return KINDS[stated.kinds[name]](name, missing).learn(cells, is_stated=True)
+    if stated_kind:
+        return KINDS[stated_kind](name, missing).learn(cells, is_stated=True)
     if evidence.is_empty:
         return IgnoredColumn(name, missing), left_out(name, "it is empty")
-    if name in stated.index or _looks_like_an_index(name, cells):
+    if is_index or _looks_like_an_index(name, cells):
         return IgnoredColumn(name, missing), left_out(name, "it is a saved index (read.columns)")
     detected = filter(None, (kind.detect(evidence) for kind in KINDS.values()))
     return next(detected, CategoryColumn(name, missing)).learn(cells, is_stated=False)

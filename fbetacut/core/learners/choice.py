@@ -8,5 +8,5 @@ from fbetacut.core.settings import Learning
 
 def choose_learner(learning: Learning) -> Learner:
     if learning.estimator == "local_polynomial":
-        return LocalLearner(**learning.local_polynomial.model_dump())
+        return LocalLearner(learning.local_polynomial)
     return BlendLearner(learning.threads, bends=learning.calibrate)

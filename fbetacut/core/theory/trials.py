@@ -111,7 +111,7 @@ class Trial:
     def _fit(self, points: Floats, labels: Flags) -> Callable[[Floats], Floats]:
         """`LocalPolynomialClassifier` without its input checks, which outlast a small fit."""
         (rows, dimension), box = points.shape, Box.around(points)
-        smoother = Smoother.checked(self.cell.smoothness, None, "theory", dimension)
+        smoother = Smoother.of(self.cell.smoothness, None, "theory", dimension)
         bandwidth = theory_bandwidth(rows, self.cell.smoothness, dimension)
         surface = smoother.fit(box(points), labels.astype(float), np.ones(rows), bandwidth)
         return lambda queries: surface(box(queries)).clip(0, 1)

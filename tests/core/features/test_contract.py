@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from fbetacut.core.features.contract import FeatureContract
-from fbetacut.core.features.inference import Stated, infer_contract
+from fbetacut.core.features.inference import infer_contract
+from fbetacut.core.features.settings import ColumnReading
 from fbetacut.errors import InputError
 
 ROWS = 400
@@ -119,7 +120,7 @@ def test_columns_that_training_had_in_different_notations_keep_them():
 def test_points_that_may_mark_thousands_need_the_setting():
     cells = ["950", "1.250", "12.345"]
     assert "Set read.decimal" in infer(x=cells)[1]
-    contract, said = infer(Stated(notations={"number": True}), x=cells)
+    contract, said = infer(ColumnReading(decimal=","), x=cells)
     assert (encode(contract, x=["1.250"]), said) == ([[1250]], "")
 
 
@@ -151,7 +152,9 @@ def test_ones_and_zeros_may_come_back_as_yes_and_no():
 
 
 def test_what_the_user_states_wins_and_is_remembered():
-    stated = Stated({"country": "category", "size": "category"}, missing=("-999", "unknown"))
+    stated = ColumnReading(
+        columns={"country": "category", "size": "category"}, missing=("-999", "unknown")
+    )
     contract, _ = infer(stated, country=["NA", "na", "DE"], size=[1, 2], age=["30", "unknown"])
     assert [getattr(c, "categories", ()) for c in contract.inputs.values()] == [
         ("DE", "NA", "na"),

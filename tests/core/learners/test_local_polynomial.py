@@ -13,6 +13,7 @@ from fbetacut.core.folds import make_folds
 from fbetacut.core.learners.local.fits import Grid, Windows
 from fbetacut.core.learners.local.learner import LocalLearner, LocalScorer
 from fbetacut.core.sample import Labels, Rows, Sample
+from fbetacut.core.settings import LocalPolynomial
 from fbetacut.errors import InputError
 from fbetacut.theory import LocalPolynomialClassifier, excess_fscore, make_distribution
 from tests.tables import features_and_labels
@@ -164,7 +165,9 @@ def test_it_serves_as_eta_in_the_classifier(calibrate):
 def test_the_learner_reads_text_and_gaps_and_survives_json(columns, form):
     (frame, y), (new, new_y) = features_and_labels(500), features_and_labels(400, seed=1)
     sample = as_sample(frame[columns or frame.columns], y)
-    scorer, held_out = LocalLearner(2, None, 0.7).fit(sample, make_folds(sample, 0), 0)
+    scorer, held_out = LocalLearner(LocalPolynomial(bandwidth=0.7)).fit(
+        sample, make_folds(sample, 0), 0
+    )
     new.loc[0, ["plan", "usage"]] = "unseen", np.inf
     features = Features(new, sample.features.contract)
 
@@ -178,7 +181,9 @@ def test_the_learner_is_not_thrown_by_an_outlier():
     frame, y = features_and_labels(1000)
     frame.loc[0, "usage"] = 1e12
     sample = as_sample(frame[["usage"]], y)
-    held_out = LocalLearner(2, None, "cv").fit(sample, make_folds(sample, 0), 0)[1]
+    held_out = LocalLearner(LocalPolynomial(bandwidth="cv")).fit(sample, make_folds(sample, 0), 0)[
+        1
+    ]
     assert roc_auc_score(y, expit(held_out)) > 0.8
 
 
@@ -187,7 +192,9 @@ def test_the_labels_of_held_out_rows_do_not_reach_their_categories():
     frame["plan"] = [f"plan {row % 100}" for row in range(600)]
     noise = np.random.default_rng(0).random(600) < 0.5
     sample = as_sample(frame[["plan"]], noise)
-    scorer, held_out = LocalLearner(2, None, "theory").fit(sample, make_folds(sample, 0), 0)
+    scorer, held_out = LocalLearner(LocalPolynomial(bandwidth="theory")).fit(
+        sample, make_folds(sample, 0), 0
+    )
     assert (
         roc_auc_score(noise, held_out)
         < 0.57

@@ -1,6 +1,8 @@
 """The local polynomial estimator as a scikit-learn classifier."""
 
+import math
 from dataclasses import asdict
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -14,13 +16,9 @@ from fbetacut.core.base.arrays import Floats, check_weights
 from fbetacut.core.base.classes import two_classes
 from fbetacut.core.base.stored_format import split_format, with_format
 from fbetacut.core.folds import FOLDS, Fold
-from fbetacut.core.learners.local.smoother import (
-    Bandwidth,
-    Box,
-    Smoother,
-    surface_from_dict,
-    surface_to_dict,
-)
+from fbetacut.core.learners.local.smoother import Box, Smoother, surface_from_dict, surface_to_dict
+from fbetacut.core.settings import Bandwidth
+from fbetacut.errors import InputError
 
 
 class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
@@ -66,7 +64,8 @@ class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         matrix, labels = validate_data(self, X, y, dtype=np.float64, order="F")
-        smoother = Smoother.checked(self.smoothness, self.degree, self.bandwidth, matrix.shape[1])
+        _check_parameters(self.smoothness, self.degree, self.bandwidth)
+        smoother = Smoother.of(self.smoothness, self.degree, self.bandwidth, matrix.shape[1])
         self.classes_, _ = two_classes(labels)
         weights = check_weights(sample_weight, len(labels))
         if not weights.all():
@@ -115,3 +114,18 @@ class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
         if "surface_" in state:
             state["surface_"] = surface_from_dict(state["surface_"])
         super().__setstate__(state)
+
+
+def _check_parameters(smoothness: float, degree: int | None, bandwidth: Bandwidth) -> None:
+    if not _is_positive(smoothness):
+        raise InputError(f"smoothness must be a finite number above 0, got {smoothness!r}.")
+    if degree is not None and (not isinstance(degree, Integral) or degree < 0):
+        raise InputError(f"degree must be a whole number from 0, or None, got {degree!r}.")
+    if not _is_positive(bandwidth) and bandwidth not in ("cv", "theory"):
+        raise InputError(
+            f"bandwidth must be 'cv', 'theory' or a number above 0, got {bandwidth!r}."
+        )
+
+
+def _is_positive(value: object) -> bool:
+    return isinstance(value, Real) and 0 < float(value) < math.inf

@@ -12,13 +12,13 @@ from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.kinds.category import UNSEEN
 from fbetacut.core.folds import Fold
 from fbetacut.core.learners.local.smoother import (
-    Bandwidth,
     Smoother,
     Surface,
     surface_from_dict,
     surface_to_dict,
 )
 from fbetacut.core.sample import Sample
+from fbetacut.core.settings import LocalPolynomial
 
 # A fit that was clipped to 0 or 1 is no certainty, and huge log-odds would sway the calibration.
 _CLIP = 1e-3
@@ -77,9 +77,11 @@ class LocalScorer:
 
 @dataclass(frozen=True)
 class LocalLearner:
-    smoothness: float
-    degree: int | None
-    bandwidth: Bandwidth
+    settings: LocalPolynomial
+
+    def smoother(self, dimension: int) -> Smoother:
+        settings = self.settings
+        return Smoother.of(settings.smoothness, settings.degree, settings.bandwidth, dimension)
 
     def fit(self, sample: Sample, folds: Sequence[Fold], seed: int) -> tuple[LocalScorer, Floats]:
         """The folds agree on one bandwidth, which the refit on all rows then uses."""
@@ -88,7 +90,7 @@ class LocalLearner:
             sample.labels.astype(float),
             sample.weights,
         )
-        smoother = Smoother.checked(self.smoothness, self.degree, self.bandwidth, matrix.shape[1])
+        smoother = self.smoother(matrix.shape[1])
         every_row = np.arange(len(sample))
         points = _place(_fit_axes(sample, every_row), matrix)
         bandwidth = smoother.choose_bandwidth(points, targets, weights, folds, seed)

@@ -3,17 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.folds import Fold
 from fbetacut.core.learners.local.fits import Grid, Windows
+from fbetacut.core.settings import Bandwidth
 from fbetacut.errors import InputError
 
-Bandwidth = float | Literal["cv", "theory"]
 Surface = Grid | Windows
 
 _SURFACES: dict[str, type[Surface]] = {"grid": Grid, "windows": Windows}
@@ -60,19 +59,12 @@ class Smoother:
     bandwidth: Bandwidth
 
     @classmethod
-    def checked(
+    def of(
         cls, smoothness: float, degree: int | None, bandwidth: Bandwidth, dimension: int
     ) -> Self:
-        if not _is_positive(smoothness):
-            raise InputError(f"smoothness must be a finite number above 0, got {smoothness!r}.")
+        """Refuses a polynomial with too many terms."""
         if degree is None:
             degree = math.ceil(smoothness) - 1
-        if not isinstance(degree, Integral) or degree < 0:
-            raise InputError(f"degree must be a whole number from 0, or None, got {degree!r}.")
-        if not _is_positive(bandwidth) and bandwidth not in ("cv", "theory"):
-            raise InputError(
-                f"bandwidth must be 'cv', 'theory' or a number above 0, got {bandwidth!r}."
-            )
         if (terms := math.comb(dimension + degree, degree)) > _MAX_TERMS:
             raise InputError(
                 f"A polynomial of degree {degree} in {dimension} columns has {terms:,} terms, and "
@@ -109,7 +101,3 @@ class Smoother:
                 scores = self.fit(*known, bandwidth)(points[test]).clip(0, 1)
                 losses[position] += weights[test] @ (scores - targets[test]) ** 2
         return candidates[int(np.argmin(losses))]
-
-
-def _is_positive(value: object) -> bool:
-    return isinstance(value, Real) and 0 < float(value) < math.inf
