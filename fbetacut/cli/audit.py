@@ -8,6 +8,7 @@ from fbetacut.cli.flags import AsJson, with_flags
 from fbetacut.cli.output import emit, note, working
 from fbetacut.cli.session import run_flow
 from fbetacut.io.home import Home
+from fbetacut.registry.addresses import tracking_uri
 from fbetacut.reports.explanation import show_explanation
 from fbetacut.schemas.settings.flows import AuditSettings, BacktestSettings, ExplainSettings
 
@@ -20,7 +21,7 @@ def explain(
 ) -> None:
     """Show why a row was flagged or not, and replay the decision from the record."""
     with working():
-        note(f"MLflow: {Home.find().tracking_uri()}")
+        note(f"MLflow: {tracking_uri(Home.find())}")
         from fbetacut.decisions import explanation
 
         result = explanation.explain(wanted, settings)

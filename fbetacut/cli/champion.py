@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from fbetacut.cli.flags import AsJson, with_flags
 from fbetacut.cli.output import emit, note, working
 from fbetacut.io.home import Home
+from fbetacut.registry.addresses import tracking_uri
 from fbetacut.registry.request import Request
 from fbetacut.reports.status import show_champion, show_status
 from fbetacut.schemas.settings.flows import (
@@ -61,7 +62,7 @@ def _registry(settings: ModelSettings) -> "Registry":
     from fbetacut.registry.versions import Registry
     from fbetacut.runtime.dead_runs import close_dead_runs
 
-    note(f"MLflow: {Home.find().tracking_uri()}")
+    note(f"MLflow: {tracking_uri(Home.find())}")
     with working():
         registry = Registry(settings.model)
         with suppress(Exception):  # whoever may only read the store must still get an answer

@@ -2,21 +2,17 @@
 
 import gc
 import os
-import sys
 import warnings
 from contextlib import ExitStack
 from importlib import import_module
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
-from fbetacut.cli.output import fail, note, show_run_log, working
+from fbetacut.cli.output import note, show_run_log, working
 from fbetacut.cli.support import warn_of_cloud
 from fbetacut.core.base.section import Section
-from fbetacut.errors import OutageError
-from fbetacut.io.faults import in_words
 from fbetacut.io.home import Home
-from fbetacut.io.prefect_watch import watch_prefect
-from fbetacut.reports.terminal import console
+from fbetacut.registry.addresses import tracking_uri
 from fbetacut.runtime.servers import temporary
 from fbetacut.schemas.settings.flow_table import module_of
 
@@ -31,11 +27,10 @@ def run_flow(name: str, settings: Section, *, embedded_only: bool = False) -> An
     if embedded_only:
         ignore_users_servers()
     home = Home.find()
-    tracking_uri = home.tracking_uri()  # refuses what cannot work, before a server is started
+    mlflow_store = tracking_uri(home)  # refuses what cannot work, before a server is started
     os.environ["PREFECT_LOGGING_LEVEL"] = "INFO"
     with working(), ExitStack() as stack:
-        # Entered first, since the last wait for a temporary server must be watched too.
-        watch, wait_for_server = stack.enter_context(ExitStack()), None
+        wait_for_server = None
         if api_url := None if embedded_only else temporary.users_api_url():
             warn_of_cloud(prefect_store := api_url)
         elif address := home.running_server("prefect"):
@@ -44,38 +39,30 @@ def run_flow(name: str, settings: Section, *, embedded_only: bool = False) -> An
         else:
             wait_for_server = stack.enter_context(temporary.temporary_server(home.create()))
             prefect_store = str(home.prefect)
-        note(f"MLflow: {tracking_uri}\nPrefect: {prefect_store}")
+        note(f"MLflow: {mlflow_store}\nPrefect: {prefect_store}")
 
         flow = getattr(import_quickly(module_of(name)), name)
         show_run_log()
         if wait_for_server:
             wait_for_server()
-        watch.callback(watch_prefect(_give_up))
-        try:
-            temporary.check_reachable()
-            return _call(flow, settings)
-        finally:
-            temporary.send_pending()
+        return _call(flow, settings)
 
 
 def _call(flow: Any, settings: Section) -> Any:
     from prefect import flow_engine
+    from prefect.exceptions import Abort
 
     from fbetacut.runtime.dead_runs import create_own
     from fbetacut.runtime.declare import already_validated
+    from fbetacut.runtime.prefect_client import check_reachable, limited_waits
 
     parameters = settings.model_dump(mode="json")
-    with already_validated(settings):
-        return flow_engine.run_flow(flow, create_own(flow, parameters), parameters)
-
-
-def _give_up(error: OutageError) -> NoReturn:
-    """As abrupt as a kill, and as harmless; any tidy way out would wait for Prefect again."""
-    sys.stdout = sys.__stdout__ or sys.stdout
-    status = fail(in_words(error), as_json="--json" in sys.argv)
-    console(stderr=True).show_cursor()
-    sys.stdout.flush()
-    os._exit(status)
+    with limited_waits(), already_validated(settings):
+        check_reachable()
+        try:
+            return flow_engine.run_flow(flow, create_own(flow, parameters), parameters)
+        except Abort as abort:
+            raise abort.__cause__ or abort from None
 
 
 def import_quickly(name: str) -> ModuleType:

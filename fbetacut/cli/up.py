@@ -21,8 +21,8 @@ from fbetacut.errors import InputError
 from fbetacut.io.atomic import replacing
 from fbetacut.io.home import DEPLOYED_FROM, MLFLOW_PORT, PREFECT_PORT, Home
 from fbetacut.io.job_file import read_job
-from fbetacut.io.mlflow_support import check_addresses
 from fbetacut.io.secrets import redact
+from fbetacut.registry.addresses import check_addresses
 from fbetacut.reports.schedules import MOST_SHOWN, gap_text, script, show_deployments, show_servers
 from fbetacut.runtime.durability import is_server, record_would_be_lost, records_in_home
 from fbetacut.runtime.servers import temporary
@@ -68,11 +68,12 @@ def up(
         with working():
             deployments = _deployments(jobs)
             servers.wait_until_ready()
-            temporary.check_reachable()
             from fbetacut.registry.runs import table_url
             from fbetacut.runtime.dead_runs import close_served
+            from fbetacut.runtime.prefect_client import check_reachable
             from fbetacut.runtime.serving import serve
 
+            check_reachable()
             close_served(is_own_server="prefect" in ports)
             tables = {job.model: table_url(job.model) for job in jobs}
         address = redact(temporary.ui_address())
@@ -102,9 +103,10 @@ def deploy(
         os.environ.update(temporary.embedded_environment(home, address))
     with working():
         deployments = _deployments(jobs)
-        temporary.check_reachable()
         from fbetacut.runtime import serving
+        from fbetacut.runtime.prefect_client import check_reachable
 
+        check_reachable()
         env = environment_of(jobs) | {DEPLOYED_FROM: str(home.path)}
         paused = serving.deploy(deployments, work_pool, env)
     if not os.environ.get("MLFLOW_TRACKING_URI"):

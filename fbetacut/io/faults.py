@@ -1,16 +1,17 @@
 """Put into words the faults that can strike anywhere: a full disk, and a lost Prefect server."""
 
+import logging
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import httpx
 
-from fbetacut.errors import FbetacutError, InputError, ServiceError
+from fbetacut.errors import FbetacutError, InputError, OutageError, ServiceError
 from fbetacut.io.atomic import NO_ROOM
 from fbetacut.io.home import Home
-from fbetacut.io.prefect_watch import prefect_outage
+from fbetacut.io.secrets import redact
 
 _NEARLY_FULL_BYTES = 2**20
 # MLflow and shutil pass some of these on as text alone.
@@ -50,6 +51,30 @@ def _first_fault(error: Exception) -> Exception:
     if isinstance(error, httpx.HTTPError):  # the webhook, the only other user, raises nothing
         return prefect_outage(str(error) or type(error).__name__)
     return error
+
+
+def prefect_outage(cause: str) -> OutageError:
+    from prefect.settings import get_current_settings
+
+    return OutageError(
+        f"Prefect at {redact(str(get_current_settings().api.url))} cannot be used. Check that it "
+        "and its database run and have room, and PREFECT_API_URL with its credentials. Then run "
+        f"this again: finished work is kept. It said: {redact(cause).partition(chr(10))[0]}"
+    )
+
+
+@contextmanager
+def without_tracebacks(logger_name: str) -> Iterator[None]:
+    """Around calls of a library that logs an error which it also raises, and we put into words."""
+
+    def is_plain(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    (logger := logging.getLogger(logger_name)).addFilter(is_plain)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_plain)
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -11,9 +11,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from fbetacut.errors import InputError
 from fbetacut.io.atomic import replacing, unwritable
-from fbetacut.io.mlflow_support import check_addresses
 from fbetacut.io.process_names import has_died, is_elsewhere, this_process
 
 OWNER_ONLY = 0o700
@@ -125,9 +123,9 @@ class Home:
             return None
         # Whoever else looks holds the lock for a moment, so wait unless `up` is known to live.
         process = announced.get("process", "")
-        patience = 0.2 if is_elsewhere(process) or has_died(process) else 0
+        seconds = 0.2 if is_elsewhere(process) or has_died(process) else 0
         try:
-            with self.lock("serving").acquire(timeout=patience):
+            with self.lock("serving").acquire(timeout=seconds):
                 return None
         except Timeout:
             return address
@@ -138,17 +136,6 @@ class Home:
         """Where `fbetacut up` shows this store, or will: links are written while it is down."""
         port = PREFECT_PORT if name == "prefect" else MLFLOW_PORT
         return self._announced().get(name, f"http://127.0.0.1:{port}")
-
-    def tracking_uri(self) -> str:
-        check_addresses()
-        if chosen := os.environ.get("MLFLOW_TRACKING_URI"):
-            return chosen
-        if os.path.isdir(self.path) and not os.access(self.path, os.X_OK):  # noqa: PTH112
-            raise InputError(
-                f"The home {self.path} is private to another user. Run this as its owner, or set "
-                "FBETACUT_HOME to a place of your own."
-            )
-        return self.running_server("mlflow") or self.mlflow_database
 
     def _announced(self) -> dict[str, str]:
         try:

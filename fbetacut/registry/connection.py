@@ -1,4 +1,4 @@
-"""The MLflow client for the store that this process uses, and addresses in its UI."""
+"""The MLflow client for the store that this process uses."""
 
 import os
 import time
@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import cache, partial
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar, cast
-from urllib.parse import unquote
 
 from mlflow import MlflowClient
 from mlflow.utils.credentials import get_default_host_creds
@@ -15,9 +14,12 @@ from sqlalchemy import NullPool, create_engine
 
 from fbetacut.errors import OutageError
 from fbetacut.io.home import Home
-from fbetacut.io.mlflow_support import check_version
-from fbetacut.io.no_proxy import loopback_without_proxy
-from fbetacut.io.secrets import redact
+from fbetacut.registry.addresses import (
+    check_version,
+    is_embedded,
+    loopback_without_proxy,
+    tracking_uri,
+)
 from fbetacut.registry.database import prepare_mlflow_store
 from fbetacut.registry.faults import server_faults
 
@@ -36,21 +38,8 @@ LAG_SECONDS = 30.0
 
 def connect() -> MlflowClient:
     home = Home.find()
-    uri = home.tracking_uri()
+    uri = tracking_uri(home)
     return _connect(uri, os.environ.get("MLFLOW_REGISTRY_URI") or uri, home)
-
-
-def ui_address() -> str:
-    """FBETACUT_MLFLOW_UI_URL serves where a browser knows the server by another name."""
-    home = Home.find()
-    uri = os.environ.get("FBETACUT_MLFLOW_UI_URL") or home.tracking_uri()
-    address = uri if uri.startswith("http") else home.ui_address("mlflow")
-    return redact(address).replace("***@", "").rstrip("/")
-
-
-def is_embedded(uri: str, home: Home) -> bool:
-    """However the path is quoted."""
-    return unquote(uri) == f"sqlite:///{home.mlflow_file}"
 
 
 def once_visible(look: Callable[[], T | None]) -> T:

@@ -3,7 +3,6 @@
 Neither is an `InputError`, which callers take for a fact about a model and may record for good.
 """
 
-import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,16 +16,13 @@ from sqlalchemy.exc import DBAPIError
 
 from fbetacut.errors import FbetacutError, OutageError, ServiceError
 from fbetacut.io.extras import missing_extra
-from fbetacut.io.faults import SetupError, causes, in_words
-from fbetacut.io.mlflow_support import unsupported
+from fbetacut.io.faults import SetupError, causes, in_words, without_tracebacks
 from fbetacut.io.secrets import redact
+from fbetacut.registry.addresses import unsupported
 
 _ANSWERS = ("RESOURCE_DOES_NOT_EXIST", "RESOURCE_ALREADY_EXISTS", "INVALID_PARAMETER_VALUE")
 _NO_CREDENTIALS = ("NoCredentialsError", "PartialCredentialsError", "ProfileNotFound")
 _AGAIN = "Then run this again: finished work is kept."
-
-# MLflow logs the traceback of a database's error and then raises it, and we put that into words.
-logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: not record.exc_info)
 
 
 class DeniedError(SetupError):
@@ -56,7 +52,8 @@ def denied(right: str) -> DeniedError:
 def server_faults(uri: str, right: str) -> Iterator[None]:
     """Around a call of the tracking store or the registry, which needs that right."""
     try:
-        yield
+        with without_tracebacks("mlflow.store.db.utils"):
+            yield
     except (MlflowException, DBAPIError, CommandError, ImportError, TimeoutError) as error:
         if any(isinstance(c, UnsupportedModelRegistryStoreURIException) for c in _chain(error)):
             raise SetupError(unsupported("MLflow's address", uri, "is of no known kind")) from None

@@ -21,7 +21,8 @@ from fbetacut import __version__
 from fbetacut.errors import InputError
 from fbetacut.io.home import Home
 from fbetacut.io.secrets import redact
-from fbetacut.registry.connection import connect, is_embedded, once_visible, ui_address
+from fbetacut.registry.addresses import is_embedded, ui_address
+from fbetacut.registry.connection import connect, once_visible
 from fbetacut.registry.faults import DeniedError, artifact_faults, denied, is_missing, is_taken
 
 _MAX_TAG_LENGTH = 5000

@@ -1,6 +1,5 @@
 """Work through prefect-dask on a running scheduler. Only a job that names one imports this."""
 
-import logging
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ from prefect_dask import DaskTaskRunner
 
 from fbetacut import __version__
 from fbetacut.errors import ServiceError
+from fbetacut.io.faults import without_tracebacks
 from fbetacut.partitions.workspace import Workspace
 from fbetacut.runtime.dask_worker import why_unready
 from fbetacut.runtime.servers.temporary import started_task_runs
@@ -27,19 +27,13 @@ _CONNECT_SECONDS = 5
 # Long enough for a cluster to replace a worker, or to start its first.
 _SECONDS_WITHOUT_WORKERS = 120
 _LOOK_SECONDS = 2
-_CLIENT_LOG = logging.getLogger("distributed.client")
-
-
-def _has_no_traceback(record: logging.LogRecord) -> bool:
-    """Dask logs pages about a lost scheduler, which the run's error says in a line."""
-    return not record.exc_info
 
 
 class Cluster:
     def __init__(self, address: str, workspace: Workspace, held: ExitStack) -> None:
         # A task is sent with its caller's context, and a calling task's holds all its arguments.
         self._address, self._flow_context = address, copy_context()
-        _CLIENT_LOG.addFilter(_has_no_traceback)
+        held.enter_context(without_tracebacks("distributed.client"))
         runner = DaskTaskRunner(address=address, client_kwargs={"timeout": _CONNECT_SECONDS})
         self._runner = held.enter_context(runner)
         try:

@@ -3,12 +3,13 @@
 import inspect
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 from prefect import Flow, flow
+from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
@@ -16,10 +17,10 @@ from pydantic.json_schema import SkipJsonSchema
 from fbetacut.core.base.section import Section, parse_settings
 from fbetacut.errors import FbetacutError
 from fbetacut.io.faults import in_words
-from fbetacut.io.prefect_watch import watch_prefect
 from fbetacut.runtime.confinement import hold_to_job
 from fbetacut.runtime.durability import check_worker
-from fbetacut.runtime.notifications import give_up, report_bad_ending
+from fbetacut.runtime.notifications import give_up_without_prefect, report_bad_ending
+from fbetacut.runtime.prefect_client import has_limited_waits, limited_waits
 from fbetacut.runtime.tracking import take_charge
 from fbetacut.schemas.settings.flow_table import FLOWS
 from fbetacut.schemas.settings.flows import ModelSettings
@@ -40,12 +41,8 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
 
     def run(**parameters: Any) -> R:
         given = {k: v for k, v in parameters.items() if v is not None and k not in dropped}
-        try:
-            return body(_begin(body.__name__, kind, given))
-        except Exception as error:
-            if (clearer := in_words(error)) is error:
-                raise
-            raise clearer from None
+        with _clear_failures(body.__name__) as flow_run:
+            return body(_begin(body.__name__, flow_run, kind, given))
 
     # Prefect finds a deployed flow again by its module and name, and builds the run form from
     # its signature.
@@ -71,17 +68,34 @@ def already_validated(settings: Section) -> Iterator[None]:
         _VALIDATED.reset(token)
 
 
-def _begin(name: str, kind: type[S], given: dict[str, Any]) -> S:
+@contextmanager
+def _clear_failures(name: str) -> Iterator[FlowRun]:
+    """A failure is put into words, and reaches a person even if Prefect is what has failed."""
     context = FlowRunContext.get()
     assert context is not None
     assert context.flow_run is not None
-    take_charge(run := context.flow_run)
+    run = context.flow_run
+    # Prefect logs our error after we have raised it, so these filters have to stay.
+    for logger in ("prefect.flow_runs", "prefect.task_runs", "prefect.engine"):
+        logging.getLogger(logger).addFilter(_without_traceback)
+    with limited_waits() if run.deployment_id else nullcontext():
+        try:
+            yield run
+        except Exception as error:
+            clearer = in_words(error)
+            if has_limited_waits.get():
+                give_up_without_prefect(name, run, clearer)
+            if clearer is error:
+                raise
+            raise clearer from None
+
+
+def _begin(name: str, run: FlowRun, kind: type[S], given: dict[str, Any]) -> S:
+    take_charge(run)
     validated = _VALIDATED.get()
     settings = validated if isinstance(validated, kind) else parse_settings(kind, given)
     settings = hold_to_job(name, run, settings)
     if run.deployment_id:
-        # For as long as its process lives, since Prefect stores the run's end after our return.
-        watch_prefect(partial(give_up, name, settings))
         check_worker(settings)
     return settings
 
@@ -105,7 +119,3 @@ def _without_traceback(record: logging.LogRecord) -> bool:
     if isinstance(record.exc_info, tuple) and isinstance(record.exc_info[1], FbetacutError):
         record.exc_info = record.exc_text = None
     return True
-
-
-for _name in ("prefect.flow_runs", "prefect.task_runs", "prefect.engine"):
-    logging.getLogger(_name).addFilter(_without_traceback)

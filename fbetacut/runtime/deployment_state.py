@@ -24,7 +24,7 @@ from prefect.exceptions import ObjectNotFound
 from prefect.server.schemas import schedules
 
 from fbetacut.errors import InputError
-from fbetacut.io.prefect_watch import prefect_outage
+from fbetacut.io.faults import prefect_outage
 from fbetacut.schemas.results.gaps import Gap, undated_file
 from fbetacut.schemas.settings.flow_table import deployed_flows
 from fbetacut.schemas.settings.job import Job

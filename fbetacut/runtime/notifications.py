@@ -1,19 +1,21 @@
 """Refusals, failures and crashes reach a person."""
 
 import logging
-import os
 import sys
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
 
 from prefect import Flow
 from prefect.client.schemas.objects import FlowRun, State
+from prefect.exceptions import Abort
 from prefect.logging.loggers import flow_run_logger
 
 from fbetacut.core.base.section import parse_settings
 from fbetacut.errors import OutageError
+from fbetacut.io.secrets import redact
 from fbetacut.registry.runs import Run
 from fbetacut.runtime.confinement import confinement_of
+from fbetacut.runtime.prefect_client import check_reachable, without_retries
 from fbetacut.runtime.servers.temporary import ui_address
 from fbetacut.runtime.step import say
 from fbetacut.runtime.webhook import notify
@@ -30,14 +32,19 @@ def tell(run: Run, settings: ModelSettings, text: str) -> list[str]:
     return [fault] if fault else []
 
 
-def give_up(flow: str, settings: ModelSettings, error: OutageError) -> NoReturn:
-    """End a deployed run as a kill would. Any tidy way out would wait for Prefect again."""
+def give_up_without_prefect(flow: str, run: FlowRun, error: Exception) -> None:
+    """After a failure. Prefect calls a run's hooks only once it has stored the run's end."""
+    with without_retries():
+        with suppress(OutageError):
+            check_reachable()
+            return
+        settings = _addressee(flow, run)
     text = f"fbetacut, model {settings.model}: {flow} gave up. {error}"
-    try:
-        print(text, file=sys.stderr, flush=True)
-        notify(settings.webhook_env, text)
-    finally:
-        os._exit(1)
+    if run.deployment_id:
+        print(redact(text), file=sys.stderr, flush=True)  # into the log of its runner
+    notify(settings.webhook_env, text)
+    # On any other exception, Prefect makes four more calls to store that end.
+    raise Abort(str(error)) from error
 
 
 def report_bad_ending(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:

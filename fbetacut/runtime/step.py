@@ -3,11 +3,14 @@
 import datetime as dt
 import logging
 from collections.abc import Callable, Iterable
+from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+import httpx
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State, TaskRun
+from prefect.context import TaskRunContext
 from prefect.exceptions import MissingContextError
 from prefect.logging import get_logger, get_run_logger
 from prefect.runtime import flow_run
@@ -25,14 +28,14 @@ R = TypeVar("R")
 
 def step(function: Callable[P, R], **options: Any) -> Task[P, R]:
     """Never cached or persisted: hashing a table is slow, and a path may hold new contents."""
-    declare = task(
-        name=function.__name__.replace("_", " "),
-        cache_policy=NO_CACHE,
-        persist_result=False,
-        on_running=[_note_start],
-        **options,
-    )
-    return declare(function)
+
+    @wraps(function)
+    def noted(*args: P.args, **kwargs: P.kwargs) -> R:
+        _note_start()
+        return function(*args, **kwargs)
+
+    name = function.__name__.replace("_", " ")
+    return task(name=name, cache_policy=NO_CACHE, persist_result=False, **options)(noted)
 
 
 def io_step(function: Callable[P, R]) -> Task[P, R]:
@@ -59,18 +62,12 @@ def run_time(settings: DataSettings) -> dt.datetime:
     return settings.run_time(flow_run.scheduled_start_time)
 
 
-def _note_start(_: Task[..., Any], run: TaskRun, __: State[Any]) -> None:
-    started_task_runs.append(run.id)
-
-
-def _is_news(record: logging.LogRecord) -> bool:
-    """Prefect logs each call of a hook twice, which would bury a run's own lines."""
-    return repr(_note_start.__name__) not in record.getMessage()
+def _note_start() -> None:
+    if context := TaskRunContext.get():
+        started_task_runs.append(context.task_run.id)
 
 
 def _may_pass(_: Task[..., Any], __: TaskRun, state: State[Any]) -> bool:
-    lasting = ValueError | TypeError | LookupError | OutageError | SetupError
-    return not isinstance(state.data, lasting)
-
-
-logging.getLogger("prefect.task_runs").addFilter(_is_news)
+    lasting = ValueError | TypeError | LookupError | SetupError
+    waited_for = OutageError | httpx.HTTPError  # the second is from Prefect's client
+    return not isinstance(state.data, lasting | waited_for)

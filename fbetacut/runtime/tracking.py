@@ -11,6 +11,7 @@ from prefect.runtime import flow_run
 from fbetacut import __version__
 from fbetacut.core.base.findings import InvalidDataError
 from fbetacut.core.features.table import Table
+from fbetacut.io.faults import in_words
 from fbetacut.io.process_names import end_with_supervisor, this_process
 from fbetacut.partitions.source import Source
 from fbetacut.registry.faults import SilenceError
@@ -67,7 +68,8 @@ def tag_inputs(run: Run, tables: Mapping[str, Table | Source]) -> dict[str, str]
 
 def _record_failure(run: Run, flow: str, error: BaseException) -> None:
     run.rename(f"{flow} failed")
-    run.tag({"error": str(error) or type(error).__name__})
+    clearer = in_words(error) if isinstance(error, Exception) else error
+    run.tag({"error": str(clearer) or type(error).__name__})
     if isinstance(error, InvalidDataError):
         run.log_files({"validation.md": validation_report(error.findings)})
     run.end("FAILED" if isinstance(error, Exception) else "KILLED")

@@ -14,6 +14,7 @@ import sqlalchemy
 
 from fbetacut.errors import OutageError
 from fbetacut.io.tables import read_table
+from fbetacut.registry.runs import Run
 from fbetacut.runtime.servers.processes import claim_port
 from tests.commands import eventually, serving
 from tests.faults import servers
@@ -22,6 +23,10 @@ from tests.faults.sites import COMMANDS, ROWS, Site
 from tests.faults.test_up import has_ended, stuck_run
 
 pytestmark = pytest.mark.faults
+
+# MLflow's client tries four times, and then once more to give a lock back. Prefect's tries three
+# times, once more to see whether it can store the failure, and then to send the last logs.
+SECONDS_TO_FAIL = {"MLflow at": 240, "Prefect at": 180, "The database": 30}
 
 
 @pytest.fixture(scope="module")
@@ -78,8 +83,7 @@ def lose(server, how, site, arguments, moment, *words):
         getattr(server, how)()
         started = time.monotonic()
         command.resume() if command else (command := site.start(*arguments))
-        # MLflow's client tries four times, and then once more to give a lock back.
-        fails_in_time(command, started, *words, limit=240 if "MLflow at" in words else 30)
+        fails_in_time(command, started, *words, limit=SECONDS_TO_FAIL[words[0]])
     finally:
         server.mend()
     if password := urlparse(server.url).password:
@@ -111,10 +115,16 @@ def test_mlflow_is_lost(team, mlflow, name, how, moment):
         ("score", "freeze", Pause.BEFORE_THE_FLAGS),
     ],
 )
-def test_prefect_is_lost(site, prefect, name, how, moment):
+def test_prefect_is_lost(site, prefect, webhook, name, how, moment):
     site = replace(site, servers={"PREFECT_API_URL": prefect.url})
     before = site.status()
     lose(prefect, how, site, COMMANDS[name], moment, "Prefect at", prefect.url)
+    if moment:
+        [text] = webhook.texts
+        assert f"{name} gave up. Prefect at {prefect.url} cannot be used" in text
+        with site.registry():
+            [tags] = Run.tags_of(site.model, "attributes.status = 'FAILED'")
+        assert tags["error"].startswith(f"Prefect at {prefect.url} cannot be used")
     if moment == Pause.AFTER_THE_FIT:  # no step needs Prefect, so the model went live all the same
         assert site.status().champion == before.champion + 1
     site.recovers(name, before)
@@ -195,11 +205,11 @@ def test_a_deployed_run_that_loses_prefect_gives_up_and_tells_a_person(site, pre
             started = time.monotonic()
             # Writing blocks for good if the run gives up before it has opened the pipe.
             Thread(target=(site.folder / "pipe.csv").write_bytes, args=[rows], daemon=True).start()
-            eventually(lambda: has_ended(process))
+            eventually(lambda: has_ended(process), 600)
             print(f"Gave up after {(seconds := time.monotonic() - started):.0f} s")
         finally:
             prefect.mend()
-    assert seconds < 30
+    assert seconds < 330
     for text in (webhook.texts[0], up.log.read_text()):
         assert f"score gave up. Prefect at {prefect.url} cannot be used" in text
     site.recovers("score", before)

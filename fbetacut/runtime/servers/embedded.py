@@ -10,7 +10,7 @@ from filelock import Timeout
 
 from fbetacut.errors import InputError
 from fbetacut.io.home import Home
-from fbetacut.io.mlflow_support import check_addresses
+from fbetacut.registry.addresses import check_addresses
 from fbetacut.registry.database import prepare_mlflow_store
 from fbetacut.runtime.servers import prefect_main
 from fbetacut.runtime.servers.processes import Child, claim_port

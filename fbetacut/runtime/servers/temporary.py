@@ -12,11 +12,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from uuid import UUID
 
-import httpx
-
 from fbetacut.io.home import Home, sqlite_url
-from fbetacut.io.no_proxy import loopback_without_proxy
-from fbetacut.io.prefect_watch import prefect_outage
+from fbetacut.registry.addresses import loopback_without_proxy
 from fbetacut.runtime.servers import prefect_main
 from fbetacut.runtime.servers.processes import Child, claim_port
 
@@ -40,16 +37,6 @@ def users_api_url() -> str | None:
     ask = "from prefect.settings import get_current_settings as s; print(s().api.url or '')"
     answer = subprocess.run([sys.executable, "-P", "-c", ask], capture_output=True, text=True)
     return answer.stdout.strip() or None
-
-
-def check_reachable() -> None:
-    from prefect.client.orchestration import get_client
-
-    with get_client(sync_client=True) as client:
-        try:
-            client.read_flow_runs(limit=1)  # unlike the health check, this needs credentials
-        except httpx.HTTPError as error:
-            raise prefect_outage(str(error) or type(error).__name__) from None
 
 
 def ui_address() -> str:
@@ -101,23 +88,16 @@ def temporary_server(home: Home) -> Iterator[Callable[[], None]]:
         yield wait
 
 
-def send_pending(seconds: float | None = None) -> None:
-    """Prefect sends logs and task states in the background, and else finishes that at exit."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    APILogWorker.drain_all(timeout=seconds)
-    EventsWorker.drain_all(timeout=seconds)
-
-
 def _wait_for_task_runs() -> None:
     """Task states travel as events, so they reach the database after their flow has returned."""
     from prefect.client.orchestration import get_client
     from prefect.client.schemas.filters import TaskRunFilter, TaskRunFilterId
 
+    from fbetacut.runtime.prefect_client import limited_waits, send_pending
+
     send_pending(_DRAIN_SECONDS)
     deadline, pending = time.monotonic() + _DRAIN_SECONDS, list(started_task_runs)
-    with get_client(sync_client=True) as client:
+    with limited_waits(), get_client(sync_client=True) as client:
         while pending and time.monotonic() < deadline:
             page = TaskRunFilter(id=TaskRunFilterId(any_=pending[-200:]))
             runs = client.read_task_runs(task_run_filter=page)
