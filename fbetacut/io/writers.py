@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet
 
 from fbetacut.io.formulas import escape_formulas
@@ -48,38 +49,29 @@ def _save_parquet(first: pd.DataFrame, frames: Iterator[pd.DataFrame], draft: Pa
 def _save_csv(
     first: pd.DataFrame, frames: Iterator[pd.DataFrame], draft: Path
 ) -> dict[str, Escaped]:
-    """Arrow's own writer quotes all text, and that of pandas takes longer than scoring does."""
-    header = pd.DataFrame([first.columns.tolist()], dtype="str")
     escaped: dict[str, Escaped] = {}
+    header = pa.table({str(at): escape_formulas(pa.array([name])) for at, name in enumerate(first)})
     with draft.open("wb") as file:
-        for frame in filter(len, chain([header], frames)):
-            cells = [
-                _cells(column, {} if frame is header else escaped) for _, column in frame.items()
-            ]
-            lines = _joined(_joined(*cells, between=","), "\n", between="")
-            _, offsets, text = lines.buffers()
-            file.write(text[: np.frombuffer(offsets, np.int64)[len(lines)]])
+        _write_lines(header, file)
+        for frame in frames:
+            cells = [_cells(column, escaped) for _, column in frame.items()]
+            _write_lines(pa.table(cells, header.column_names), file)
     return escaped
 
 
+def _write_lines(rows: pa.Table, file: IO[bytes]) -> None:
+    """Arrow quotes either all text or none, and plain ids are kinder to a shell's tools."""
+    texts = [column for column in rows.columns if column.type in (pa.string(), _TEXT)]
+    has_marks = any(pc.any(pc.match_substring_regex(text, '[",\r\n]')).as_py() for text in texts)
+    style = "needed" if has_marks else "none"
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=style)
+    pyarrow.csv.write_csv(rows, file, options)
+
+
 def _cells(column: pd.Series, escaped: dict[str, Escaped]) -> pa.Array:
-    is_number = column.dtype.kind in "fiu"
-    text = pa.array(column if is_number else column.astype("str")).cast(_TEXT).fill_null("")
-    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-    if is_number:
-        return text
-    plain, text = text, escape_formulas(text)
+    if column.dtype.kind in "fiu":
+        return pa.array(column)
+    text = escape_formulas(plain := pa.array(column.astype("str")).cast(_TEXT))
     if len(changed := plain.filter(pc.not_equal(plain, text))):
         escaped.setdefault(str(column.name), Escaped(changed[0].as_py())).count += len(changed)
-    needs_quotes = pc.match_substring_regex(text, '[",\r\n]')
-    if not pc.any(needs_quotes).as_py():
-        return text
-    quoted = _joined('"', pc.replace_substring(text, '"', '""'), '"', between="")
-    return pc.if_else(needs_quotes, quoted, text)
-
-
-def _joined(*parts: pa.Array | str, between: str) -> pa.Array:
-    typed = (
-        pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, between)
-    )
-    return pc.binary_join_element_wise(*typed)
+    return text
