@@ -12,7 +12,7 @@ from sqlalchemy import exc
 from fbetacut.errors import InputError, OutageError, ServiceError
 from fbetacut.io.extras import missing_extra
 from fbetacut.io.secrets import database_password, redact
-from fbetacut.io.sql.postgres_watch import cut_when_frozen, is_timeout, was_cut
+from fbetacut.io.sql.postgres_watch import FreezeWatch, is_timeout
 from fbetacut.schemas.settings.sources import URL_ENV, Database
 
 _REFUSED = re.compile(r"(?i)password|authenticat|access denied|login failed|pg_hba|role .* exist")
@@ -36,17 +36,16 @@ def connected(
     """Whatever the block does not commit is rolled back."""
     url = _address(database, subject)
     shown = redact(url.render_as_string(hide_password=True))
-    engine, line = _engine(url, shown), None
-    cut_when_frozen(engine)
+    engine, is_connected = _engine(url, shown), False
+    watch = FreezeWatch(engine)
     try:
         with engine.connect() as connection:
-            line = connection.connection.driver_connection
+            is_connected = True
             yield connection
     except exc.SQLAlchemyError as error:
         original = getattr(error, "orig", None) or error
         cause = redact(" ".join(str(original).split()), [url.password])[:400]
-        is_connected = line is not None
-        if was_cut(line):
+        if watch.has_fired:
             raise OutageError(
                 f"The database {shown} cannot be used: it has stopped answering, also to a new "
                 "connection. Check that it runs, and run this again."

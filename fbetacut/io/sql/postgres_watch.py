@@ -1,7 +1,8 @@
 """Stop waiting for a PostgreSQL that has frozen, however long a healthy one may take.
 
-No timeout can tell the two apart, and a frozen server's machine still answers keepalives. But a
-server that is merely working answers a second connection, if only to refuse it.
+The driver's timeouts cannot do it: a frozen server's machine still answers keepalives, and
+`statement_timeout` is the server's own to keep. But a server that is merely working answers a
+second connection, if only to refuse it.
 """
 
 import os
@@ -10,8 +11,8 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
-from weakref import WeakSet
 
 from sqlalchemy import Dialect, Engine, event
 
@@ -19,56 +20,47 @@ _PAUSE_SECONDS = 5
 _SILENT_SECONDS = 15
 _STATEMENT_UNDER_WAY = 1  # libpq's PQTRANS_ACTIVE
 
-_cut: WeakSet[Any] = WeakSet()
 
+class FreezeWatch:
+    """Of one engine. A statement that waits for a frozen server fails as on a lost connection."""
 
-def cut_when_frozen(engine: Engine | type[Engine]) -> None:
-    """The statement then fails as on a lost connection."""
-    event.listen(engine, "do_connect", _connect)
+    def __init__(self, engine: Engine) -> None:
+        self.has_fired = False
+        if engine.driver.startswith("psycopg"):
+            event.listen(engine, "do_connect", self._connect)
 
+    def _connect(self, dialect: Dialect, _: Any, arguments: Any, options: dict[str, Any]) -> Any:
+        connection = dialect.connect(*arguments, **options)
+        # The timeout counts for each of a host's addresses, so only the one in use is tried.
+        info = connection.info
+        same = {"host": info.host, "port": info.port, "connect_timeout": _SILENT_SECONDS}
+        if address := getattr(info, "hostaddr", ""):
+            same["hostaddr"] = address
+        reconnect = partial(dialect.connect, *arguments, **{**options, **same})
+        threading.Thread(target=self._watch, args=[connection, reconnect], daemon=True).start()
+        return connection
 
-def was_cut(driver_connection: Any) -> bool:
-    return driver_connection in _cut
+    def _watch(self, connection: Any, reconnect: Callable[[], Any]) -> None:
+        while not connection.closed:
+            time.sleep(_PAUSE_SECONDS)
+            with suppress(Exception):  # its own thread may close it at any moment
+                if _is_waiting(connection) and _times_out(reconnect) and _is_waiting(connection):
+                    self.has_fired = True
+                    with socket.socket(fileno=os.dup(connection.fileno())) as same_socket:
+                        same_socket.shutdown(socket.SHUT_RDWR)
 
 
 def is_timeout(error: BaseException) -> bool:
     return "timeout expired" in str(error)
 
 
-def _connect(dialect: Dialect, _: Any, arguments: Any, options: dict[str, Any]) -> Any:
-    if not dialect.driver.startswith("psycopg") or dialect.is_async:
-        return None
-
-    connection = dialect.connect(*arguments, **options)
-    # The timeout counts for each of a host's addresses, so only the one in use is tried.
-    info = connection.info
-    again = {"host": info.host, "port": info.port, "connect_timeout": _SILENT_SECONDS}
-    if address := getattr(info, "hostaddr", ""):
-        again["hostaddr"] = address
-
-    def knock() -> None:
-        dialect.connect(*arguments, **{**options, **again}).close()
-
-    threading.Thread(target=_watch, args=[connection, knock], daemon=True).start()
-    return connection
+def _is_waiting(connection: Any) -> bool:
+    return not connection.closed and connection.info.transaction_status == _STATEMENT_UNDER_WAY
 
 
-def _watch(connection: Any, knock: Callable[[], None]) -> None:
-    def is_waiting() -> bool:
-        return not connection.closed and connection.info.transaction_status == _STATEMENT_UNDER_WAY
-
-    while not connection.closed:
-        time.sleep(_PAUSE_SECONDS)
-        with suppress(Exception):  # its own thread may close it at any moment
-            if is_waiting() and _is_silent(knock) and is_waiting():
-                _cut.add(connection)
-                with socket.socket(fileno=os.dup(connection.fileno())) as line:
-                    line.shutdown(socket.SHUT_RDWR)
-
-
-def _is_silent(knock: Callable[[], None]) -> bool:
+def _times_out(connect: Callable[[], Any]) -> bool:
     try:
-        knock()
+        connect().close()
     except Exception as error:
         return is_timeout(error)
     return False
