@@ -10,14 +10,15 @@ import mlflow.pyfunc
 import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
-from mlflow.types.schema import AnyType, ColSpec, Schema
+from mlflow.types.schema import ColSpec, Schema
+from pandas.api.types import is_list_like
 
 from fbetacut import __version__
 from fbetacut.core.features.contract import FeatureContract
-from fbetacut.core.frames import decide_frame, to_pandas
+from fbetacut.core.frames import decide_frame, is_frame, to_pandas
 from fbetacut.errors import InputError
 from fbetacut.registry.model_files import MANIFEST
-from fbetacut.registry.pyfunc_patches import amend_mlflow
+from fbetacut.registry.model_server import is_model_server, pass_cells_as_sent
 from fbetacut.registry.runs import Run
 from fbetacut.registry.saved_model import SavedModel
 
@@ -33,8 +34,6 @@ def log_model(run: Run, model: SavedModel) -> None:
 
 def save_model(model: SavedModel, path: str) -> None:
     contract = model.rule.eta.contract
-    # Typed columns would make MLflow refuse integers, categories and gaps that we can read.
-    inputs = Schema([ColSpec(AnyType(), name) for name in contract.inputs])
     outputs = Schema([ColSpec("double", "score"), ColSpec("long", "flag")])
     pins = [f"fbetacut=={__version__}", *(f"{name}=={version(name)}" for name in _LIBRARIES)]
     files = model.to_files()
@@ -45,7 +44,9 @@ def save_model(model: SavedModel, path: str) -> None:
             loader_module=__name__,
             data_path=str(manifest),
             mlflow_model=(described := Model()),
-            signature=ModelSignature(inputs, outputs),
+            # The example shows the inputs. If the signature did, MLflow would refuse frames
+            # that we can read, and take longer to copy the rest than we take to score them.
+            signature=ModelSignature(outputs=outputs),
             input_example=_example(contract),
             pip_requirements=pins,
         )
@@ -76,7 +77,7 @@ class _Predictor:
     def predict(self, rows: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
             decisions, findings = decide_frame(
-                self.model.rule, to_pandas(rows), self.model.reference
+                self.model.rule, _as_frame(rows), self.model.reference
             )
         except InputError as error:  # the server hides the message of any other exception
             raise MlflowException.invalid_parameter_value(str(error)) from None
@@ -86,10 +87,25 @@ class _Predictor:
         return decisions
 
 
+def _as_frame(rows: Any) -> pd.DataFrame:
+    """JSON also gives records, one record, or a list for each column."""
+    if not is_frame(rows):
+        is_record = isinstance(rows, dict) and not any(map(is_list_like, rows.values()))
+        try:
+            rows = pd.DataFrame([rows] if is_record else rows)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"The input cannot be read as a table ({error}). Pass a frame, or a list of "
+                "records with the model's columns."
+            ) from None
+    return to_pandas(rows)
+
+
 def _load_pyfunc(path: str) -> _Predictor:
     """MLflow calls this by name, and stored models name this module: neither may move."""
     model = SavedModel.from_files(lambda name: (Path(path).parent / name).read_bytes(), path)
-    amend_mlflow(model.rule.eta.contract.inputs)
+    if is_model_server():
+        pass_cells_as_sent(model.rule.eta.contract.inputs)
     return _Predictor(model)
 
 
