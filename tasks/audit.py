@@ -15,7 +15,7 @@ from fbetacut.core.base.findings import Finding, raise_on_errors
 from fbetacut.core.features.labels import last_mature_day
 from fbetacut.decisions.audit_trail import Trail, alarmed_periods, read_trail, was_decided_earlier
 from fbetacut.errors import InputError
-from fbetacut.io.tables.label_feed import read_label_feed
+from fbetacut.partitions.inputs import read_label_feed
 from fbetacut.registry.audited_misses import keep_misses
 from fbetacut.registry.runs import Run
 from fbetacut.registry.versions import Registry

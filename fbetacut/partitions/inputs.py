@@ -6,15 +6,18 @@ from dataclasses import replace
 
 from fbetacut.core.features.table import Inputs, Layout, Table
 from fbetacut.io.tables import open_table
+from fbetacut.io.tables.scan import Tolerance
 from fbetacut.io.tables.stream import TableStream
 from fbetacut.partitions.source import CHUNK_BYTES
 from fbetacut.schemas.settings.flows import (
+    AuditSettings,
     DataSettings,
     RecipeSettings,
     ScoreSettings,
     TrainSettings,
 )
 from fbetacut.schemas.tables.labels import hold_back_young
+from fbetacut.schemas.tables.late_labels import Expected
 
 
 def open_input(
@@ -52,3 +55,18 @@ def read_pool(settings: TrainSettings, date: dt.date, known: Layout) -> Iterator
     if settings.pool:
         stream = open_input(settings.pool, settings, date, known)
         yield from stream.chunks(settings.partition_rows, CHUNK_BYTES)
+
+
+def read_label_feed(expected: Expected, settings: AuditSettings, today: dt.date) -> Table:
+    """An audit's labels gather over time: none at first, and corrections later."""
+    id_and_target = expected.id_and_target(settings)
+    shared = (*id_and_target, settings.label_time) if settings.label_time else id_and_target
+    return open_table(
+        settings.labels,
+        settings.read,
+        Layout(id_and_target),
+        date=today,
+        database=settings.database,
+        storage=settings.storage,
+        tolerance=Tolerance(may_be_empty=settings.positives_only, shared_columns=shared),
+    ).gather()

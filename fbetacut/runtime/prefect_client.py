@@ -25,7 +25,7 @@ _TIMEOUT_SECONDS = 15
 _DEFAULTS: dict[Any, int] = {"api.request_timeout": _TIMEOUT_SECONDS, "client.max_retries": 2}
 
 has_limited_waits = ContextVar("has_limited_waits", default=False)
-_is_last_chance = threading.Event()
+_is_draining = threading.Event()
 
 
 class _EventsClient(PrefectEventsClient):
@@ -39,7 +39,7 @@ class _EventsClient(PrefectEventsClient):
         try:
             await asyncio.wait_for(super().emit(event), _TIMEOUT_SECONDS)
         except Exception:  # the run's own next call will say that Prefect is gone
-            self._has_given_up = _is_last_chance.is_set()
+            self._has_given_up = _is_draining.is_set()
 
 
 @contextmanager
@@ -59,12 +59,12 @@ def limited_waits() -> Iterator[None]:
 
 def send_pending(seconds: float | None = None) -> None:
     """Prefect sends logs and task states in the background, and else finishes that at exit."""
-    _is_last_chance.set()
+    _is_draining.set()
     try:
         EventsWorker.drain_all(timeout=seconds)
         APILogWorker.drain_all(timeout=seconds)
     finally:
-        _is_last_chance.clear()
+        _is_draining.clear()
 
 
 @contextmanager

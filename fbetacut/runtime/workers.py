@@ -94,7 +94,7 @@ class Workers:
     def _in_order(
         self, start: Callable[[Any], Callable[[], Any]], work: Sequence[Callable[[], Any]]
     ) -> Generator[Any, None, None]:
-        """Only a few results wait at any time, so their number has no limit."""
+        """Only a few results wait at any time. `Task.map` would start all, and keep all."""
         waiting: deque[Callable[[], Any]] = deque()
         for each in work:
             waiting.append(start(each))

@@ -23,8 +23,7 @@ from fbetacut.errors import InputError
 from fbetacut.io.atomic import replacing
 from fbetacut.io.extras import missing_extra
 from fbetacut.io.secrets import storage_secrets
-from fbetacut.io.storage.faults import AccessError, sorting_faults
-from fbetacut.io.storage.options import S3, client_options
+from fbetacut.io.storage.client import S3, AccessError, client_options, sorting_faults
 from fbetacut.schemas.settings.locations import is_chained, is_remote, without_file_protocol
 from fbetacut.schemas.settings.sources import Storage, without_secret
 

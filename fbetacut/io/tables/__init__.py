@@ -5,12 +5,16 @@ the feature contract to say.
 """
 
 import datetime as dt
+from collections.abc import Iterator
 
 from fbetacut.core.features.table import Layout, Table
-from fbetacut.io.storage.files import Files
+from fbetacut.io.storage.files import Files, InDelta
 from fbetacut.io.storage.paths import short_name
-from fbetacut.io.tables.files import read_files
-from fbetacut.io.tables.scan import Scan, Tolerance
+from fbetacut.io.tables.content import Content
+from fbetacut.io.tables.delta import read_delta
+from fbetacut.io.tables.formats import read_content
+from fbetacut.io.tables.parts import Parts
+from fbetacut.io.tables.scan import RowBlock, Scan, Tolerance
 from fbetacut.io.tables.stream import TableStream
 from fbetacut.schemas.settings.locations import fill_date, is_query
 from fbetacut.schemas.settings.reading import Reading
@@ -37,9 +41,30 @@ def open_table(
         scan.file = short_name(dated)
         batches = read_query(location, database or Database(), date, scan)
     else:
-        batches = read_files(Files(dated, storage or Storage()), scan)
+        batches = _read_files(Files(dated, storage or Storage()), scan)
     return TableStream(short_name(dated), batches, scan)
 
 
 def read_table(location: str, reading: Reading | None = None, known: Layout | None = None) -> Table:
     return open_table(location, reading, known).gather()
+
+
+def _read_files(files: Files, scan: Scan) -> Iterator[RowBlock]:
+    """All that a path stands for, one after another."""
+    if isinstance(place := files.find(), InDelta):
+        yield from read_delta(files, place, scan)
+        return
+    found, member = place.parts, place.member
+    parts = Parts([part.name for part in found], scan)
+    total, done = sum(part.size for part in found), 0
+    for part in found:
+        scan.file, scan.member = part.location, member
+        scan.span = (done / total, (done + part.size) / total) if total else (0, 1)
+        done += part.size
+
+        def advance(position: int, size: int = part.size) -> None:
+            scan.progress = min(1, position / size) if size else None
+
+        with files.open(part) as stream:
+            content = Content(stream, part.name, advance, on_disk=part.is_on_disk)
+            yield from parts.join(part.name, read_content(content, scan))

@@ -13,7 +13,7 @@ from pyarrow import dataset, parquet, types
 
 from fbetacut.core.features.dtypes import simplified_table
 from fbetacut.io.tables import sizes
-from fbetacut.io.tables.names import tidy_names
+from fbetacut.io.tables.header import tidy_names
 from fbetacut.io.tables.scan import RowBlock, Scan
 
 # Short words repeat by nature, however small that makes the file.

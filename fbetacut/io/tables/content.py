@@ -1,4 +1,4 @@
-"""The bytes of one file, unpacked as they are read."""
+"""The bytes of one file, unpacked as they are read and cut into blocks of whole lines."""
 
 import bz2
 import gzip
@@ -81,6 +81,20 @@ def unpacked(content: Content, scan: Scan) -> Content:
                 lambda size: sizes.check_unpacked(size, content.position, scan),
             )
     return content
+
+
+def line_blocks(chunks: Iterator[bytes], scan: Scan) -> Iterator[bytes]:
+    """Every block ends in a line end, and none between the two bytes of a Windows one."""
+    rest = b""
+    for chunk in chunks:
+        end = 1 + max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, len(chunk) - 1))
+        if end:
+            yield b"".join([rest, memoryview(chunk)[:end]])
+            rest = b""
+        rest += chunk[end:]
+        sizes.check_line(len(rest), scan)
+    if rest:
+        yield rest + b"\n"
 
 
 def member_names(archive: zipfile.ZipFile, scan: Scan) -> list[str]:

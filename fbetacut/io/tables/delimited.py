@@ -31,7 +31,7 @@ from fbetacut.io.tables.dialect import (
     unwrapped,
 )
 from fbetacut.io.tables.header import SAMPLE_ROWS, find_header
-from fbetacut.io.tables.non_data_rows import without_clutter
+from fbetacut.io.tables.non_data_rows import data_rows
 from fbetacut.io.tables.scan import RowBlock, Scan
 from fbetacut.io.tables.stray_quotes import UsualRows
 
@@ -66,7 +66,7 @@ def read_delimited(blocks: Iterator[bytes], scan: Scan) -> Iterator[RowBlock]:
     _refuse_stray_quote([record for record in above if usual.are_in(record.cells)], scan)
     parser = _Parser(dialect, [restore_text(name) for name in header.names], usual, scan)
     body = chain(filter(None, [b"".join(raw_lines[header.start - 1 :])]), blocks)
-    yield from without_clutter(parser.batches(body, header.start), header, scan)
+    yield from data_rows(parser.batches(body, header.start), header, scan)
 
 
 def _refuse_stray_quote(records: list[CsvRecord], scan: Scan) -> None:

@@ -15,7 +15,7 @@ from fbetacut.io.storage.files import Files, InDelta, Part
 from fbetacut.io.tables.columnar import as_batch, check_parquet, parquet_rows
 from fbetacut.io.tables.delta_log import LiveFile, Snapshot, read_snapshot
 from fbetacut.io.tables.formats import refusing_damage
-from fbetacut.io.tables.names import tidy_names
+from fbetacut.io.tables.header import tidy_names
 from fbetacut.io.tables.scan import RowBlock, Scan
 
 

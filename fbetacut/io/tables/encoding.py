@@ -1,4 +1,4 @@
-"""Turn text of any usual encoding into UTF-8, and cut it into blocks of whole lines."""
+"""Turn text of any usual encoding into UTF-8."""
 
 import codecs
 import re
@@ -7,7 +7,6 @@ from itertools import chain, islice
 
 from fbetacut.core.base.findings import quote
 from fbetacut.errors import InputError
-from fbetacut.io.tables import sizes
 from fbetacut.io.tables.scan import Scan
 
 _WIDE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
@@ -19,20 +18,6 @@ _WESTERN = (
 )
 _FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,20}+(?:[\x80-\xff][@-~]{0,20}+)++")
 _JUDGED_WORDS = 2000
-
-
-def line_blocks(chunks: Iterator[bytes], scan: Scan) -> Iterator[bytes]:
-    """Every block ends in a line end, and none between the two bytes of a Windows one."""
-    rest = b""
-    for chunk in chunks:
-        end = 1 + max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, len(chunk) - 1))
-        if end:
-            yield b"".join([rest, memoryview(chunk)[:end]])
-            rest = b""
-        rest += chunk[end:]
-        sizes.check_line(len(rest), scan)
-    if rest:
-        yield rest + b"\n"
 
 
 def as_utf8(chunks: Iterator[bytes], scan: Scan) -> Iterator[bytes]:

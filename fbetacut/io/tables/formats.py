@@ -15,9 +15,17 @@ import pyarrow as pa
 from fbetacut.errors import FbetacutError
 from fbetacut.io.tables import workbooks
 from fbetacut.io.tables.columnar import read_feather, read_parquet
-from fbetacut.io.tables.content import ZIP, Content, check_archive, member_names, members, unpacked
+from fbetacut.io.tables.content import (
+    ZIP,
+    Content,
+    check_archive,
+    line_blocks,
+    member_names,
+    members,
+    unpacked,
+)
 from fbetacut.io.tables.delimited import read_delimited
-from fbetacut.io.tables.encoding import as_utf8, line_blocks
+from fbetacut.io.tables.encoding import as_utf8
 from fbetacut.io.tables.json_rows import read_json_array, read_json_lines
 from fbetacut.io.tables.parts import Parts
 from fbetacut.io.tables.scan import RowBlock, Scan

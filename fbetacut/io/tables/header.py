@@ -1,16 +1,17 @@
-"""Find the column names among the first rows of a CSV or a sheet."""
+"""The column names: found among the first rows of a CSV or a sheet, and made unique."""
 
 import re
+import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from fbetacut.core.base.findings import counted
+from fbetacut.core.base.findings import counted, quote
 from fbetacut.core.features import values
 from fbetacut.core.features.spelling import fold
 from fbetacut.io.tables import sizes
 from fbetacut.io.tables.dialect import CsvRecord
-from fbetacut.io.tables.names import positional_names, tidy_names
 from fbetacut.io.tables.scan import Scan
 
 SAMPLE_ROWS = 200
@@ -21,6 +22,7 @@ _JUDGED_COLUMNS = 200
 _MIN_NUMBERED_ROWS = 5
 # Roughly a number, an amount, a date or a time: what a column's name hardly ever is.
 _MEASURE = re.compile(r"\W{0,3}\d[\d\W]*(e[-+]?\d+|t[\d:.+-]+z?|[ap]m)?|\d\d?\W?[a-z]{3}\W?\d+")
+UNNAMED = "Unnamed: "
 
 
 @dataclass(frozen=True)
@@ -158,3 +160,39 @@ def _fitted(header: CsvRecord, below: list[CsvRecord], scan: Scan) -> list[str]:
         scan.note(message, "warning")
         return ["", *names]
     return names
+
+
+def tidy_names(written: Sequence[str], scan: Scan) -> list[str]:
+    sizes.check_columns(len(written), scan)
+    names, uses, wanted = [], Counter[str](), scan.wanted
+    for position, text in enumerate(written):
+        words = unicodedata.normalize("NFC", text).replace("\ufeff", "")
+        name = " ".join(words.strip().splitlines()) or f"{UNNAMED}{position}"
+        uses[name] += 1
+        if uses[name] > 1:
+            numbered = f"{name} ({uses[name]})"
+            if numbered in written or (fold(name) in wanted and fold(numbered) not in wanted):
+                raise scan.refusal(f"two columns are called {quote(name)}. Rename or remove one.")
+            message = f"A further column called {quote(name)} is read as {quote(numbered)}."
+            scan.note(message, "warning")
+            name = numbered
+        names.append(name)
+    scan.learn(columns=tuple(names))
+    return names
+
+
+def positional_names(width: int, scan: Scan) -> list[str]:
+    """Without the label's column the later ones move up, yet keep the numbers of training."""
+    known = scan.known
+    # Training's names are given by position only where the user has said that there are none.
+    if not known.columns or (known.has_header and scan.reading.header != 0):
+        return [str(position) for position in range(width)]
+    if width == len(known.columns):
+        return list(known.columns)
+    if width == len(known.columns) - 1:
+        scan.note(f"With one column fewer than in training, column {known.target} must be absent.")
+        return [name for name in known.columns if name != known.target]
+    raise scan.refusal(
+        f"it has no header and {width} columns, but training had {len(known.columns)}. Give the "
+        "same columns in the same order, with or without the label."
+    )

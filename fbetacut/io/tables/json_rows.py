@@ -16,7 +16,7 @@ from pydantic_core import from_json
 from fbetacut.core.features.dtypes import column_of
 from fbetacut.core.features.table import BadRow
 from fbetacut.io.tables import sizes
-from fbetacut.io.tables.names import tidy_names
+from fbetacut.io.tables.header import tidy_names
 from fbetacut.io.tables.scan import RowBlock, Scan
 
 MAX_ARRAY_BYTES = 256 * 2**20

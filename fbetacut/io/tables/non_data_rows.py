@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 from fbetacut.core.base.arrays import Flags
 from fbetacut.core.base.findings import counted, listed, quote
 from fbetacut.core.features.table import BadRow
-from fbetacut.io.tables.header import RULE, Header
-from fbetacut.io.tables.names import UNNAMED
+from fbetacut.io.tables.header import RULE, UNNAMED, Header
 from fbetacut.io.tables.scan import RowBlock, Scan
 
 _MOST_ROWS = 12
@@ -108,15 +107,15 @@ def _filled(cells: tuple[object, ...]) -> list[str]:
     return [text for cell in cells if cell is not None and (text := str(cell).strip())] or [""]
 
 
-def without_clutter(batches: Iterator[RowBlock], header: Header, scan: Scan) -> Iterator[RowBlock]:
+def data_rows(batches: Iterator[RowBlock], header: Header, scan: Scan) -> Iterator[RowBlock]:
     dropped: dict[str, list[int]] = {}
     held: list[RowBlock] = []  # the last two, since a footer may begin in one and end in the next
     for batch in batches:
-        clutter = _clutter(batch, scan)
-        for why, rows in clutter.items():
+        non_data = _non_data(batch, scan)
+        for why, rows in non_data.items():
             dropped.setdefault(why, []).extend(np.asarray(batch.numbers)[rows].tolist())
-        if clutter:
-            batch = batch.without(np.any([*clutter.values()], axis=0))
+        if non_data:
+            batch = batch.without(np.any([*non_data.values()], axis=0))
         if header.second is not None and header.second in batch.numbers:
             batch = _set_aside(batch, list(batch.numbers).index(header.second), "a second header")
         if len(batch.rows) or batch.bad_rows:
@@ -133,7 +132,7 @@ def without_clutter(batches: Iterator[RowBlock], header: Header, scan: Scan) -> 
     yield from held
 
 
-def _clutter(batch: RowBlock, scan: Scan) -> dict[str, Flags]:
+def _non_data(batch: RowBlock, scan: Scan) -> dict[str, Flags]:
     rows, leading = batch.rows, _first_filled(batch.rows)
     found = {"read.skip asks": _is_in(leading, scan.skip)}
     if rows.num_columns > 1:  # with one column, an empty cell is a row's missing value

@@ -10,7 +10,7 @@ import pyarrow as pa
 from fbetacut.core.base.findings import quoted
 from fbetacut.core.features.spelling import fold, match_names
 from fbetacut.core.features.table import UNNAMED_INDEX
-from fbetacut.io.tables.names import UNNAMED
+from fbetacut.io.tables.header import UNNAMED
 from fbetacut.io.tables.scan import RowBlock, Scan
 
 _PARTITION = re.compile(r"(?:^|/)([^/=]+)=([^/]*)(?=/)")

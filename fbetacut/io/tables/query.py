@@ -16,7 +16,7 @@ from psycopg.pq import Format
 from fbetacut.core.features.dtypes import column_of
 from fbetacut.errors import InputError
 from fbetacut.io.sql.connection import connected
-from fbetacut.io.tables.names import tidy_names
+from fbetacut.io.tables.header import tidy_names
 from fbetacut.io.tables.scan import RowBlock, Scan
 from fbetacut.schemas.settings.locations import SQL, fill_date
 from fbetacut.schemas.settings.sources import Database

@@ -14,7 +14,7 @@ from fbetacut.core.features.dtypes import as_frame, text_of
 from fbetacut.core.features.table import BadRow, Stretch, Table, describe_bad_rows
 from fbetacut.errors import InputError
 from fbetacut.io.tables import sizes
-from fbetacut.io.tables.names import UNNAMED
+from fbetacut.io.tables.header import UNNAMED
 from fbetacut.io.tables.scan import RowBlock, Scan
 
 _SHORT_BATCH = 2000

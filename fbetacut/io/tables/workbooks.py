@@ -19,7 +19,7 @@ from fbetacut.io.extras import require
 from fbetacut.io.tables import sizes
 from fbetacut.io.tables.dialect import CsvRecord
 from fbetacut.io.tables.header import SAMPLE_ROWS, Header, find_header
-from fbetacut.io.tables.non_data_rows import without_clutter
+from fbetacut.io.tables.non_data_rows import data_rows
 from fbetacut.io.tables.scan import RowBlock, Scan
 
 # In a number format: quoted text, an escaped sign, spacing, and a colour, condition or locale.
@@ -115,7 +115,7 @@ def read_sheets(sheets: list[Sheet], size: int, scan: Scan) -> Iterator[RowBlock
     padding = [""] * right
     records = [CsvRecord(r.number, [*r.cells, *padding][left:right]) for r in sample]
     if (header := find_header(records, "row", scan)) is not None:
-        yield from without_clutter(_batches(sheet, header, left), header, scan)
+        yield from data_rows(_batches(sheet, header, left), header, scan)
 
 
 def _limited(sheet: Sheet, size: int, scan: Scan) -> Iterator[list[Any]]:

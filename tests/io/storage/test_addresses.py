@@ -13,7 +13,7 @@ from fbetacut.core.base.section import parse_settings
 from fbetacut.decisions.output import Destination
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.io.job_file import read_job
-from fbetacut.io.storage.options import client_options
+from fbetacut.io.storage.client import client_options
 from fbetacut.io.storage.overwriting import lands_in
 from fbetacut.io.storage.paths import anchor
 from fbetacut.io.storage.store import store_at

@@ -8,8 +8,7 @@ from fbetacut.core.base.hashing import hash_text
 from fbetacut.core.features.dates import day_number
 from fbetacut.core.features.labels import Classes
 from fbetacut.errors import InputError
-from fbetacut.io.tables.label_feed import read_label_feed
-from fbetacut.partitions.inputs import read_input
+from fbetacut.partitions.inputs import read_input, read_label_feed
 from fbetacut.schemas.settings.flows import AuditSettings, TrainSettings
 from fbetacut.schemas.tables.days import as_days
 from fbetacut.schemas.tables.labeled import check_labeled
