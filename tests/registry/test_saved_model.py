@@ -3,6 +3,7 @@
 import json
 import pickle
 from dataclasses import dataclass
+from unittest.mock import Mock
 
 import mlflow
 import numpy as np
@@ -22,9 +23,12 @@ from fbetacut.core.features.labels import Classes
 from fbetacut.core.learners.blend import MEMBERS
 from fbetacut.core.probability.reasons import Background, contributions
 from fbetacut.errors import InputError
+from fbetacut.partitions.checkpoint import CheckpointedLearner
+from fbetacut.partitions.workspace import Workspace
 from fbetacut.registry.pyfunc import save_model
 from fbetacut.registry.saved_model import SavedModel
 from fbetacut.schemas.settings.reading import Reading
+from fbetacut.schemas.settings.sources import Storage
 from tests.core.samples import sample_of
 
 
@@ -155,6 +159,17 @@ def test_rows_that_differ_only_in_a_block_differ_in_hash_and_in_reasons(fitted):
     found = contributions(eta, Background.of(sample_of(*posts(400, 0))), rows)
     assert found["tags"][0] > found["tags"][1] + 2
     assert np.ptp(eta.calibrator.slope * eta.log_odds(rows) - found.sum(axis=1)) < 1e-9
+
+
+def test_a_checkpoint_restores_the_members_and_is_not_reused_for_other_tags(fitted, tmp_path):
+    eta, (frame, labels), reused = fitted.rule_.eta, posts(50, 2), Mock()
+    inner = Mock(**{"fit.return_value": (eta.scorer, np.zeros(50))})
+    learner = CheckpointedLearner(inner, Workspace(str(tmp_path), Storage()), reused)
+    sample = sample_of(frame, labels)
+    _, (restored, _) = (learner.fit(sample, [], 0) for _ in range(2))
+    assert (restored.log_odds(sample.features) == eta.log_odds(sample.features)).all()
+    learner.fit(sample_of(frame.assign(tags=frame["tags"].str.replace("t", "u")), labels), [], 0)
+    assert (inner.fit.call_count, reused.call_count) == (2, 1)
 
 
 @pytest.mark.parametrize("table", [KINDS, MEMBERS], ids=["kind", "member"])
