@@ -8,13 +8,11 @@ from typing import Annotated
 import typer
 
 from fbetacut import __version__
-from fbetacut.cli import audit, champion, init, score, study, train, up
-from fbetacut.cli.flags import AsJson, Command, with_flags
-from fbetacut.cli.output import emit, fail, show_fields
+from fbetacut.cli import champion, explain, flows, tables, up
+from fbetacut.cli.flags import Command
+from fbetacut.cli.output import fail
 from fbetacut.cli.repeats import StrictCommand
-from fbetacut.cli.session import run_flow
 from fbetacut.cli.support import check_system
-from fbetacut.core.base.section import Section
 from fbetacut.io.faults import in_words
 from fbetacut.schemas.settings.flow_table import FLOWS
 
@@ -33,11 +31,11 @@ QUIET_ENVIRONMENT = {
 }
 
 _PANELS: dict[str, list[Command]] = {
-    "Train and score": [train.demo, train.validate, train.train, train.rethreshold, score.score],
-    "Schedule": [init.init, up.up, up.deploy],
+    "Train and score": [flows.demo, tables.validate, flows.train, flows.rethreshold, flows.score],
+    "Schedule": [tables.init, up.up, up.deploy],
     "Choose what is live": [champion.status, champion.promote, champion.rollback, champion.unpin],
-    "Look back": [audit.backtest, audit.explain, audit.audit],
-    "Theory": [study.study],
+    "Look back": [flows.backtest, explain.explain, flows.audit],
+    "Theory": [flows.study],
 }
 
 
@@ -52,20 +50,11 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     written = {command.__name__ for commands in _PANELS.values() for command in commands}
-    others = [_plain_command(flow) for flow in FLOWS if flow not in written]
+    others = [flows.plain_command(flow) for flow in FLOWS if flow not in written]
     for panel, commands in (_PANELS | {"Other flows": others}).items():
         for command in commands:
             app.command(cls=StrictCommand, rich_help_panel=panel)(command)
     return app
-
-
-def _plain_command(flow: str) -> Command:
-    def command(settings: Section, as_json: AsJson = False) -> None:
-        emit(run_flow(flow, settings), show_fields, as_json)
-
-    # Not the flow's own docstring, for which `--help` would have to import Prefect.
-    command.__name__, command.__doc__ = flow, FLOWS[flow].settings.__doc__
-    return with_flags(FLOWS[flow].settings)(command)
 
 
 def _print_version(wanted: bool) -> None:

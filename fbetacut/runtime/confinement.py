@@ -19,7 +19,7 @@ from fbetacut.schemas.settings.locations import Places
 from fbetacut.schemas.settings.markers import path_settings
 
 
-def hold_to_job(flow: str, run: FlowRun, settings: S) -> S:
+def confine_run(flow: str, run: FlowRun, settings: S) -> S:
     if (job := confinement_of(run)) is None:
         return settings
     return confine(job, flow, settings, [*_jobs().values()], run.expected_start_time)

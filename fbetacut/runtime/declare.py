@@ -17,11 +17,11 @@ from pydantic.json_schema import SkipJsonSchema
 from fbetacut.core.base.section import Section, parse_settings
 from fbetacut.errors import FbetacutError
 from fbetacut.io.faults import in_words
-from fbetacut.runtime.confinement import hold_to_job
+from fbetacut.runtime.confinement import confine_run
 from fbetacut.runtime.durability import check_worker
 from fbetacut.runtime.notifications import give_up_without_prefect, report_bad_ending
 from fbetacut.runtime.prefect_client import has_limited_waits, limited_waits
-from fbetacut.runtime.tracking import take_charge
+from fbetacut.runtime.tracking import claim_run
 from fbetacut.schemas.settings.flow_table import FLOWS
 from fbetacut.schemas.settings.flows import ModelSettings
 
@@ -91,10 +91,10 @@ def _clear_failures(name: str) -> Iterator[FlowRun]:
 
 
 def _begin(name: str, run: FlowRun, kind: type[S], given: dict[str, Any]) -> S:
-    take_charge(run)
+    claim_run(run)
     validated = _VALIDATED.get()
     settings = validated if isinstance(validated, kind) else parse_settings(kind, given)
-    settings = hold_to_job(name, run, settings)
+    settings = confine_run(name, run, settings)
     if run.deployment_id:
         check_worker(settings)
     return settings

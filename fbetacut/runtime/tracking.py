@@ -22,7 +22,7 @@ from fbetacut.runtime.dead_runs import close_dead_runs
 from fbetacut.schemas.settings.flows import ModelSettings, ScoreSettings
 
 
-def take_charge(run: FlowRun) -> None:
+def claim_run(run: FlowRun) -> None:
     """Put this process's name to its Prefect run, and close the runs of processes that died."""
     end_with_supervisor()
     with get_client(sync_client=True) as client:

@@ -27,7 +27,7 @@ def test_flags_become_the_settings_and_win_over_the_job_file(monkeypatch, tmp_pa
     def stop(flow, settings):
         raise RuntimeError(flow, settings)
 
-    monkeypatch.setattr("fbetacut.cli.train.run_flow", stop)
+    monkeypatch.setattr("fbetacut.cli.flows.run_flow", stop)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "job.yaml").write_text("target: y\nbeta: 3\nseed: 4\nforce: true")
     words = "train l.csv --beta 2 --drop a --drop b --id 010 --config job.yaml"

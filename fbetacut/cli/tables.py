@@ -1,17 +1,40 @@
-"""The command that writes a first job file."""
+"""The commands that look at a table before any training: to check it, or to write a job for it."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from fbetacut.cli.flags import AsJson, flag_for
+from fbetacut.cli.flags import AsJson, flag_for, with_flags
 from fbetacut.cli.output import emit, warn, working
 from fbetacut.io.job_file import check_absent, relative_to_job, write_job
-from fbetacut.reports.terminal import console
+from fbetacut.reports.terminal import console, show_validation
 from fbetacut.schemas.results.commands import InitResult
-from fbetacut.schemas.settings.flows import DataSettings, TrainSettings
+from fbetacut.schemas.settings.flows import (
+    DataSettings,
+    TrainSettings,
+)
+
+
+@with_flags(TrainSettings, without=("scheduler", "force"))
+def validate(settings: TrainSettings, as_json: AsJson = False) -> None:
+    """Run training's checks on the tables, and show how each column is read."""
+    with working():
+        from fbetacut.core.base.findings import InvalidDataError
+        from fbetacut.runtime.dry_run import dry_run
+
+        try:
+            result = dry_run(settings, settings.run_time().date())
+        except InvalidDataError as refusal:  # a wrong guess may be what caused it
+            for finding in refusal.findings:
+                if finding.severity != "error":
+                    warn(str(finding))
+            raise
+    for warning in result.warnings:
+        warn(warning)
+    emit(result, lambda found: show_validation(found, sys.argv[2:]), as_json)
 
 
 def init(
