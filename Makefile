@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt
 
-.PHONY: demo up test test-quick faults lint constraints settings-page
+.PHONY: demo up test test-quick faults lint constraints docs reference
 
 demo: .venv/.installed
 	$(BIN)/fbetacut demo
@@ -26,8 +26,11 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-settings-page: .venv/.installed
-	$(BIN)/python docs/write_settings.py
+docs: .venv/.installed-dev
+	$(BIN)/mkdocs build
+
+reference: .venv/.installed-dev
+	$(BIN)/python docs/write_reference.py
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

@@ -1,5 +1,5 @@
 # A job that retrains weekly, solves the threshold each morning and then scores the day's rows.
-# `fbetacut init TABLE` writes one for your own table, and docs/settings.md has every key.
+# `fbetacut init TABLE` writes one for your table, and docs/reference/settings.md has every key.
 format: 1
 model: churn
 

@@ -1,4 +1,4 @@
-# PostgreSQL, both servers and the runner. See docs/docker.md.
+# PostgreSQL, both servers and the runner. See docs/guides/docker.md.
 name: fbetacut
 
 x-fbetacut: &fbetacut

@@ -1,62 +1,85 @@
 """The pages' examples hold. Their commands need servers, and are typed in tests/deployment."""
 
+import doctest
 import re
 import runpy
 import shlex
-from pathlib import Path
 
-import numpy as np
 import pytest
 import typer
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import f1_score
 
 from fbetacut.cli.main import app
 from fbetacut.io.job_file import read_job
 from fbetacut.schemas.settings.flow_table import deployed_flows
+from tests.manual import DOCS, ROOT, blocks, shows
 from tests.tables import features_and_labels
 
-ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
-@pytest.fixture(params=[ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
-def manual(request):
-    return request.param
+def pages_with(language):
+    having = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", having, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+def test_the_reference_is_current():
+    for page, text in runpy.run_path(str(DOCS / "write_reference.py"))["pages"]().items():
+        assert page.read_text() == text, "run `make reference`"
 
 
-def test_the_settings_page_is_current():
-    writer = runpy.run_path(str(ROOT / "docs/write_settings.py"))
-    assert writer["PAGE"].read_text() == writer["page"](), "run `make settings-page`"
+@pytest.mark.parametrize("page", ["README.md", "CHANGELOG.md"])
+def test_links_from_outside_the_site_lead_somewhere(page):
+    """`make docs` checks those of the site."""
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", (ROOT / page).read_text())
+    for path, anchor in links:
+        target = ROOT / (path or page)
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
-def test_links_lead_somewhere(manual):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", manual.read_text())
-    assert [target for target in targets if not (manual.parent / target).exists()] == []
-
-
-def test_commands_and_their_flags_exist(manual):
+@pages_with("sh|console")
+def test_commands_and_their_flags_exist(page):
     commands = typer.main.get_command(app).commands
-    typed = "".join(blocks(manual, "(?:sh|console)"))
-    for line in re.findall(r"^(?:\$ )?fbetacut (.*)", typed, re.MULTILINE):
-        name, *words = shlex.split(re.sub(r"[][\\]", "", line), comments=True)
+    typed = "".join(text for _, text in blocks(page, "sh|console"))
+    for line in re.findall(r"(?m)^(?:\$ )?fbetacut (.*)", typed):
+        name, *words = shlex.split(line, comments=True)
         known = {flag for each in commands[name].params for flag in each.opts}
         assert {word for word in words if word.startswith("--")} <= known, line
 
 
-def test_job_files_are_valid(manual, tmp_path):
-    for text in blocks(manual, "yaml"):
+@pages_with("yaml")
+def test_job_files_are_valid(page, tmp_path):
+    for _, text in blocks(page, "yaml"):
         (tmp_path / "job.yaml").write_text(text)
         job = read_job(tmp_path / "job.yaml")
         assert all(job.form(flow) for flow in deployed_flows())
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/method.md", "docs/theory.md"])
-def test_python_examples_run(page):
-    rows, labels = features_and_labels(300)
-    names = {"X": rows, "y": np.where(labels, "fraud", "clean"), "pool": rows}
-    names |= {"my_pipeline": HistGradientBoostingClassifier(), "calibrated_scores": [0.1, 0.7]}
-    exec("".join(blocks(ROOT / page, "python")), names)
-    assert 0 < names["model"].threshold_ < 0.5
+@pages_with("pycon")
+def test_python_examples_run(page, monkeypatch):
+    """And print what the page shows."""
+    monkeypatch.chdir(ROOT / "conf/adult")
+    text = "".join(text for _, text in blocks(page, "pycon"))
+    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, None, 0)
+    assert examples.examples
+    assert doctest.DocTestRunner(verbose=False).run(examples).failed == 0
+
+
+def test_the_readmes_estimator_keeps_its_forecast():
+    (rows, labels), (pool, outcomes) = features_and_labels(500), features_and_labels(2000, seed=1)
+    names = {"X": rows, "y": labels, "pool": pool}
+    [(_, example)] = blocks(ROOT / "README.md", "python")
+    exec(example, names)
+    assert names["model"].n_pool_ == len(pool)
+    assert names["low"] < f1_score(outcomes, names["flags"]) < names["high"]
+
+
+def test_shown_output_must_have_the_same_words_in_the_same_order():
+    said = "Reading\nFlagged 5,021 of 18,561 rows.\nDone"
+    assert shows("...\nFlagged 57 of\n  400 rows. ...", said)
+    assert not shows("Flagged 57 of 400 rows.", said, figures=True)
+    assert not shows("Flagged 57 of 400 people.", said)
+    assert not shows("Done ... Reading", said)

@@ -1,4 +1,4 @@
-"""Print the table of docs/performance.md, or some of its rows.
+"""Print the table of docs/evidence/speed.md, or some of its rows.
 
     python -m benchmarks.scale [ROW ...]
 

@@ -50,7 +50,7 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         The model under η̂; None is the LightGBM blend. Either is calibrated out of fold.
     beta : float, default=1.0
         How many times more recall matters than precision.
-    pos_label : default=None
+    pos_label : label, default=None
         The class to flag; None is ``classes_[1]``.
     top_up : bool, default=True
         Fill a pool that is smaller than the labeled set with out-of-fold scores.

@@ -116,7 +116,7 @@ class ScoreResult(BaseModel):
     threshold: float
     """That version's threshold."""
     rows: int
-    """The rows that were scored."""
+    """All rows of the table, the rejected ones included."""
     flagged: int
     """The rows with flag 1."""
     rejected: int

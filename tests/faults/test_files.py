@@ -129,7 +129,7 @@ def test_a_damaged_or_too_new_model(site, kind):
 def test_a_backup_restores_by_the_commands_of_the_manual(site, place):
     site.run(*COMMANDS["score"])
     before, scored = site.status(), pd.read_csv(site.folder / "scored.csv")
-    page = (Path(__file__).parents[2] / "docs/reliability.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guides/recover.md").read_text()
     back_up, restore = re.findall(r"(?m)^(?:\(umask .*)?tar .*$", page)
     site.home.rename(site.folder / ".fbetacut")
     subprocess.run(back_up, shell=True, cwd=site.folder, check=True)

@@ -23,7 +23,7 @@ MAX_BAD_ROWS = 100_000
 _MEMORY_SHARE = 0.5
 # Checking a table reads each cell as a number, however few bytes it came in.
 CHECKED_CELL_BYTES = 8
-# What a fit takes beyond its table, with a margin over the peaks in docs/performance.md.
+# What a fit takes beyond its table, with a margin over the peaks in docs/evidence/speed.md.
 _FIT_ROW_BYTES, _FIT_CELL_BYTES = 1000, 80
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
