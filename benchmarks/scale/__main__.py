@@ -1,4 +1,4 @@
-"""Print the table of docs/evidence/speed.md, or some of its rows.
+"""Measure the figures of docs/evidence/speed.md, or some of them.
 
     python -m benchmarks.scale [ROW ...]
 
