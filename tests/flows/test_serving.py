@@ -75,3 +75,8 @@ def test_the_server_says_what_is_wrong_with_a_request(served, server):
     for bad in (row | {"visits": "many"}, {k: v for k, v in row.items() if k != "visits"}):
         response = server.post("/invocations", json={"dataframe_records": [bad | {"tenure": 3}]})
         assert (response.status_code, "visits" in response.text) == (400, True)
+
+
+def test_the_server_is_known_for_one_and_gets_our_wrapper(server):
+    """Without it, MLflow answers 500 here, and guesses the types of a CSV."""
+    assert server.post("/invocations", content=b"{}").status_code == 415
