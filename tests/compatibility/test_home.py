@@ -12,12 +12,12 @@ from tests.compatibility.upgraded import assert_holds
 
 
 def test_status_shows_the_versions_the_history_and_the_pin(upgraded):
-    assert_holds(upgraded.run("status"), upgraded.stored("answers/status"))
+    assert_holds(upgraded.ask("status"), upgraded.stored("answers/status"))
 
 
 def test_explain_replays_a_recorded_decision(upgraded):
     then = upgraded.stored("answers/explain")
-    assert_holds(upgraded.run("explain", then["id"]), then)
+    assert_holds(upgraded.ask("explain", then["id"]), then)
 
 
 @pytest.mark.parametrize(("version", "day"), [(3, "2025-03-04"), (2, "2025-03-05")])
@@ -42,26 +42,29 @@ def test_a_batch_scores_as_it_did_and_its_days_budget_stays_spent(upgraded, pref
 
     more = upgraded.run("score", "batch-2025-03-04.csv", "--out", "more.csv", *day)
     assert (more["rows"], more["flagged"]) == (300, 0)
+    assert upgraded.metrics_not_logged("score", "churn scoring") == set()
 
 
 def test_the_audit_finds_what_it_found(upgraded, prefect_server):
     then = upgraded.stored("answers/audit")
     figures = ("alarm", "overall", "periods", "versions", "segments")
     assert_holds(upgraded.run("audit"), {key: then[key] for key in figures})
+    assert upgraded.metrics_not_logged("audit", "churn audits") == set()
 
 
 def test_a_rollback_follows_the_stored_history(upgraded):
-    result = upgraded.run("rollback", "--from-version", 2)
+    result = upgraded.ask("rollback", "--from-version", 2)
     assert (result["champion"], result["pinned"]) == (1, True)
 
 
 def test_a_retraining_meets_the_stored_champion_on_the_rows_that_are_new_to_it(
     upgraded, prefect_server
 ):
-    upgraded.run("unpin")
+    upgraded.ask("unpin")
     result = upgraded.run("train", "labeled-3.csv", "--date", "2025-03-31")
     assert (result["version"], result["promoted"]) == (4, True)
     assert result["metrics"]["gate_rows"] == 200
+    assert upgraded.metrics_not_logged("train", "churn") == set()
 
 
 @pytest.mark.servers

@@ -63,7 +63,7 @@ def test_a_work_pools_deployment_scores_as_it_did(upgraded, run_stored):
 def test_a_work_pools_deployments_make_versions(upgraded, run_stored):
     run_stored("deploy", "rethreshold", date="2025-03-31", beta=1)
     run_stored("deploy", "train", date="2025-03-31", beta=1)
-    added = upgraded.run("status")["versions"][3:]
+    added = upgraded.ask("status")["versions"][3:]
     assert [(each["flow"], each["beta"]) for each in added] == [("rethreshold", 1), ("train", 1)]
 
 
@@ -75,6 +75,7 @@ def test_a_deployment_runs_with_the_parameters_that_had_no_effect(
     reports = {*upgraded.home.rglob("report.html")}
     run_stored("up", flow, **given, **{name: stored[name] for name in WITHOUT_EFFECT})
     assert len({*upgraded.home.rglob("report.html")} - reports) == 1
+    assert upgraded.metrics_not_logged(flow, f"churn {flow}s") == set()
 
 
 @pytest.mark.parametrize("flow", DEPLOYED)

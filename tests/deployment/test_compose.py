@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from secrets import token_hex
 from types import SimpleNamespace
@@ -103,13 +104,14 @@ def test_the_runner_trains_and_a_work_pool_scores(stack):
     outside = prefect.start("train/churn", labeled=str(folder.parent / "other.csv"))
     assert "confines its runs" in prefect.ending(outside)["message"]
     prefect.call("POST", "work_pools/", {"name": "ml", "type": "process"} | _process_template())
-    deploy = "deploy", "--config", "job.yaml", "--work-pool", "ml"
-    assert "set record_folder" in run_command(*deploy, folder=folder, env=env, status=2).stderr
+    words = "deploy", "--config", "job.yaml", "--work-pool", "ml"
+    deploy = partial(run_command, *words, folder=folder, env=env, forked=True)
+    assert "set record_folder" in deploy(status=2).stderr
     assert prefect.deployment("score/churn")["work_pool_name"] is None
     with (folder / "job.yaml").open("a") as job:
         job.write("\nrecord_folder: record")
     stack.runner_process.close()  # or it would take the pool's run
-    run_command(*deploy, folder=folder, env=env)
+    deploy()
     run = prefect.start("score/churn", file="labeled.csv", out="scored.csv")
     worker = ["prefect", "worker", "start", "--pool", "ml"]
     with Child("The worker", worker, env, folder / "worker.log"):

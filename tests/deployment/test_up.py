@@ -149,14 +149,14 @@ def test_a_person_starts_a_run_in_prefect_and_compares_it_in_mlflow(up, page):
 
 def test_two_clicks_on_rollback_go_back_once(up):
     def champion():
-        return up.command("status", "--model", "churn", "--json").json["champion"]
+        return up.command("status", "--model", "churn", "--json", forked=True).json["champion"]
 
     before = champion()
     clicks = [up.prefect.start("rollback/churn") for _ in range(2)]
     assert [up.prefect.ending(run)["type"] for run in clicks] == ["COMPLETED"] * 2
     later = up.prefect.ending(up.prefect.start("rollback/churn"))
     assert (later["type"], champion()) == ("FAILED", before - 1)
-    up.command("unpin", "--model", "churn")
+    up.command("unpin", "--model", "churn", forked=True)
 
 
 def test_a_second_up_and_a_taken_port_are_refused(up, fbetacut, environment):

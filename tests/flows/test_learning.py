@@ -13,7 +13,9 @@ def test_the_learning_settings_reach_the_model_and_its_report(model, tmp_path):
     learning = {"class_rate": 0.05, "curve": True}
     result = train(labeled=labeled, target="churn", id="id", model=model, learning=learning)
     assert result.metrics["precision_flag_everyone"] == pytest.approx(0.05)
-    assert result.metrics["doubling_gain_low"] < result.metrics["doubling_gain_high"]
+    low, gain, high = (result.metrics[f"doubling_gain{end}"] for end in ("_low", "", "_high"))
+    assert low < high
+    assert low <= gain <= high
     page = Path(result.report).read_text()
     assert "5.0% of the pool is positive" in page
     assert "Would more labels help?" in page

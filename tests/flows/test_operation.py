@@ -1,8 +1,8 @@
 """A model's life after its first version."""
 
 import json
-import subprocess
-import sys
+import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,8 @@ from fbetacut.registry.connection import connect
 from fbetacut.registry.versions import Registry
 from fbetacut.runtime.deployments import deployments
 from fbetacut.schemas.settings.job import Job
-from tests.commands import FBETACUT
+from tests.faults.launching import Command, Fault
+from tests.faults.pauses import Pause
 from tests.tables import customers, save
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
@@ -117,12 +118,9 @@ def test_of_three_overdue_runs_at_once_the_newest_ends_up_live(model, tmp_path):
     days = ["2026-01-03", "2026-01-01", "2026-01-02"]
     for day in days:
         save(customers(1500)[: 300 * int(day[-1])], tmp_path / f"{day}.csv")
-    command = [*FBETACUT, "train", tmp_path / "{date}.csv", "--target", "churn", "--id", "id"]
-    runs = [
-        subprocess.Popen([*command, "--model", model, "--date", day, "--json"], stdout=-1)
-        for day in days
-    ]
-    results = [json.loads(run.communicate()[0]) for run in runs]
+    command = "train", "{date}.csv", "--target", "churn", "--id", "id", "--model", model
+    runs = [Command([*command, "--date", day], tmp_path, {**os.environ}, Fault()) for day in days]
+    results = [run.finish().json for run in runs]
     assert sorted(result["version"] for result in results) == [1, 2, 3]
     registry = Registry(model)
     promoted = [c.version for c in promotion.status(registry).history if c.action == "promote"]
@@ -133,14 +131,12 @@ def test_of_three_overdue_runs_at_once_the_newest_ends_up_live(model, tmp_path):
 
 def test_a_run_killed_between_registering_and_promoting(job, model, tmp_path, webhook):
     train(**job)
-    script = f"""
-import os
-from fbetacut.flows.train import train
-from fbetacut.registry.history import HistoryStore
-HistoryStore.move = lambda *_, **__: os.kill(os.getpid(), 9)
-train(**{job!r}, beta=2)
-"""
-    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    (tmp_path / "job.yaml").write_text(json.dumps(job))
+    command = "train", "--config", "job.yaml", "--beta", 2
+    killed = Command(command, tmp_path, {**os.environ}, Fault(pause_in=Pause.HOLDING_THE_LOCK))
+    killed.wait_for_pause()
+    os.kill(killed.pid, signal.SIGKILL)
+    killed.finish(-signal.SIGKILL)
     status = promotion.status(Registry(model))
     assert [version.state for version in status.versions] == ["champion", "interrupted"]
 

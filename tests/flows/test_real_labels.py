@@ -77,6 +77,7 @@ def test_verdicts_on_the_champions_flags(run, tmp_path):
     assert second.metrics["fscore_low"] < real(second) < second.metrics["fscore_high"] < 0.68
     assert second.expected_fscore == pytest.approx(real(second), abs=0.06)
     assert second.verdict != "worse"
+    assert 0 < second.metrics["effective_rows"] < second.metrics["evaluated_rows"]
     assert not any("Pool check" in warning for warning in second.warnings)
     batch = save(week.drop(columns="churn"), tmp_path / "week.csv")
     out = str(tmp_path / "out.csv")

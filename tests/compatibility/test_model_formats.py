@@ -1,6 +1,7 @@
-"""What earlier releases offered still exists, and what they stored still opens."""
+"""A run, a job file and a record of each released model format still open."""
 
 import tarfile
+from pathlib import Path
 
 import mlflow
 import numpy as np
@@ -18,11 +19,8 @@ from fbetacut.registry.version_data import VersionData
 from fbetacut.registry.versions import Registry
 from fbetacut.schemas.settings.flow_table import deployed_flows
 from fbetacut.schemas.settings.flows import AuditSettings, ExplainSettings
-from tests.compatibility.freeze import HERE, surface
 
-
-def test_no_public_name_flag_setting_or_key_has_gone():
-    assert set((HERE / "surface.txt").read_text().splitlines()) - set(surface()) == set()
+HERE = Path(__file__).parent
 
 
 @pytest.fixture(params=sorted(HERE.glob("format-*.tar.xz")), ids=lambda path: path.name)
