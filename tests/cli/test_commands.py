@@ -15,16 +15,13 @@ from tests.tables import customers, save
 TRAIN_KEYS = {"run_id", "tracking_uri", "model_uri", "version", "threshold", "expected_fscore"}
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["validate", "l.csv", "--target", "churn"]])
-def test_light_commands_load_no_heavy_library_and_write_nothing(arguments, tmp_path, environment):
-    save(customers(300), tmp_path / "l.csv")
-    command = [sys.executable, "-X", "importtime", "-m", "fbetacut", *arguments]
+def test_the_help_loads_no_heavy_library_and_writes_nothing(tmp_path, environment):
+    command = [sys.executable, "-X", "importtime", "-m", "fbetacut", "--help"]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert (done.returncode, "typer" in loaded) == (0, True)
-    assert not loaded & {"prefect", "mlflow"}
-    assert ("lightgbm" in loaded) == ("validate" in arguments)  # which compares labels and pool
-    assert [path.name for path in tmp_path.iterdir()] == ["l.csv"]
+    assert not loaded & {"prefect", "mlflow", "lightgbm"}
+    assert [*tmp_path.iterdir()] == []
 
 
 def test_bad_input_has_status_2_and_every_finding(fbetacut, tmp_path):

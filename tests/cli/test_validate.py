@@ -9,7 +9,9 @@ from tests.tables import customers
 TABLE = customers(200)
 
 
-def test_it_reports_its_guesses_and_loads_no_heavy_library(fbetacut, environment, tmp_path):
+def test_it_reports_its_guesses_loads_no_framework_and_writes_nothing(
+    fbetacut, environment, tmp_path
+):
     TABLE.to_csv(tmp_path / "t.csv", sep=";", decimal=",", index=False)
     listing = environment | {"PYTHONPROFILEIMPORTTIME": "1"}
     done = fbetacut("validate", "t.csv", "--target", "churn", "--id", "id", "--json", env=listing)
@@ -18,8 +20,9 @@ def test_it_reports_its_guesses_and_loads_no_heavy_library(fbetacut, environment
     assert (found["columns"]["amount"], found["columns"]["id"]) == ("number", "ignored")
     assert all(name in str(found["warnings"]) for name in ("read.separator", "read.decimal"))
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "pandera" in loaded
+    assert {"pandera", "lightgbm"} <= loaded  # the second compares labels and pool
     assert loaded.isdisjoint({"prefect", "mlflow"})
+    assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
 
 
 def test_a_refusal_shows_the_guesses_that_led_to_it(fbetacut, tmp_path):
