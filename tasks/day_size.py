@@ -3,7 +3,7 @@
 from functools import partial
 
 from fbetacut.core.settings import Limits
-from fbetacut.decisions.budget import count_days, find_day_size
+from fbetacut.decisions.day_size import count_days, find_day_size
 from fbetacut.partitions.source import Source
 from fbetacut.runtime.step import io_step, run_time, say
 from fbetacut.runtime.workers import Workers

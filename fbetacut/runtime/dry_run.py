@@ -15,7 +15,7 @@ from fbetacut.core.features.table import Table
 from fbetacut.core.monitoring.drift import compare_with_training
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.settings import Limits
-from fbetacut.decisions.budget import days_of, find_day_size
+from fbetacut.decisions.day_size import days_of, find_day_size
 from fbetacut.io.tables.sizes import check_fit
 from fbetacut.partitions.inputs import read_inputs, read_pool
 from fbetacut.registry.new_labels import judge_new_labels

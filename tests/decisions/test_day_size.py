@@ -2,7 +2,7 @@ import datetime as dt
 
 import pytest
 
-from fbetacut.decisions.budget import recorded_day_size
+from fbetacut.decisions.day_size import recorded_day_size
 from fbetacut.decisions.record import Record
 from fbetacut.schemas.settings.sources import Storage
 from tests.decisions.test_record import NOON, batch
