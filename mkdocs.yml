@@ -66,3 +66,4 @@ nav:
   - Contributing:
       - contributing/index.md
       - contributing/architecture.md
+      - contributing/extending.md

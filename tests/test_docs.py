@@ -40,6 +40,13 @@ def test_links_from_outside_the_site_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
+@pytest.mark.parametrize("page", sorted(DOCS.glob("contributing/*.md")), ids=lambda page: page.name)
+def test_the_files_that_contributors_are_sent_to_exist(page):
+    named = re.findall(r"`((?:fbetacut|flows|tasks|schemas|tests)/[\w./-]*)`", page.read_text())
+    assert named
+    assert [path for path in named if not (ROOT / path).exists()] == []
+
+
 @pages_with("sh|console")
 def test_commands_and_their_flags_exist(page):
     commands = typer.main.get_command(app).commands

@@ -17,7 +17,7 @@ from fbetacut.core.learners.protocols import Learner
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.probability.eta import Eta, FittedEta, correct_shift, fit_eta, follow_class_rate
 from fbetacut.core.probability.scores import Scores, ScoresInMemory
-from fbetacut.core.result import Result, Training
+from fbetacut.core.result import Result, TrainingResult
 from fbetacut.core.sample import Sample
 from fbetacut.core.screening.screen import Screened
 from fbetacut.core.screening.views import training_views
@@ -69,7 +69,7 @@ def solve(
     fitted = weigh_like_pool(fitted, screened.mismatch, pool.subsample(fitted.eta))
     out_of_fold = fitted.out_of_fold
     cut = solve_cut(fitted.eta, pool, beta, seed, out_of_fold if top_up else None, limits)
-    return Result(fitted.eta, allow_for_misses(cut, out_of_fold), Training(screened, fitted))
+    return Result(fitted.eta, allow_for_misses(cut, out_of_fold), TrainingResult(screened, fitted))
 
 
 def solve_again(eta: Eta, pool: Scores, beta: float, limits: Limits) -> Result:

@@ -24,7 +24,7 @@ _RATES = ("fscore", "precision", "recall")
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingResult:
     """What only a run with labels has."""
 
     screened: Screened
@@ -42,7 +42,7 @@ class Result:
 
     eta: Eta
     cut: Cut
-    training: Training | None = None
+    training: TrainingResult | None = None
     findings: list[Finding] = field(default_factory=list)
     has_weights: bool = False
 
@@ -51,7 +51,7 @@ class Result:
         return DecisionRule(self.eta, self.cut.threshold, self.cut.beta)
 
     @property
-    def trained(self) -> Training:
+    def trained(self) -> TrainingResult:
         """For the steps that only follow a fit."""
         assert self.training is not None
         return self.training

@@ -7,7 +7,7 @@ from fbetacut.core.evaluation.held_out import evaluate
 from fbetacut.core.features.labels import Classes
 from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.core.probability.eta import correct_shift, fit_eta
-from fbetacut.core.result import Result, Training
+from fbetacut.core.result import Result, TrainingResult
 from fbetacut.core.screening.screen import Screened
 from fbetacut.core.settings import Learning
 from fbetacut.core.threshold.cut import solve_cut
@@ -23,7 +23,9 @@ def result_of(shift, times=None, calibrate=True):
     pool = pool_of(FRAME, sample)
     fitted = correct_shift(fit_eta(sample, FirstColumn(), 0, calibrate), shift, pool)
     cut = solve_cut(fitted.eta, pool, 1.0, 0)
-    return Result(fitted.eta, cut, Training(Screened(sample), fitted, evaluate(fitted, cut, None)))
+    return Result(
+        fitted.eta, cut, TrainingResult(Screened(sample), fitted, evaluate(fitted, cut, None))
+    )
 
 
 def page_of(result):
