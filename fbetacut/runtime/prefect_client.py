@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Self
 
 import httpx
 from prefect.client.orchestration import get_client
@@ -33,6 +33,9 @@ class _EventsClient(PrefectEventsClient):
 
     _has_given_up = False
 
+    async def __aenter__(self) -> Self:
+        return await asyncio.wait_for(super().__aenter__(), 3 * _TIMEOUT_SECONDS)
+
     async def emit(self, event: Event) -> None:
         if self._has_given_up:
             return
@@ -55,6 +58,15 @@ def limited_waits() -> Iterator[None]:
         has_limited_waits.reset(token)
         send_pending()
         EventsWorker.set_client_override(None)
+
+
+def limits_environment() -> dict[str, str]:
+    """For the process of a deployed run, where Prefect makes its clients before our code begins."""
+    with temporary_settings(set_defaults=_DEFAULTS) as settings:
+        return {
+            "PREFECT_API_REQUEST_TIMEOUT": str(settings.api.request_timeout),
+            "PREFECT_CLIENT_MAX_RETRIES": str(settings.client.max_retries),
+        }
 
 
 def send_pending(seconds: float | None = None) -> None:

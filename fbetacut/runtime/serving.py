@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime as dt
+import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
@@ -18,6 +19,7 @@ from prefect.runner import Runner
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.io.process_names import supervise_children
 from fbetacut.runtime.deployment_state import SERVED, applying, keep_pauses, mark_stopped
+from fbetacut.runtime.prefect_client import limits_environment
 from fbetacut.runtime.servers.processes import Child
 
 _POLL_SECONDS = 3
@@ -36,6 +38,7 @@ def serve(
     may have been missed, or None at the start.
     """
     supervise_children()
+    os.environ.update(limits_environment())  # for the runs; this process has read its settings
     on_gap(None)  # first, since replacing the deployments forgets how the last `up` ended
     started, paused = dt.datetime.now(dt.UTC), keep_pauses(deployments)
     for deployment in deployments:
@@ -73,7 +76,7 @@ def deploy(
     paused = keep_pauses(deployments)
     with applying(deployments):
         for deployment in deployments:
-            deployment.job_variables = {"env": env}
+            deployment.job_variables = {"env": limits_environment() | env}
             deployment.apply(work_pool_name=work_pool)
     return paused
 

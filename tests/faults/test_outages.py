@@ -26,7 +26,7 @@ pytestmark = pytest.mark.faults
 
 # MLflow's client tries four times, and then once more to give a lock back. Prefect's tries three
 # times, once more to see whether it can store the failure, and then to send the last logs.
-SECONDS_TO_FAIL = {"MLflow at": 240, "Prefect at": 180, "The database": 30}
+SECONDS_TO_FAIL = {"MLflow at": 240, "Prefect at": 200, "The database": 30}
 
 
 @pytest.fixture(scope="module")
@@ -205,11 +205,11 @@ def test_a_deployed_run_that_loses_prefect_gives_up_and_tells_a_person(site, pre
             started = time.monotonic()
             # Writing blocks for good if the run gives up before it has opened the pipe.
             Thread(target=(site.folder / "pipe.csv").write_bytes, args=[rows], daemon=True).start()
-            eventually(lambda: has_ended(process), 600)
+            eventually(lambda: has_ended(process), 300)
             print(f"Gave up after {(seconds := time.monotonic() - started):.0f} s")
         finally:
             prefect.mend()
-    assert seconds < 330
+    assert seconds < SECONDS_TO_FAIL["Prefect at"]
     for text in (webhook.texts[0], up.log.read_text()):
         assert f"score gave up. Prefect at {prefect.url} cannot be used" in text
     site.recovers("score", before)

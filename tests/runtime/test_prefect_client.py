@@ -7,7 +7,7 @@ from prefect.settings import get_current_settings, temporary_settings
 
 from fbetacut.errors import InputError
 from fbetacut.runtime.notifications import give_up_without_prefect
-from fbetacut.runtime.prefect_client import limited_waits
+from fbetacut.runtime.prefect_client import limited_waits, limits_environment
 from fbetacut.runtime.servers.processes import claim_port
 
 
@@ -21,6 +21,7 @@ def test_the_limits_last_for_one_run_and_yield_to_the_users():
         assert limits() == (15, 2) != before
     with temporary_settings({"api.request_timeout": 90}), limited_waits():
         assert limits() == (90, 2)
+        assert limits_environment()["PREFECT_API_REQUEST_TIMEOUT"] == "90.0"
     assert limits() == before
 
 
