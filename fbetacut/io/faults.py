@@ -25,6 +25,10 @@ class SetupError(ServiceError):
     """
 
 
+class PrefectOutageError(OutageError):
+    """The server that was waited for is Prefect."""
+
+
 def in_words(error: Exception) -> Exception:
     """The same error, unless there are clearer words for it."""
     first = _first_fault(error)
@@ -53,10 +57,10 @@ def _first_fault(error: Exception) -> Exception:
     return error
 
 
-def prefect_outage(cause: str) -> OutageError:
+def prefect_outage(cause: str) -> PrefectOutageError:
     from prefect.settings import get_current_settings
 
-    return OutageError(
+    return PrefectOutageError(
         f"Prefect at {redact(str(get_current_settings().api.url))} cannot be used. Check that it "
         "and its database run and have room, and PREFECT_API_URL with its credentials. Then run "
         f"this again: finished work is kept. It said: {redact(cause).partition(chr(10))[0]}"

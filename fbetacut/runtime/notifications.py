@@ -1,8 +1,9 @@
 """Refusals, failures and crashes reach a person."""
 
 import logging
+import os
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from prefect import Flow
@@ -11,7 +12,7 @@ from prefect.exceptions import Abort
 from prefect.logging.loggers import flow_run_logger
 
 from fbetacut.core.base.section import parse_settings
-from fbetacut.errors import OutageError
+from fbetacut.io.faults import PrefectOutageError
 from fbetacut.io.secrets import redact
 from fbetacut.registry.runs import Run
 from fbetacut.runtime.confinement import confinement_of
@@ -34,15 +35,18 @@ def tell(run: Run, settings: ModelSettings, text: str) -> list[str]:
 
 def give_up_without_prefect(flow: str, run: FlowRun, error: Exception) -> None:
     """After a failure. Prefect calls a run's hooks only once it has stored the run's end."""
+    # Unless the run has waited for Prefect already, one failed call may be just a restart.
+    was_waited_for = isinstance(error, PrefectOutageError)
+    with without_retries() if was_waited_for else nullcontext(), suppress(PrefectOutageError):
+        check_reachable()
+        return
     with without_retries():
-        with suppress(OutageError):
-            check_reachable()
-            return
         settings = _addressee(flow, run)
     text = f"fbetacut, model {settings.model}: {flow} gave up. {error}"
+    notify(settings.webhook_env, text)
     if run.deployment_id:
         print(redact(text), file=sys.stderr, flush=True)  # into the log of its runner
-    notify(settings.webhook_env, text)
+        os._exit(1)  # the process is this run's alone, and Prefect would exit with 0 on `Abort`
     # On any other exception, Prefect makes four more calls to store that end.
     raise Abort(str(error)) from error
 

@@ -21,8 +21,13 @@ from prefect.settings import temporary_settings
 
 from fbetacut.io.faults import prefect_outage
 
-_TIMEOUT_SECONDS = 15
-_DEFAULTS: dict[Any, int] = {"api.request_timeout": _TIMEOUT_SECONDS, "client.max_retries": 2}
+_TIMEOUT_SECONDS = 10
+# Prefect pauses about 2, 4 and 8 seconds before them, which is the time that a restart may take.
+_RETRIES = 3
+_DEFAULTS: dict[Any, int] = {
+    "api.request_timeout": _TIMEOUT_SECONDS,
+    "client.max_retries": _RETRIES,
+}
 
 has_limited_waits = ContextVar("has_limited_waits", default=False)
 _is_draining = threading.Event()
@@ -34,7 +39,7 @@ class _EventsClient(PrefectEventsClient):
     _has_given_up = False
 
     async def __aenter__(self) -> Self:
-        return await asyncio.wait_for(super().__aenter__(), 3 * _TIMEOUT_SECONDS)
+        return await asyncio.wait_for(super().__aenter__(), (1 + _RETRIES) * _TIMEOUT_SECONDS)
 
     async def emit(self, event: Event) -> None:
         if self._has_given_up:

@@ -24,7 +24,7 @@ from tests.faults.test_up import has_ended, stuck_run
 
 pytestmark = pytest.mark.faults
 
-# MLflow's client tries four times, and then once more to give a lock back. Prefect's tries three
+# MLflow's client tries four times, and then once more to give a lock back. Prefect's tries four
 # times, once more to see whether it can store the failure, and then to send the last logs.
 SECONDS_TO_FAIL = {"MLflow at": 240, "Prefect at": 200, "The database": 30}
 
