@@ -13,8 +13,12 @@ from fbetacut.flows.train import train
 from fbetacut.runtime.servers.processes import Child, claim_port
 from tests.tables import customers, save
 
+# As numbers, they would all be one.
+PLANS = {"basic": "01", "plus": "1", "pro": "001"}
+
 
 def with_gaps(frame):
+    frame = frame.assign(plan=frame["plan"].map(PLANS))
     frame = frame.astype({"visits": "Int64", "paperless": "boolean"})
     frame.loc[::7, ["visits", "paperless", "plan"]] = None
     return frame.rename(columns={"amount": "amount, [EUR]", "usage": "größe"})
@@ -68,6 +72,15 @@ def test_the_server_takes_json_and_csv(served, server, part):
     as_csv = {"content": rows.to_csv(index=False), "headers": {"Content-Type": "text/csv"}}
     for body in ({"json": {"dataframe_records": records}}, as_csv):
         same(server.post("/invocations", **body).raise_for_status().json()["predictions"], expected)
+
+
+def test_the_server_keeps_the_zeros_of_codes_in_a_csv(served, server):
+    """This fails if MLflow moves its server's module, or answers by way of another function."""
+    _, rows, expected = served
+    coded = rows["plan"].isin(PLANS.values())
+    body = rows[coded].to_csv(index=False)
+    answer = server.post("/invocations", content=body, headers={"Content-Type": "text/csv"})
+    same(answer.raise_for_status().json()["predictions"], expected[coded])
 
 
 def test_the_server_says_what_is_wrong_with_a_request(served, server):
