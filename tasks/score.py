@@ -89,7 +89,8 @@ def score_rows(
     if destination.is_trial:
         message = (
             f"This is a trial, since {version} is not live: it is not recorded and spends no "
-            f"alerts. To act on its flags, first run `fbetacut promote {version.number}`."
+            "alerts. To act on its flags, first run "
+            f"`fbetacut promote {version.number} --model {version.model}`."
         )
         findings.append(Finding("warning", message))
     say_findings(findings)

@@ -84,6 +84,7 @@ def test_the_audit_sees_the_last_live_decisions_and_no_trial(scored, where, tmp_
     day, registry = {"date": "2026-01-02"}, Registry(MODEL)
     trial = scored(version=2, limits={"alerts_per_day": 50}, **day)
     assert (trial.trial, trial.flagged, trial.recorded, spent("2026-01-02")) == (True, 50, 0, 0)
+    assert f"`fbetacut promote 2 --model {MODEL}`" in str(trial.warnings)
     runs = []
     for version in (1, 2, 1):
         promotion.promote(registry, version)
