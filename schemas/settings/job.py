@@ -36,7 +36,8 @@ class Job:
             )
         own = ("format", "schedule", "confine")
         top_level = [*FLOWS[TOP_LEVEL].settings.model_fields, *job_sections(), *_SHARED, *own]
-        self._refuse_unknown(self.values, top_level, "")
+        given = (key for key in self.values if key not in FLOWS[TOP_LEVEL].dropped)
+        self._refuse_unknown(given, top_level, "")
         for name, flow in job_sections().items():
             if not isinstance(section := self.values.get(name, {}), Mapping):
                 raise InputError(f"{self.source}: {name} must hold settings, not {section!r}.")

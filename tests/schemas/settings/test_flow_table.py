@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated
@@ -124,6 +125,13 @@ def test_a_dropped_setting_opens_in_a_job_file_and_is_in_no_form(flow, tmp_path)
     form = read_job(tmp_path / "job.yaml").form(flow.name)
     assert form["periods"] == 4
     assert not dropped.keys() & {*form, *flow.parameters.properties}
+
+
+def test_a_dropped_setting_of_train_opens_at_the_top_level(monkeypatch, tmp_path):
+    monkeypatch.setitem(FLOWS, "train", replace(FLOWS["train"], dropped=("gone",)))
+    (tmp_path / "job.yaml").write_text("gone: 1\nbeta: 2")
+    form = read_job(tmp_path / "job.yaml").form("train")
+    assert (form["beta"], "gone" in form) == (2, False)
 
 
 def test_a_stored_confinement_may_hold_a_dropped_setting(tmp_path):
