@@ -25,5 +25,10 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(_MODULES[name]), name)
 
 
+def _unpickle(name: str) -> Any:
+    """Pickles name this function and a public class, so that the class's module may move."""
+    return object.__new__(__getattr__(name))
+
+
 def __dir__() -> list[str]:
     return sorted([*globals(), *__all__])

@@ -19,7 +19,7 @@ from fbetacut.core.base.arrays import Flags, Floats, Indices, check_beta, check_
 from fbetacut.core.base.classes import two_classes
 from fbetacut.core.base.findings import raise_on_errors
 from fbetacut.core.base.section import parse_settings
-from fbetacut.core.base.stored_format import split_format, with_format
+from fbetacut.core.base.stored_format import PickledByPublicName, split_format, with_format
 from fbetacut.core.base.threads import limit_threads
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
@@ -41,7 +41,7 @@ from fbetacut.errors import InputError
 _FEW_ROWS_OF_A_CLASS = 10
 
 
-class FScoreClassifier(ClassifierMixin, BaseEstimator):
+class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
     """Calibrated probabilities, cut where the F-score on an unlabeled pool is highest.
 
     Parameters
@@ -85,7 +85,6 @@ class FScoreClassifier(ClassifierMixin, BaseEstimator):
         The pool rows and the labeled rows that θ̂ was solved on.
     """
 
-    __module__ = "fbetacut"  # where pickles look for the class
     _reference: Reference | None = None
     _is_flat = False
 

@@ -1,5 +1,6 @@
 """Estimators that the release pickled still open, and new pickles name nothing that may move."""
 
+import inspect
 import json
 import pickle
 import pickletools
@@ -72,3 +73,17 @@ def test_a_pickle_of_a_later_format_is_refused(kind, monkeypatch):
         packed = pickle.dumps(kind())
     with pytest.raises(InputError, match=r"format 99.*Upgrade fbetacut"):
         pickle.loads(packed)
+
+
+@pytest.mark.parametrize("kind", [FScoreClassifier, LocalPolynomialClassifier])
+def test_the_source_of_a_public_class_can_be_shown(kind):
+    assert inspect.getsource(kind).startswith(f"class {kind.__name__}(")
+
+
+class Tuned(FScoreClassifier):
+    pass
+
+
+def test_a_users_subclass_is_pickled_as_itself():
+    again = pickle.loads(pickle.dumps(Tuned(beta=2)))
+    assert (type(again), again.beta) == (Tuned, 2)

@@ -14,14 +14,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fbetacut.core.base.arrays import Floats, check_weights
 from fbetacut.core.base.classes import two_classes
-from fbetacut.core.base.stored_format import split_format, with_format
+from fbetacut.core.base.stored_format import PickledByPublicName, split_format, with_format
 from fbetacut.core.folds import FOLDS, Fold
 from fbetacut.core.learners.local.smoother import Box, Smoother, surface_from_dict, surface_to_dict
 from fbetacut.core.settings import Bandwidth
 from fbetacut.errors import InputError
 
 
-class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
+class LocalPolynomialClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
     """Estimate P(Y = 1 | x) by a polynomial fitted to the rows near x, clipped to [0, 1].
 
     Each column is scaled to its range in training, and a value outside that range counts as the
@@ -46,8 +46,6 @@ class LocalPolynomialClassifier(ClassifierMixin, BaseEstimator):
     degree_ : int
         The degree that was used.
     """
-
-    __module__ = "fbetacut"  # where pickles look for the class
 
     def __init__(
         self,
