@@ -61,6 +61,9 @@ def _save_csv(
 
 def _write_lines(rows: pa.Table, file: IO[bytes]) -> None:
     """Arrow quotes either all text or none, and plain ids are kinder to a shell's tools."""
+    if not rows.num_rows:
+        return
+    rows = rows.combine_chunks()  # for an empty chunk, Arrow writes out uninitialised memory
     texts = [column for column in rows.columns if column.type in (pa.string(), _TEXT)]
     has_marks = any(pc.any(pc.match_substring_regex(text, '[",\r\n]')).as_py() for text in texts)
     style = "needed" if has_marks else "none"

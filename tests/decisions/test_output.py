@@ -2,6 +2,7 @@ import csv
 import os
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from fbetacut.decisions.output import Destination
@@ -34,6 +35,13 @@ def test_the_run_says_which_values_were_escaped(tmp_path):
     assert "before 2 values such as '+49 171 555'" in found.message
     assert ".parquet" in found.message
     assert destination(tmp_path, "out.parquet").write(frames, []) == []
+
+
+def test_empty_frames_and_chunks_leave_no_trace_in_a_csv(tmp_path):
+    scores = pd.arrays.ArrowExtensionArray(pa.chunked_array([[], [0.5], [], [0.25]], pa.float64()))
+    frame = pd.DataFrame({"id": ["a", "b"], "score": scores})
+    destination(tmp_path).write([frame[:0], frame, frame[:0]], [])
+    assert (tmp_path / "out.csv").read_bytes() == b"id,score\na,0.5\nb,0.25\n"
 
 
 def test_parquet_holds_text_as_it_is(tmp_path):
