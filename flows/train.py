@@ -12,13 +12,7 @@ from fbetacut.tasks.fit import (
     trace_learning_curve,
 )
 from fbetacut.tasks.pool import check_pool, score_pool
-from fbetacut.tasks.promote import (
-    check_registry,
-    find_unchanged,
-    identify,
-    pass_gate,
-    solve_for_champion,
-)
+from fbetacut.tasks.promote import check_registry, find_unchanged, identify, pass_gate
 from fbetacut.tasks.record import NewVersion, record
 from fbetacut.tasks.report import report, report_unchanged
 
@@ -46,6 +40,5 @@ def train(settings: TrainSettings) -> RunResult:
 
         new = NewVersion.trained(result, data, version_data, settings)
         record(run, new)
-        thresholds = solve_for_champion(result, data, settings)
-        promotion = pass_gate(run, origin, result, data, thresholds, settings)
+        promotion = pass_gate(run, origin, result, data, settings)
         return report(run, new, promotion, settings)

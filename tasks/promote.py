@@ -15,6 +15,7 @@ from fbetacut.core.figures import Figures
 from fbetacut.core.gate import verdict
 from fbetacut.core.gate.contest import Champion
 from fbetacut.core.gate.verdict import Verdict
+from fbetacut.core.probability.eta import Eta
 from fbetacut.core.result import Result
 from fbetacut.core.screening.leaks import find_leaks
 from fbetacut.core.threshold.cut import solve_cut
@@ -68,29 +69,8 @@ def check_registry(model: str) -> None:
 
 
 @step
-def solve_for_champion(
-    result: Result, data: ValidData, settings: TrainSettings
-) -> dict[int, float]:
-    """The champion's θ̂ on this run's pool, by its version, for a comparison on the test set."""
-    if data.test is None or data.screened.leaks or data.pool.source.rows < len(data.sample):
-        return {}
-    try:
-        eta = (champion := Registry(settings.model).resolve()).load().rule.eta
-        scores = score_pool.fn(eta, data.pool, settings)
-        cut = solve_cut(eta, scores, result.cut.beta, 0, None, result.cut.limits)
-    except InputError:  # no champion yet, or a column that it needs has left the pool
-        return {}
-    return {champion.number: cut.threshold}
-
-
-@step
 def pass_gate(
-    run: Run,
-    origin: Origin,
-    result: Result,
-    data: TrainingData,
-    thresholds: Mapping[int, float],
-    settings: TrainSettings,
+    run: Run, origin: Origin, result: Result, data: ValidData, settings: TrainSettings
 ) -> Promotion:
     refit = partial(procedure.fit, learning=settings.learning, seed=settings.seed)
     candidate = result.as_candidate(refit)
@@ -100,7 +80,7 @@ def pass_gate(
             return verdict.judge(candidate, None, settings.gate)
         say(f"Comparing with the champion, version {version.number}")
         try:
-            champion = _load_rival(version, data, thresholds.get(version.number), settings)
+            champion = _load_rival(version, result, data, settings)
         except InputError as error:
             return verdict.incomparable(str(error))
         return _if_older(origin, version) or verdict.judge(candidate, champion, settings.gate)
@@ -128,7 +108,7 @@ def _if_older(origin: Origin, champion: Version) -> Verdict | None:
 
 
 def _load_rival(
-    version: Version, data: TrainingData, threshold: float | None, settings: TrainSettings
+    version: Version, result: Result, data: ValidData, settings: TrainSettings
 ) -> Champion:
     model = version.load()
     eta = model.rule.eta
@@ -138,7 +118,21 @@ def _load_rival(
     dropped = eta.contract.inputs.keys() - data.sample.features.contract.inputs.keys()
     found = find_leaks(read, None, eta.contract.inputs.keys() - dropped)
     leaks = [leak.column for leak in found]  # that it was dropped is the proof
+    threshold = _solve_on_pool(eta, result, data, settings)
     return replace(load_champion(version, model), threshold=threshold, leaks=leaks)
+
+
+def _solve_on_pool(
+    eta: Eta, result: Result, data: ValidData, settings: TrainSettings
+) -> float | None:
+    """The champion's θ̂ on this run's pool, for a comparison on the test set."""
+    if data.test is None or data.pool.source.rows < len(data.sample):
+        return None
+    try:
+        scores = score_pool.fn(eta, data.pool, settings)
+        return solve_cut(eta, scores, result.cut.beta, 0, None, result.cut.limits).threshold
+    except InputError:  # a column that it needs has left the pool
+        return None
 
 
 def _check_same_task(champion: SavedModel, data: TrainingData, settings: TrainSettings) -> None:

@@ -7,7 +7,7 @@ from fbetacut.core.figures import Figures
 from fbetacut.io.secrets import redact
 from fbetacut.registry.history import HistoryStore
 from fbetacut.registry.promotion import Promotion
-from fbetacut.registry.run_figures import read_figures
+from fbetacut.registry.run_figures import read_figures, write_figures
 from fbetacut.registry.runs import Run
 from fbetacut.registry.versions import Registry
 from fbetacut.reports.html import report_files
@@ -29,7 +29,9 @@ def report(run: Run, new: NewVersion, promotion: Promotion, settings: VersionSet
             said = HistoryStore(Registry(settings.model)).history.last_word(version.number)
             _name(earlier, figures, promotion)
             _write_report(earlier, new, promotion, said.reason if said else "")
-        return report_unchanged(run, promotion, read_figures(earlier) or figures)
+        if (stored := read_figures(earlier)) is None:  # else every repeat would train again
+            write_figures(earlier, figures)
+        return report_unchanged(run, promotion, stored or figures)
     warnings = [str(finding) for finding in new.result.findings]
     if promotion.refused:
         warnings += tell(run, settings, promotion.reason)

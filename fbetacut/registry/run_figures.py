@@ -14,6 +14,10 @@ def log_figures(run: Run, figures: Figures) -> None:
         run.tag({"evaluation": figures.measured.method})
     elif figures.not_measured:
         run.tag({"not_measured": figures.not_measured})
+    write_figures(run, figures)
+
+
+def write_figures(run: Run, figures: Figures) -> None:
     run.log_files({_FILE: figures.model_dump_json()})
 
 

@@ -11,6 +11,7 @@ import pytest
 from prefect.client.orchestration import get_client
 
 from fbetacut import optimal_threshold
+from fbetacut.core.gate import verdict
 from fbetacut.decisions.scoring import ScoreWork
 from fbetacut.errors import InputError
 from fbetacut.flows.promote import promote
@@ -144,6 +145,31 @@ def test_a_run_killed_between_registering_and_promoting(job, model, tmp_path, we
     assert connect().get_run(status.versions[1].run_id).info.status == "KILLED"
     assert "train crashed" in webhook.texts[0]
     assert train(**job, beta=2).promoted
+
+
+def test_a_champion_that_has_only_just_gone_live_is_cut_on_the_pool_too(
+    job, model, tmp_path, monkeypatch
+):
+    job["test"] = save(customers(600, 2, first_id=20_000), tmp_path / "test.csv")
+    first, second = train(**job), train(**job, drop=["usage"])
+    judge, met = verdict.judge, []
+
+    def with_a_promotion_meanwhile(candidate, champion, gate):
+        met.append(champion.threshold)
+        promotion.promote(Registry(model), second.version)
+        return judge(candidate, champion, gate)
+
+    monkeypatch.setattr(verdict, "judge", with_a_promotion_meanwhile)
+    train(**job, seed=1)
+    assert met == pytest.approx([first.threshold, second.threshold], abs=1e-12)
+
+
+def test_lost_figures_are_restored_by_the_next_run(job):
+    file = Path(train(**job).report).with_name("figures.json")
+    stored = file.read_text()
+    file.unlink()
+    assert train(**job).verdict == "unchanged"
+    assert file.read_text() == stored
 
 
 def test_a_rollback_during_a_batch_leaves_it_on_one_version(job, model, tmp_path, monkeypatch):
