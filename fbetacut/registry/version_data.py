@@ -18,7 +18,7 @@ from fbetacut.registry.runs import Run
 from fbetacut.registry.saved_model import SavedModel
 from fbetacut.registry.versions import Version
 
-DOSSIER_FORMAT = 2
+VERSION_DATA_FORMAT = 2
 _ROWS, _PROFILES = "dossier/rows.npz", "dossier/profiles.json"
 
 
@@ -34,7 +34,7 @@ class VersionData:
     def log(self, run: Run) -> None:
         np.savez_compressed(rows := io.BytesIO(), **vars(self.training_rows))
         document = {
-            "format": DOSSIER_FORMAT,
+            "format": VERSION_DATA_FORMAT,
             "training": [view.to_dict() for view in self.training],
             "pool": self.pool.to_dict(),
             "misses": {"variances": self.misses.variances, "latest": self.misses.latest},
@@ -48,7 +48,7 @@ class VersionData:
             document = json.loads(run.read_file(_PROFILES))
             if document["format"] == 1:
                 document |= {"training": [document["training"]], "misses": {}}
-            if document["format"] <= DOSSIER_FORMAT:
+            if document["format"] <= VERSION_DATA_FORMAT:
                 with np.load(io.BytesIO(run.read_file(_ROWS))) as rows:
                     training_rows = TrainingRows(**{name: rows[name][()] for name in rows})
                 training = [*map(Profile.from_dict, document["training"])]

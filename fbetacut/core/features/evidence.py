@@ -26,7 +26,7 @@ _MIN_DIGIT_DATES = 10
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ColumnEvidence:
     """`missing` holds the user's own spellings of a gap."""
 
     name: str

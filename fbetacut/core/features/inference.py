@@ -11,7 +11,7 @@ from fbetacut.core.base.findings import Finding, quoted
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.dtypes import simplified_series
-from fbetacut.core.features.evidence import Evidence
+from fbetacut.core.features.evidence import ColumnEvidence
 from fbetacut.core.features.kinds import KINDS
 from fbetacut.core.features.kinds.category import CategoryColumn
 from fbetacut.core.features.kinds.column import Column, IgnoredColumn, left_out
@@ -33,7 +33,7 @@ def infer_contract(
     frame = pd.DataFrame({n: simplified_series(c).array for n, c in frame.items()}, copy=False)
     columns, findings = [], []
     for name, cells in frame.items():
-        evidence = Evidence(name, cells, tuple(stated.missing))
+        evidence = ColumnEvidence(name, cells, tuple(stated.missing))
         column, remarks = _infer_column(evidence, stated.columns.get(name), name in index)
         columns.append(column)
         findings += remarks
@@ -42,7 +42,7 @@ def infer_contract(
 
 
 def _infer_column(
-    evidence: Evidence, stated_kind: str | None, is_index: bool
+    evidence: ColumnEvidence, stated_kind: str | None, is_index: bool
 ) -> tuple[Column, list[Finding]]:
     name, cells, missing = evidence.name, evidence.cells, evidence.missing
     if stated_kind:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fbetacut.core.features import values
 from fbetacut.core.features.ambiguity import Readings
-from fbetacut.core.features.evidence import Evidence
+from fbetacut.core.features.evidence import ColumnEvidence
 from fbetacut.core.features.kinds.column import Column
 
 
@@ -18,7 +18,7 @@ class BooleanColumn(Column):
     holds = "yes or no"
 
     @classmethod
-    def detect(cls, evidence: Evidence) -> Self | None:
+    def detect(cls, evidence: ColumnEvidence) -> Self | None:
         is_spelled = evidence.has_words and _is_yes_or_no(evidence.distinct)
         is_typed = evidence.cells.dtype.kind == "b"
         return cls(evidence.name, evidence.missing) if is_typed or is_spelled else None

@@ -15,7 +15,7 @@ from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.features import values
 from fbetacut.core.features.ambiguity import Readings
 from fbetacut.core.features.column_profile import ColumnProfile
-from fbetacut.core.features.evidence import Evidence
+from fbetacut.core.features.evidence import ColumnEvidence
 
 # Features that belong together, with one row for each of the table's.
 Block: TypeAlias = Floats | sparse.csr_array
@@ -74,7 +74,7 @@ class Column(ABC):
     # Inferring
 
     @classmethod
-    def detect(cls, evidence: Evidence) -> Self | None:
+    def detect(cls, evidence: ColumnEvidence) -> Self | None:
         """The column, if training's cells are of this kind."""
         return None
 

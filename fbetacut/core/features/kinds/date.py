@@ -12,7 +12,7 @@ from fbetacut.core.features import values
 from fbetacut.core.features.ambiguity import Readings
 from fbetacut.core.features.column_profile import ColumnProfile
 from fbetacut.core.features.dates import DAY, Part, as_datetimes, part_of
-from fbetacut.core.features.evidence import Evidence, are_digit_dates
+from fbetacut.core.features.evidence import ColumnEvidence, are_digit_dates
 from fbetacut.core.features.kinds.column import Column, Feature, Notations, left_out
 
 # A part that has come round fewer times than this would only say which rows are recent. So would
@@ -34,7 +34,7 @@ class DatetimeColumn(Column):
     parts: tuple[Part, ...] = ()
 
     @classmethod
-    def detect(cls, evidence: Evidence) -> Self | None:
+    def detect(cls, evidence: ColumnEvidence) -> Self | None:
         column = cls(evidence.name, evidence.missing)
         if evidence.holds_codes:
             return None

@@ -12,7 +12,7 @@ from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.core.base.findings import Finding
 from fbetacut.core.features import values
 from fbetacut.core.features.ambiguity import Readings
-from fbetacut.core.features.evidence import Evidence, are_digit_dates
+from fbetacut.core.features.evidence import ColumnEvidence, are_digit_dates
 from fbetacut.core.features.kinds.column import Column, Feature, Notations
 from fbetacut.core.features.numerals import signs_of
 
@@ -46,7 +46,7 @@ class NumberColumn(Column):
     largest: float = 100
 
     @classmethod
-    def detect(cls, evidence: Evidence) -> Self | None:
+    def detect(cls, evidence: ColumnEvidence) -> Self | None:
         column = cls(evidence.name, evidence.missing)
         if evidence.holds_codes:
             return None
