@@ -6,6 +6,7 @@ two more, and the process cannot exit before it has tried them all.
 
 import asyncio
 import threading
+from abc import ABCMeta
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -33,7 +34,16 @@ has_limited_waits = ContextVar("has_limited_waits", default=False)
 _is_draining = threading.Event()
 
 
-class _EventsClient(PrefectEventsClient):
+class _EqualToPrefects(ABCMeta):
+    """Prefect silently drops every event, unless the client's class equals one of its own."""
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is PrefectEventsClient
+
+    __hash__ = ABCMeta.__hash__
+
+
+class _EventsClient(PrefectEventsClient, metaclass=_EqualToPrefects):
     """Prefect's client keeps an event that it could not send, and sends it with the next."""
 
     _has_given_up = False
