@@ -9,6 +9,7 @@ from fbetacut.tasks.destination import check_destination, check_id_column, try_w
 from fbetacut.tasks.score import (
     check_batch,
     load_for_scoring,
+    load_reviewed,
     report_scoring,
     score_rows,
     write_scores,
@@ -26,7 +27,8 @@ def score(settings: ScoreSettings) -> ScoreResult:
         tag_inputs(run, {"file": source})
         if destination.has_table:
             check_id_column(destination, source, model)
-        decided = score_rows(source, model, version, destination, workers)
+        reviewed = load_reviewed(model, settings) if settings.unreviewed_only else None
+        decided = score_rows(source, model, version, destination, workers, reviewed)
         drift = check_batch(run, source, decided, version, model, settings)
         if destination.has_table:
             try_writing(decided, destination)

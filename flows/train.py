@@ -10,6 +10,7 @@ from fbetacut.tasks.fit import (
     fit_eta,
     solve_threshold,
     trace_learning_curve,
+    trace_rounds,
 )
 from fbetacut.tasks.pool import check_pool, score_pool
 from fbetacut.tasks.promote import check_registry, find_unchanged, identify, pass_gate
@@ -37,6 +38,8 @@ def train(settings: TrainSettings) -> RunResult:
 
         result = evaluate(result, data.test)
         result = trace_learning_curve(result, settings)
+        if data.sample.labeling.has_rounds:
+            result = trace_rounds(result, scores, settings)
 
         new = NewVersion.trained(result, data, version_data, settings)
         record(run, new)

@@ -11,10 +11,13 @@ from prefect.exceptions import ObjectNotFound
 from fbetacut.core.audit import review
 from fbetacut.core.audit.joining import LateLabels, join_labels
 from fbetacut.core.audit.review import Miss, Review
+from fbetacut.core.audit.sampled import with_chances
 from fbetacut.core.base.findings import Finding, raise_on_errors
 from fbetacut.core.features.labels import last_mature_day
 from fbetacut.decisions.audit_trail import Trail, alarmed_periods, read_trail, was_decided_earlier
 from fbetacut.errors import InputError
+from fbetacut.labeling.feed import with_lost_zeros
+from fbetacut.labeling.selections import Selections
 from fbetacut.partitions.inputs import read_label_feed
 from fbetacut.registry.audited_misses import keep_misses
 from fbetacut.registry.runs import Run
@@ -54,7 +57,9 @@ def load_labels(
         model = registry.resolve().load()
     keys = trail.decisions["key"].to_numpy()
     expected = Expected(latest.id_column, model.roles, model.classes, keys)
-    tag_inputs(run, {"labels": (table := read_label_feed(expected, settings, today))})
+    id_column, target = expected.id_and_target(settings)
+    tag_inputs(run, {"labels": (table := read_label_feed(id_column, target, settings, today))})
+    table = with_lost_zeros(table.calling([id_column]), id_column, Selections.of(settings).read())
     labels, findings = check_late_labels(table, expected, settings, today)
     return labels, findings + weight_findings(model.roles.get("weight"), trail.is_weighted)
 
@@ -67,7 +72,8 @@ def match_labels(
     joined = join_labels(trail.decisions, labels, last_day)
     earlier = partial(was_decided_earlier, trail=trail, settings=settings) if trail.older else None
     raise_on_errors(found := check_match(joined, labels, trail.some_ids, earlier, settings))
-    return joined, found
+    draws = Selections.of(settings).draws(since=trail.batches[0].date)
+    return with_chances(joined, draws, is_dated=settings.label_time is not None), found
 
 
 @step
@@ -108,12 +114,16 @@ def report_audit(
     settings: AuditSettings,
 ) -> AuditResult:
     say_findings(findings := findings + coverage_findings(found))
+    beta, more = trail.forecaster.beta, review.labels_to_settle(found.overall, settings.tolerance)
+    verdict = audit.verdict(found, misses, beta, trail.is_weighted)
+    on_sample = audit.sample_sentence(found.overall, beta, more, bool(misses))
     result = AuditResult.of(
         found,
         model=settings.model,
-        beta=(beta := trail.forecaster.beta),
+        beta=beta,
         alarm=bool(misses),
-        verdict=audit.verdict(found, misses, beta, trail.is_weighted),
+        verdict=f"{verdict} {on_sample}".strip(),
+        labels_to_settle=more,
         weighted=trail.is_weighted,
         misses=misses,
         retraining=retraining,

@@ -6,7 +6,9 @@ from fbetacut.core.features.table import Inputs, Layout, Table
 from fbetacut.core.settings import Limits
 from fbetacut.io.storage.files import Files
 from fbetacut.io.tables.sizes import check_fit
-from fbetacut.partitions.inputs import open_input, read_inputs
+from fbetacut.labeling.verdicts import join_verdicts
+from fbetacut.partitions.by_id import IdSearch
+from fbetacut.partitions.inputs import layout_of, open_input, read_inputs
 from fbetacut.partitions.source import Source
 from fbetacut.partitions.splitting import split_by_staging, split_in_place, stage_table
 from fbetacut.registry.new_labels import judge_new_labels
@@ -43,14 +45,33 @@ class ValidData(TrainingData):
 
 
 def read_tables(settings: TrainSettings, workers: Workers) -> InputTables:
-    inputs = load_inputs(settings)
-    return InputTables(inputs, split_table(settings.pool, inputs.layout, settings, workers))
+    labeled, test = load_inputs(settings)
+    pool = split_table(settings.pool, layout_of(labeled, settings), settings, workers)
+    if settings.verdicts:
+        return add_verdicts(labeled, test, pool, settings, workers)
+    assert labeled is not None
+    return InputTables(Inputs(labeled, test), pool)
 
 
 @io_step
-def load_inputs(settings: TrainSettings) -> Inputs:
+def load_inputs(settings: TrainSettings) -> tuple[Table | None, Table | None]:
     say("Reading the tables")
     return read_inputs(settings, run_time(settings).date())
+
+
+@io_step
+def add_verdicts(
+    labeled: Table | None,
+    test: Table | None,
+    pool: Source,
+    settings: TrainSettings,
+    workers: Workers,
+) -> InputTables:
+    """Their rows leave the pool."""
+    search = IdSearch(pool, workers.map)
+    joined = join_verdicts(labeled, settings, run_time(settings).date(), search.find)
+    pool = search.without(joined.naming, joined.reviewed, settings.partition_rows)
+    return InputTables(Inputs(joined.table, test, joined.draws), pool)
 
 
 @io_step
@@ -75,15 +96,15 @@ def dated(path: str, settings: DataSettings) -> str:
 def validate(tables: InputTables, settings: TrainSettings, workers: Workers) -> ValidData:
     """Before any fitting, so that a bad pool costs none."""
     limits = settle_limits(settings.limits, tables.pool, settings.time, settings, workers)
-    labeled = validate_labeled(tables.inputs.labeled, settings)
+    labeled = validate_labeled(tables.inputs, settings)
     data, pool = validate_pool(tables, labeled, settings, workers)
     return ValidData(**vars(data), pool=pool, limits=limits)
 
 
 @step
-def validate_labeled(table: Table, settings: TrainSettings) -> CheckedLabeled:
+def validate_labeled(inputs: Inputs, settings: TrainSettings) -> CheckedLabeled:
     """Holds its findings back, so that they come in one report with the pool's."""
-    labeled = check_labeled(table, settings)
+    labeled = check_labeled(table := inputs.labeled, settings, inputs.draws)
     say(f"Found {len(labeled.contract.features)} features")
     if labeled.sample is not None:
         check_fit(len(labeled.sample), len(labeled.contract.features), table.name)

@@ -54,7 +54,8 @@ def record_decisions(
     settings: ScoreSettings,
 ) -> ScoredBatch:
     """Before the scores are written, so that no flag leaves without its entry."""
-    if (pieces := decided.tally.pieces.get("record")) is None:
+    rows = decided.scored - decided.tally.reviewed
+    if (pieces := decided.tally.pieces.get("record")) is None or not rows:
         return decided
     record, time = Record.of(settings), run_time(settings)
     name = f"{time.date()}-v{version.number}-{decided.digest}-{decided.flagged}"
@@ -72,7 +73,7 @@ def record_decisions(
         beta=model.rule.beta,
         calibrator=model.rule.eta.calibrator,
         has_inputs=settings.record.inputs,
-        rows=decided.scored,
+        rows=rows,
         flagged=decided.flagged,
         parts=[file.replace("/", "-") for file in pieces.files],
     )
@@ -80,7 +81,8 @@ def record_decisions(
     def parts() -> Iterator[bytes | Path]:
         if decided.kept is None:
             return map(decided.workspace.path_or_content, pieces.files)
-        flags = (np.asarray(keys["flag"]) for keys in decided.within_budget(decided.keys()))
+        entries = (keys[~keys["reviewed"]] for keys in decided.within_budget(decided.keys()))
+        flags = (np.asarray(keys["flag"]) for keys in entries)
         return map(with_flags, map(decided.workspace.read, pieces.files), flags)
 
     is_new = record.add(batch, parts())

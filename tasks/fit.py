@@ -81,3 +81,10 @@ def trace_learning_curve(result: Result, settings: TrainSettings) -> Result:
     if curve is None:
         say("No learning curve: half of the labels are too few to learn from")
     return replace(result, training=replace(result.trained, learning_curve=curve))
+
+
+@step
+def trace_rounds(result: Result, scores: StoredScores, settings: TrainSettings) -> Result:
+    say("Fitting again without the latest rounds, to see what each has added")
+    refit = partial(procedure.fit, learning=settings.learning, seed=settings.seed)
+    return procedure.with_rounds(result, scores, refit)

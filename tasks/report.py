@@ -95,6 +95,7 @@ def _summarise(
         threshold=figures.threshold.value,
         expected_fscore=figures.expected.fscore.value,
         fscore=measured.rates.fscore.value if measured else None,
+        labels=figures.labeled_rows,
         evaluation=measured.method if measured else None,
         not_measured=figures.not_measured,
         metrics=figures.metrics() | other_metrics,

@@ -8,11 +8,14 @@ import pandas as pd
 from prefect.artifacts import create_markdown_artifact
 
 from fbetacut.core.base.findings import Finding, counted, raise_on_errors
+from fbetacut.core.base.hashing import HashSet
 from fbetacut.core.monitoring.drift import SMALL_BATCH, judge_batch
 from fbetacut.core.monitoring.profile import Profile
 from fbetacut.decisions.output import Destination
 from fbetacut.decisions.scoring import ScoredBatch, ScoreWork
 from fbetacut.errors import InputError, ServiceError
+from fbetacut.labeling.feed import reviewed_ids
+from fbetacut.labeling.selections import Selections
 from fbetacut.partitions.shared_model import SharedModel
 from fbetacut.partitions.source import Source
 from fbetacut.registry.history import read_history
@@ -30,6 +33,7 @@ from fbetacut.schemas.settings.flows import ScoreSettings
 from fbetacut.schemas.tables.pool import with_remedy
 from fbetacut.schemas.tables.record import Recorder
 from fbetacut.schemas.tables.scores import batch_findings
+from fbetacut.schemas.tables.selection import Naming
 from fbetacut.tasks.destination import job_paths
 
 
@@ -58,15 +62,31 @@ def is_live(version: Version) -> bool:
     )
 
 
+@io_step
+def load_reviewed(model: SavedModel, settings: ScoreSettings) -> HashSet:
+    if (id_column := settings.id or model.roles.get("id")) is None:
+        raise InputError("unreviewed_only knows rows by their ids. Name that column with --id.")
+    naming, chosen = Naming(id_column, model.roles["target"]), Selections.of(settings).read()
+    reviewed, findings = reviewed_ids(settings, naming, chosen, run_time(settings).date())
+    say_findings(findings)
+    return HashSet.of(reviewed["key"].to_numpy())
+
+
 @step
 def score_rows(
-    source: Source, model: SavedModel, version: Version, destination: Destination, workers: Workers
+    source: Source,
+    model: SavedModel,
+    version: Version,
+    destination: Destination,
+    workers: Workers,
+    reviewed: HashSet | None = None,
 ) -> ScoredBatch:
     """Checks and scores every partition. The tally's findings are those of the whole table."""
     say(f"Scoring {counted(source.rows, 'row')}")
     settings, rule = destination.settings, model.rule
     contract = rule.eta.contract.stated(settings.read.notations, settings.read.missing)
-    recorder = Recorder(settings.record, model.roles.get("weight"), run_time(settings))
+    roles = tuple(model.roles[role] for role in ("time", "group") if role in model.roles)
+    recorder = Recorder(settings.record, model.roles.get("weight"), run_time(settings), roles)
     is_recorded = settings.record.enabled and not destination.is_trial
     work = ScoreWork(
         SharedModel.of(rule.eta, workers.workspace),
@@ -76,11 +96,12 @@ def score_rows(
         id_column=settings.id or model.roles.get("id"),
         may_reject=destination.rejects is not None,
         with_rows=not destination.keeps_order,
-        needs_id=settings.id is not None and settings.record.enabled,
+        needs_id=(settings.id is not None and settings.record.enabled) or reviewed is not None,
         has_budget=settings.limits.over(model.limits).alerts_per_day is not None,
         recorder=recorder if is_recorded else None,
         background=model.background if settings.reasons else None,
         reasons=settings.reasons,
+        reviewed=reviewed,
     )
     tally = workers.run(work, source, contract, "Scoring", settings.rejected_share)
     raise_on_errors(
@@ -176,6 +197,7 @@ def report_scoring(
         flagged=decided.flagged,
         recorded=decided.recorded,
         rejected=tally.rejected,
+        reviewed=tally.reviewed,
         resumed=tally.resumed,
         unseen=tally.unseen,
         out=destination.out,

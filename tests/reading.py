@@ -40,4 +40,4 @@ def validate(path, target="churn", **settings):
 
 def checked(path, target="churn", **settings):
     job = TrainSettings(labeled=str(path), target=target, **settings)
-    return check_labeled(read_inputs(job, DAY).labeled, job)
+    return check_labeled(read_inputs(job, DAY)[0], job)

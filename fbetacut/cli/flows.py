@@ -9,6 +9,7 @@ from fbetacut.cli.output import emit, note, show_fields
 from fbetacut.cli.session import run_flow
 from fbetacut.conf import DEMO_JOB
 from fbetacut.core.base.section import Section
+from fbetacut.reports.selection import show_selection
 from fbetacut.reports.terminal import show_score
 from fbetacut.reports.train import show_run
 from fbetacut.schemas.results.commands import RunResult
@@ -18,6 +19,7 @@ from fbetacut.schemas.settings.flows import (
     BacktestSettings,
     RethresholdSettings,
     ScoreSettings,
+    SelectSettings,
     TrainSettings,
 )
 from fbetacut.schemas.settings.study import StudySettings
@@ -74,6 +76,12 @@ def score(
     check = settings.pool_check.ignoring(*allow_change or [])
     result = run_flow("score", settings.model_copy(update={"pool_check": check}))
     emit(result, show_score, as_json)
+
+
+@with_flags(SelectSettings)
+def select(settings: SelectSettings, as_json: AsJson = False) -> None:
+    """Choose the next rows to label, and write them as a sheet to fill in."""
+    emit(run_flow("select", settings), show_selection, as_json)
 
 
 @with_flags(AuditSettings)

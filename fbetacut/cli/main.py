@@ -32,6 +32,7 @@ QUIET_ENVIRONMENT = {
 
 _PANELS: dict[str, list[Command]] = {
     "Train and score": [flows.demo, tables.validate, flows.train, flows.rethreshold, flows.score],
+    "Get labels": [flows.select],
     "Schedule": [tables.init, up.up, up.deploy],
     "Choose what is live": [champion.status, champion.promote, champion.rollback, champion.unpin],
     "Look back": [flows.backtest, explain.explain, flows.audit],

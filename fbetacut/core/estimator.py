@@ -18,6 +18,7 @@ from fbetacut.core import estimator_checks, procedure
 from fbetacut.core.base.arrays import Flags, Floats, Indices, check_beta, check_weights
 from fbetacut.core.base.classes import two_classes
 from fbetacut.core.base.findings import raise_on_errors
+from fbetacut.core.base.hashing import Hashes, hash_cells
 from fbetacut.core.base.section import parse_settings
 from fbetacut.core.base.stored_format import PickledByPublicName, split_format, with_format
 from fbetacut.core.base.threads import limit_threads
@@ -29,6 +30,7 @@ from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
 from fbetacut.core.frames import Reference, decide_frame, is_frame, read_frame, to_pandas
+from fbetacut.core.labeling.learning import Chooser
 from fbetacut.core.learners.blend import BlendLearner
 from fbetacut.core.learners.custom import CustomLearner, reads_raw_columns
 from fbetacut.core.sample import Labels, Rows, Sample
@@ -87,6 +89,7 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
 
     _reference: Reference | None = None
     _is_flat = False
+    _fitted_on: Hashes = np.empty(0, np.uint64)
 
     def __init__(
         self,
@@ -171,6 +174,7 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
 
         self.rule_, cut = result.rule, result.cut
         self._reference = reference
+        self._fitted_on = np.unique(self._contents(frame, result.eta.contract))
         self.threshold_ = cut.threshold
         self.expected_fscore_ = cut.expected_fscore
         self.expected_fscore_interval_ = cut.forecast.fscore_interval
@@ -198,6 +202,25 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
             raise InputError("X has no rows, so there is no F-score. Pass at least one.")
         weights = check_weights(sample_weight, len(labels))
         return measure(flags, labels, weights, self.rule_.beta).fscore or 0.0
+
+    def select(self, X: ArrayLike, count: int) -> Indices:
+        """The positions in `X` of the rows to label next. Before `fit`, they are drawn at random.
+
+        No row is a copy of another, or of one that was fitted on, so there may be fewer than
+        `count`. Fit on the new labels with ``chosen_by_features=True``, and the rest as the pool.
+        """
+        if not isinstance(count, Integral) or count < 1:
+            raise InputError(f"count must be a whole number of at least 1, not {count!r}.")
+        if not hasattr(self, "rule_"):
+            frame = to_pandas(X) if is_frame(X) else pd.DataFrame(X)
+            scores, threshold, contents = np.zeros(len(frame)), None, hash_cells(frame)
+        else:
+            scores, threshold = self._decide(X)["score"].to_numpy(), self.threshold_
+            contents = self._contents(self._as_frame(X, reset=False), self.rule_.eta.contract)
+        free = np.flatnonzero(~np.isin(contents, self._fitted_on))
+        chooser = Chooser(int(count), threshold, (self._seed(), len(self._fitted_on)), self.beta)
+        ranked = chooser.rank(scores[free], pd.util.hash_array(free), contents[free])
+        return free[chooser.choose(ranked)[0]]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -228,6 +251,11 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
     @property
     def _reads_raw_columns(self) -> bool:
         return self._is_flat or reads_raw_columns(self.estimator)
+
+    def _contents(self, frame: pd.DataFrame, contract: FeatureContract) -> Hashes:
+        if self._reads_raw_columns:
+            return hash_cells(frame)
+        return read_frame(frame, contract, "X")[0].hashes
 
     def _learning(self) -> Learning:
         names = (

@@ -64,6 +64,21 @@ class LimitEffect(BaseModel):
     cost: float
 
 
+class Round(BaseModel):
+    """Round 0 stands for the labels that `select` did not choose."""
+
+    round: int
+    labels: int
+    fscore: float
+
+
+class Rounds(BaseModel):
+    """The F to expect on today's pool from the labels up to each round, and from 100 more."""
+
+    points: list[Round]
+    next_gain: float
+
+
 class Figures(BaseModel):
     """A run that only solves θ̂ again has no labeled rows, and measures nothing."""
 
@@ -84,6 +99,7 @@ class Figures(BaseModel):
     measured: Measured | None
     not_measured: str | None
     doubling_gain: Estimate | None
+    rounds: Rounds | None = None
 
     def metrics(self) -> dict[str, float]:
         """Under the names that all runs share. A figure that is undefined is left out."""
@@ -98,6 +114,7 @@ class Figures(BaseModel):
             "class_rate": self.class_rate,
             "labeled_rows": self.labeled_rows,
             "positives": self.positives,
+            "next_labels_gain": self.rounds.next_gain if self.rounds else None,
         }
         if self.limits:
             metrics |= {

@@ -3,15 +3,18 @@
 After `fit`, the caller scores the pool, since only it knows where the rows are kept.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
+import pandas as pd
 
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import Finding, quoted
 from fbetacut.core.evaluation import held_out
 from fbetacut.core.features.encoded import Features
+from fbetacut.core.labeling.rounds import trace_rounds
 from fbetacut.core.learners.choice import choose_learner
 from fbetacut.core.learners.protocols import Learner
 from fbetacut.core.monitoring.profile import Profile, Subsample
@@ -97,3 +100,13 @@ def evaluate(result: Result, test: Sample | None = None) -> Result:
     if found.unknown:
         return result.with_findings([Finding("warning", f"F is not measured. {found.unknown}")])
     return result
+
+
+def with_rounds(result: Result, pool: ScoredPool, refit: Callable[[Sample], FittedEta]) -> Result:
+    """A model that rests on a leak has nothing to show."""
+    trained, some = result.trained, pool.subsample(result.eta)
+    if trained.screened.leaks:
+        return result
+    rows = Features.encoded(pd.DataFrame(index=range(len(some))), result.eta.contract, some.matrix)
+    rounds = trace_rounds(trained.fitted, result.cut, rows, some.weights, refit)
+    return replace(result, training=replace(trained, rounds=rounds))

@@ -10,7 +10,7 @@ from fbetacut.core.base.arrays import effective_rows
 from fbetacut.core.base.findings import Finding
 from fbetacut.core.evaluation.held_out import Evaluation
 from fbetacut.core.evaluation.learning_curve import LearningCurve
-from fbetacut.core.figures import Estimate, Figures, LimitEffect, Measured, Rates
+from fbetacut.core.figures import Estimate, Figures, LimitEffect, Measured, Rates, Rounds
 from fbetacut.core.gate.contest import Candidate, Refit
 from fbetacut.core.probability.eta import Eta, FittedEta
 from fbetacut.core.screening.screen import Screened
@@ -31,6 +31,7 @@ class TrainingResult:
     fitted: FittedEta
     evaluation: Evaluation | None = None
     learning_curve: LearningCurve | None = None
+    rounds: Rounds | None = None
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,7 @@ class Result:
             doubling_gain=Estimate(value=curve.gain, interval=curve.gain_interval)
             if curve
             else None,
+            rounds=self.training.rounds if self.training else None,
         )
 
 

@@ -12,6 +12,9 @@ from fbetacut.core.base.arrays import Flags, Floats, Indices, check_weights
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features
 
+# A row that was drawn at random counts twice as much as one that was sure to be chosen.
+_AS_IF_RANDOM, _TRUST_IN_CHANCES = 0.01, 0.15
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -42,12 +45,16 @@ class Rows:
 class Labels:
     """One for each of some rows. `values` is true for a positive, and weights have a mean of 1.
 
-    `is_selected` says that many of the rows got a label because they scored high.
+    `is_selected` says that many of the rows got a label because they scored high. For rows from
+    `select`, `rounds` counts from 1, and `chances` are those that a model gave them. For others
+    they are 0 and NaN.
     """
 
     values: Flags
     weights: Floats
     is_selected: bool = False
+    rounds: Indices | None = None
+    chances: Floats | None = None
 
     @classmethod
     def of(cls, values: ArrayLike, weights: ArrayLike | None = None) -> Self:
@@ -58,10 +65,30 @@ class Labels:
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def is_chosen(self) -> Flags:
+        return np.zeros(len(self), bool) if self.chances is None else ~np.isnan(self.chances)
+
+    @property
+    def has_rounds(self) -> bool:
+        return self.rounds is not None and bool(np.ptp(self.rounds))
+
+    def by_chance(self, positions: Indices) -> Floats:
+        """Factors with a mean of 1, that let a row which was sure to be chosen count for less.
+
+        The full inverse of a chance would leave nearly all the say to a few rows.
+        """
+        if self.chances is None or not self.is_chosen[positions].any():
+            return np.ones(len(positions))
+        factors = np.fmax(self.chances[positions], _AS_IF_RANDOM) ** -_TRUST_IN_CHANCES
+        return factors / factors.mean()
+
     def take(self, positions: Indices) -> "Labels":
         weights = self.weights[positions]
         weights = weights / weights.mean() if weights.any() else np.ones(len(positions))
-        return replace(self, values=self.values[positions], weights=weights)
+        rounds = None if self.rounds is None else self.rounds[positions]
+        chances = None if self.chances is None else self.chances[positions]
+        return Labels(self.values[positions], weights, self.is_selected, rounds, chances)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from fbetacut.io.writers import Escaped, Frames, save_frames
 from fbetacut.schemas.settings.flows import ScoreSettings
 from fbetacut.schemas.settings.job import NO_JOB, JobPaths
 from fbetacut.schemas.settings.locations import SQL, fill_date
+from fbetacut.schemas.settings.sources import Storage
 from fbetacut.schemas.tables.scores import REJECT_COLUMNS, SCORES
 
 if TYPE_CHECKING:
@@ -105,8 +106,8 @@ class Destination:
         if self.rejects is not None:
             is_table = self.rejects.startswith(SQL)
             frames = map(_cells_as_json, rejects) if is_table else rejects
-            findings = _escapes(self._write(frames, self.rejects), self.rejects)
-        return _escapes(self._write(scored, self.out), self.out) + findings
+            findings = self._write(frames, self.rejects)
+        return self._write(scored, self.out) + findings
 
     def _table(self, location: str) -> "SqlOutput":
         """A run's rows are told by three columns. A trial's never replace live ones."""
@@ -143,22 +144,27 @@ class Destination:
                 "pass --overwrite (the setting overwrite)."
             )
 
-    def _write(self, frames: Frames, location: str) -> dict[str, Escaped]:
+    def _write(self, frames: Frames, location: str) -> list[Finding]:
         if location.startswith(SQL):
             self._table(location).write(frames)
-            return {}
-        store = store_at(location, self.settings.storage)
-        try:
-            if not store.is_local:
-                with TemporaryDirectory() as folder:
-                    escaped = save_frames(frames, draft := Path(folder, "draft"), location)
-                    store.upload(draft, store.path)
-                return escaped
-            remove_abandoned_drafts(Path(store.path))
-            with replacing(Path(store.path)) as draft:
-                return save_frames(frames, draft, location)
-        except OSError as error:
-            raise unwritable(location, error, "choose another place") from None
+            return []
+        return write_file(frames, location, self.settings.storage)
+
+
+def write_file(frames: Frames, location: str, storage: Storage) -> list[Finding]:
+    """Whole or not at all."""
+    store = store_at(location, storage)
+    try:
+        if not store.is_local:
+            with TemporaryDirectory() as folder:
+                escaped = save_frames(frames, draft := Path(folder, "draft"), location)
+                store.upload(draft, store.path)
+            return _escapes(escaped, location)
+        remove_abandoned_drafts(Path(store.path))
+        with replacing(Path(store.path)) as draft:
+            return _escapes(save_frames(frames, draft, location), location)
+    except OSError as error:
+        raise unwritable(location, error, "choose another place") from None
 
 
 def _escapes(escaped: dict[str, Escaped], location: str) -> list[Finding]:

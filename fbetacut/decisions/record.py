@@ -23,7 +23,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from fbetacut.core.base.hashing import Hashes, hash_text
+from fbetacut.core.base.hashing import Hashes, HashSet, hash_text
 from fbetacut.errors import InputError
 from fbetacut.io.atomic import replacing, unwritable
 from fbetacut.io.home import Home, make_private
@@ -134,6 +134,24 @@ class Record:
             searches = [pool.submit(search, b, part) for b in batches for part in b.parts]
             return [found for each in searches for found in each.result()]
 
+    def rows_of(self, batch: Batch, wanted: HashSet) -> Iterator[pd.DataFrame]:
+        """The entries of these ids, a part at a time."""
+        for part in batch.parts:
+            with self._open(f"{batch.name}/{part}") as stream:
+                file = pq.ParquetFile(stream)
+                is_wanted = wanted.holds(hash_text(file.read(["id"])["id"].to_pandas()))
+                rows = file.read().filter(is_wanted).to_pandas() if is_wanted.any() else None
+            if rows is not None:
+                yield rows
+
+    def make_folder(self) -> None:
+        """On this machine it is private. An object store has no folders to make."""
+        if self._store.is_local:
+            folder, home = Path(self.folder), Home.find()
+            if folder.parent == home.records:
+                home.create()
+            make_private(make_private(folder.parent) / folder.name)
+
     def forget(self, before: dt.date) -> int:
         """Delete the batches of earlier days, each leaving the record before its files go."""
         # By any file, since a killed run may have left parts without a manifest in an object store.
@@ -172,7 +190,7 @@ class Record:
     def _add_locally(self, batch: Batch, parts: _Parts, manifest: bytes) -> bool:
         draft, final = self._new_draft(), Path(self.folder, batch.name)
         with self._writing():
-            self._make_folder()
+            self.make_folder()
             for left in Path(self.folder).glob(".draft-*"):  # by a run that was killed
                 if time.time() - int(left.name.split("-")[1]) > _DRAFT_SECONDS:
                     shutil.rmtree(left, ignore_errors=True)
@@ -187,12 +205,6 @@ class Record:
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
         return True
-
-    def _make_folder(self) -> None:
-        folder, home = Path(self.folder), Home.find()
-        if folder.parent == home.records:
-            home.create()
-        make_private(make_private(folder.parent) / folder.name)
 
     def _new_draft(self) -> Path:
         return Path(self.folder, f".draft-{time.time():.0f}-{uuid4().hex}")

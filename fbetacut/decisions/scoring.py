@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fbetacut.core.base.arrays import Indices
+from fbetacut.core.base.arrays import Flags, Indices
 from fbetacut.core.base.findings import has_errors
-from fbetacut.core.base.hashing import hash_text
+from fbetacut.core.base.hashing import HashSet, hash_text
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.probability.reasons import Background, contributions, top_reasons
@@ -30,6 +30,7 @@ class ScoreWork(PartitionWork):
     """`with_rows` is for where order alone cannot tie a score to its row.
 
     `recorder` is None where nothing is recorded, and `background` where no reasons are wanted.
+    `reviewed` ids are not flagged, nor recorded: the decision that led to their review stands.
     """
 
     eta: SharedModel
@@ -44,6 +45,7 @@ class ScoreWork(PartitionWork):
     recorder: Recorder | None = None
     background: Background | None = None
     reasons: int = 0
+    reviewed: HashSet | None = None
 
     def run(self, chunk: Chunk) -> tuple[Tally, FeatureContract]:
         checked = check_rows(
@@ -53,7 +55,13 @@ class ScoreWork(PartitionWork):
             return checked.tally, checked.onward
 
         rule = DecisionRule(self.eta.load(), self.threshold, self.beta)
-        decisions = rule.decide(checked.features)
+        decisions, is_reviewed = (
+            rule.decide(checked.features),
+            np.zeros(len(checked.features), bool),
+        )
+        if self.reviewed is not None and checked.ids is not None:
+            is_reviewed = self.reviewed.holds(hash_text(as_ids(checked.ids)))
+            decisions["flag"] = decisions["flag"].mask(is_reviewed, 0)
         scored = scored_table(checked, decisions, self.version, with_rows=self.with_rows)
         if self.background is not None:
             flagged = decisions["flag"].to_numpy() == 1
@@ -68,9 +76,14 @@ class ScoreWork(PartitionWork):
         scores = decisions["score"].to_numpy()
         subsample = chunk.subsample(checked.features, scores, np.ones(len(scores)))
         made = Tally(flagged=int(decisions["flag"].sum()), pieces=pieces, subsample=subsample)
-        return checked.tally + made + self._enter(chunk, checked, decisions), checked.onward
+        made += Tally(reviewed=int(is_reviewed.sum()))
+        return checked.tally + made + self._enter(
+            chunk, checked, decisions, is_reviewed
+        ), checked.onward
 
-    def _enter(self, chunk: Chunk, checked: CheckedRows, decisions: pd.DataFrame) -> Tally:
+    def _enter(
+        self, chunk: Chunk, checked: CheckedRows, decisions: pd.DataFrame, is_reviewed: Flags
+    ) -> Tally:
         """What the record and the budget need: the rows' entries, and a key for each."""
         ids = None if checked.ids is None else as_ids(checked.ids)
         recorder = None if ids is None else self.recorder
@@ -78,7 +91,7 @@ class ScoreWork(PartitionWork):
             return Tally()
         id_hashes = np.uint64(0) if ids is None else hash_text(ids)
         keys = checked.features.hashes ^ id_hashes
-        pieces = chunk.keep("keys", decisions.assign(key=keys, id=id_hashes))
+        pieces = chunk.keep("keys", decisions.assign(key=keys, id=id_hashes, reviewed=is_reviewed))
         findings = []
         if recorder:
             findings = recorder.check(checked.features.frame, chunk.table.name)
@@ -86,10 +99,11 @@ class ScoreWork(PartitionWork):
             if (weights := recorder.weights(checked.features.frame, checked.onward)) is not None:
                 decided["weight"] = weights
             rows = recorder.entries(ids, decided, checked.features.frame, checked.typed())
+            rows = rows[~is_reviewed] if is_reviewed.any() else rows
             part = pack_part(pa.Table.from_pandas(rows, preserve_index=False, nthreads=1))
             chunk.plan.workspace.write(file := f"{chunk.name}.parquet", part)
             pieces["record"] = Pieces(files=[file])
-        return Tally(key_sum=int(keys.sum()), pieces=pieces, findings=findings)
+        return Tally(key_sum=int(keys[~is_reviewed].sum()), pieces=pieces, findings=findings)
 
 
 @dataclass(frozen=True)

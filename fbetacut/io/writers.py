@@ -1,4 +1,4 @@
-"""Write frames, one after another, as one CSV or Parquet file."""
+"""Write frames, one after another, as one CSV or Parquet file, or as a workbook."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from fbetacut.io.formulas import escape_formulas
+from fbetacut.io.workbook_writer import save_workbook
 
 # At least one frame, and all with the same columns and types.
 Frames = Iterable[pd.DataFrame]
@@ -33,6 +34,9 @@ def save_frames(frames: Frames, draft: Path, location: str) -> dict[str, Escaped
     first = next(rest := iter(frames))
     if location.lower().endswith(".parquet"):
         _save_parquet(first, chain([first], rest), draft)
+        return {}
+    if location.lower().endswith(".xlsx"):
+        save_workbook(pd.concat([first, *rest]), draft)
         return {}
     return _save_csv(first, chain([first], rest), draft)
 

@@ -3,9 +3,11 @@
 import datetime as dt
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
-from fbetacut.core.features.table import Inputs, Layout, Table
+from fbetacut.core.features.table import Layout, Table
 from fbetacut.io.tables import open_table
+from fbetacut.io.tables.label_feeds import as_label_feed
 from fbetacut.io.tables.scan import Tolerance
 from fbetacut.io.tables.stream import TableStream
 from fbetacut.partitions.source import CHUNK_BYTES
@@ -17,7 +19,6 @@ from fbetacut.schemas.settings.flows import (
     TrainSettings,
 )
 from fbetacut.schemas.tables.labels import hold_back_young
-from fbetacut.schemas.tables.late_labels import Expected
 
 
 def open_input(
@@ -43,11 +44,21 @@ def read_input(
     return table
 
 
-def read_inputs(settings: TrainSettings, date: dt.date) -> Inputs:
+def read_labeled(settings: TrainSettings, date: dt.date) -> Table | None:
+    if settings.labeled is None:
+        return None
     labeled = read_input(settings.labeled, settings, date)
-    labeled = replace(labeled, layout=replace(labeled.layout, target=settings.target))
-    test = read_input(settings.test, settings, date, labeled.layout) if settings.test else None
-    return Inputs(labeled, test)
+    return replace(labeled, layout=replace(labeled.layout, target=settings.target))
+
+
+def read_inputs(settings: TrainSettings, date: dt.date) -> tuple[Table | None, Table | None]:
+    """The labeled table and the test set."""
+    known = layout_of(labeled := read_labeled(settings, date), settings)
+    return labeled, read_input(settings.test, settings, date, known) if settings.test else None
+
+
+def layout_of(labeled: Table | None, settings: TrainSettings) -> Layout:
+    return labeled.layout if labeled else Layout(target=settings.target)
 
 
 def read_pool(settings: TrainSettings, date: dt.date, known: Layout) -> Iterator[Table]:
@@ -57,10 +68,13 @@ def read_pool(settings: TrainSettings, date: dt.date, known: Layout) -> Iterator
         yield from stream.chunks(settings.partition_rows, CHUNK_BYTES)
 
 
-def read_label_feed(expected: Expected, settings: AuditSettings, today: dt.date) -> Table:
-    """An audit's labels gather over time: none at first, and corrections later."""
-    id_and_target = expected.id_and_target(settings)
+def read_label_feed(
+    id_column: str, target: str, settings: AuditSettings, today: dt.date, may_be_empty: bool = False
+) -> Table:
+    """These labels gather over time: none at first, and corrections later."""
+    id_and_target = id_column, target
     shared = (*id_and_target, settings.label_time) if settings.label_time else id_and_target
+    adapt = partial(as_label_feed, *id_and_target)
     return open_table(
         settings.labels,
         settings.read,
@@ -68,5 +82,5 @@ def read_label_feed(expected: Expected, settings: AuditSettings, today: dt.date)
         date=today,
         database=settings.database,
         storage=settings.storage,
-        tolerance=Tolerance(may_be_empty=settings.positives_only, shared_columns=shared),
+        tolerance=Tolerance(may_be_empty or settings.positives_only, shared, adapt),
     ).gather()

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from fbetacut.core.sample import Sample
+from fbetacut.core.screening.mismatch import MIN_POOL_TO_COMPARE, refuse_if_by_label
 from fbetacut.core.screening.screen import Screened
-from fbetacut.core.screening.selection import MIN_POOL_TO_COMPARE, refuse_if_by_label
 from fbetacut.errors import InputError
 from fbetacut.io.home import Home
 from fbetacut.schemas.settings.flows import TrainSettings

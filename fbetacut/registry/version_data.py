@@ -11,7 +11,7 @@ import numpy as np
 from fbetacut.core.gate.contest import Champion
 from fbetacut.core.gate.training_rows import TrainingRows
 from fbetacut.core.monitoring.profile import Profile
-from fbetacut.core.screening.selection import MIN_POOL_TO_COMPARE
+from fbetacut.core.screening.mismatch import MIN_POOL_TO_COMPARE
 from fbetacut.core.threshold.misses import NO_MISSES, Misses
 from fbetacut.errors import InputError
 from fbetacut.registry.runs import Run
@@ -70,4 +70,5 @@ def load_champion(version: Version, model: SavedModel) -> Champion:
         else version_data.training[0]
     )
     share = seen.flagged_share(rule.threshold)
-    return Champion(rule.eta, version_data.training_rows, model.roles, None, rule.threshold, share)
+    rows, scores = version_data.training_rows, seen.even_scores()
+    return Champion(rule.eta, rows, model.roles, None, rule.threshold, share, pool_scores=scores)

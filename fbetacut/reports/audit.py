@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fbetacut.core.audit.outcome import TOP
+from fbetacut.core.audit.outcome import TOP, Outcome
 from fbetacut.core.audit.review import Miss, Review
 from fbetacut.reports import markdown
 from fbetacut.reports.html import render, report_files
@@ -16,6 +16,7 @@ from fbetacut.reports.wording import decimal, f_name, percent
 from fbetacut.schemas.results.audit import AuditResult
 
 _SHOWN_PERIODS = 12
+_SHOWN_DOUBT = 0.02
 
 
 def alarm_sentence(misses: Sequence[Miss], beta: float, weighted: bool) -> str:
@@ -32,7 +33,7 @@ def alarm_sentence(misses: Sequence[Miss], beta: float, weighted: bool) -> str:
 
 
 def verdict(review: Review, misses: Sequence[Miss], beta: float, weighted: bool) -> str:
-    latest, sentences = review.periods[review.latest], []
+    latest, sentences = review.judged, []
     is_any_unknown = bool(latest.labeled and latest.unknown)
     if misses:
         sentences.append(alarm_sentence(misses, beta, weighted))
@@ -41,7 +42,7 @@ def verdict(review: Review, misses: Sequence[Miss], beta: float, weighted: bool)
         sentences += [
             f"{_listed([name], beta)} is within what chance explains." for name in fitting
         ]
-    elif any(outcome.intervals for outcome in review.periods.values()):
+    elif any(outcome.intervals for outcome in (latest, *review.periods.values())):
         sentences.append("No alarm: the latest outcomes are within what chance explains.")
     else:
         sentences.append("Nothing to judge yet: no alert or positive has a mature label.")
@@ -50,6 +51,24 @@ def verdict(review: Review, misses: Sequence[Miss], beta: float, weighted: bool)
         names = _listed([*latest.unknown], beta)
         sentences.append(f"{names} could not be judged in {review.latest}: {reason}.")
     return " ".join(sentences + ["All figures are weighted."] * weighted)
+
+
+def sample_sentence(overall: Outcome, beta: float, more: int | None, alarm: bool) -> str:
+    if not overall.drawn or overall.fscore_interval is None:
+        return ""
+    low, high = map(decimal, overall.fscore_interval)
+    sentence = (
+        f"From {overall.drawn:,} drawn labels, {f_name(beta)} on {overall.drawn_from:,} decisions "
+        f"is {decimal(overall.fscore)} (90% interval {low} to {high}); "
+        f"{decimal(overall.expected_fscore)} was expected."
+    )
+    if more is None:
+        is_lower = overall.fscore_interval[1] < (overall.expected_fscore or 0) and not alarm
+        return sentence + " That is lower, but the forecast was itself this unsure." * is_lower
+    return (
+        f"{sentence} Whether it falls short is still open: about {more:,} more labels from "
+        "`select --purpose measure` would settle that."
+    )
 
 
 def figure_name(figure: str, beta: float, weighted: bool = False) -> str:
@@ -127,7 +146,9 @@ def show_audit(result: AuditResult) -> None:
 
 def _realised(row: Mapping[str, Any], name: str) -> str:
     if row[name] is not None:
-        return decimal(row[name])
+        low, high = row.get(f"{name}_interval") or (0, 0)
+        is_rough = high - low >= _SHOWN_DOUBT
+        return f"{row[name]:.2f}±{(high - low) / 2:.2f}" if is_rough else decimal(row[name])
     if row["waiting"] == row["rows"]:
         return "waiting"
     if name in row["bounds"]:

@@ -34,6 +34,8 @@ def show_score(result: ScoreResult) -> None:
     )
     if result.rejected:
         out.print(f"Rejected: {result.rejected:,}, with the reasons in {result.rejects}")
+    if result.reviewed:
+        out.print(f"Not flagged again, since they have a verdict: {result.reviewed:,} rows")
     if not result.trial:
         out.print(f"Next: work through the rows with flag 1 in {result.out}")
 

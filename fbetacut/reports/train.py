@@ -12,6 +12,7 @@ from fbetacut.reports.train_wording import (
     comparison,
     comparison_title,
     forecast_sentence,
+    rounds_sentence,
     threshold_sentence,
 )
 from fbetacut.schemas.results.commands import RunResult
@@ -31,6 +32,8 @@ def show_run(result: RunResult, file: str | None = None) -> None:
         out.print(terminal.table(comparison(figures, measured), numbers_from=1), soft_wrap=False)
     if result.not_measured:
         out.print(f"\nNot measured. {result.not_measured}\n")
+    if figures.rounds:
+        out.print(rounds_sentence(figures))
     out.print(result.reason, style="yellow" if result.refused else "green")
     out.print(f"\nReport: {result.report}")
     out.print(f"Runs:   {result.runs_url}")
@@ -46,6 +49,7 @@ def run_summary(result: RunResult) -> str:
         markdown.escape(result.reason),
         threshold_sentence(figures),
         forecast_sentence(figures),
+        rounds_sentence(figures),
     ]
     if measured := figures.measured:
         parts.append(f"### {comparison_title(measured)}")

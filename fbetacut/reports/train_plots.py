@@ -6,6 +6,8 @@ from matplotlib.axes import Axes
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.evaluation.held_out import Evaluation
 from fbetacut.core.evaluation.learning_curve import LearningCurve
+from fbetacut.core.figures import Rounds
+from fbetacut.core.labeling.rounds import NEXT_LABELS
 from fbetacut.core.result import Result
 from fbetacut.core.threshold import curves
 from fbetacut.core.threshold.cut import Cut
@@ -26,6 +28,8 @@ def draw_plots(result: Result) -> list[Plot]:
         plots.append(_importance(result.eta.contract.names, importances()))
     if result.learning_curve is not None:
         plots.append(_learning_curve(result.learning_curve, result.cut.beta))
+    if result.figures.rounds is not None:
+        plots.append(_rounds(result.figures.rounds, result.cut.beta))
     return plots
 
 
@@ -113,6 +117,17 @@ def _learning_curve(curve: LearningCurve, beta: float) -> Plot:
         f"(90% interval {lowest:+.3f} to {highest:+.3f}). {verdict}"
     )
     return Plot("learning_curve", "Would more labels help?", caption, to_png(axes))
+
+
+def _rounds(rounds: Rounds, beta: float) -> Plot:
+    axes = new_axes("Labels", f"Expected {f_name(beta)}")
+    labels, fscores = zip(*((each.labels, each.fscore) for each in rounds.points), strict=True)
+    axes.plot(labels, fscores, "o-", color=BLUE, label="After each round")
+    ahead = [labels[-1], labels[-1] + NEXT_LABELS], [fscores[-1], fscores[-1] + rounds.next_gain]
+    axes.plot(*ahead, "--", color=GREY, label="Likely next")
+    axes.set_ylim(max(min(fscores) - 0.05, 0), min(max(fscores) + 0.05, 1.01))
+    caption = "Every round's model is judged on today's pool, with all that the labels now tell."
+    return Plot("rounds", f"{f_name(beta)} by round", caption, to_png(axes))
 
 
 def _mark_threshold(axes: Axes, cut: Cut) -> None:

@@ -9,6 +9,7 @@ METHODS = {
     "forward_in_time": "forward in time",
     "whole_groups": "on held-out groups",
 }
+_WORTH_A_ROUND, _ROUNDS_TO_STOP = 0.005, 3
 _BASELINES = {
     "cut_at_half": "Cut at 0.5",
     "tuned_cut": "Cut tuned on labels",
@@ -61,6 +62,31 @@ def assumption_sentence(figures: Figures) -> str:
     assumption = _ASSUMPTIONS[figures.calibrated_on].format(rate=percent(figures.class_rate))
     weighted = " It is weighted: each row counts by its weight." * figures.is_weighted
     return f"The forecast assumes {assumption}.{weighted}"
+
+
+def rounds_sentence(figures: Figures) -> str:
+    if (rounds := figures.rounds) is None:
+        return ""
+    *_, before, last = rounds.points
+    sentence = (
+        f"The last {last.labels - before.labels:,} labels changed {f_name(figures.beta)} by "
+        f"{last.fscore - before.fscore:+.3f}, and the next 100 are likely to add about "
+        f"{rounds.next_gain:.3f}."
+    )
+    if rounds.next_gain >= _WORTH_A_ROUND:
+        return f"{sentence} Another round is worth it."
+    if len(rounds.points) < _ROUNDS_TO_STOP:
+        return f"{sentence} One round says little: label another before you stop."
+    return (
+        f"{sentence} You can stop here, and measure the live model with select --purpose measure."
+    )
+
+
+def by_round(figures: Figures) -> list[list[str]]:
+    points = figures.rounds.points if figures.rounds else []
+    return [["Up to round", "Labels", f"Expected {f_name(figures.beta)}"]] + [
+        [str(each.round or "none"), f"{each.labels:,}", decimal(each.fscore)] for each in points
+    ]
 
 
 def span(estimate: Estimate) -> str:

@@ -11,13 +11,15 @@ import pandas as pd
 from fbetacut.core import procedure
 from fbetacut.core.base.findings import Finding, has_errors
 from fbetacut.core.features.encoded import Features
-from fbetacut.core.features.table import Table
+from fbetacut.core.features.table import Inputs, Table
 from fbetacut.core.monitoring.drift import compare_with_training
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.settings import Limits
 from fbetacut.decisions.day_size import days_of, find_day_size
 from fbetacut.io.tables.sizes import check_fit
-from fbetacut.partitions.inputs import read_inputs, read_pool
+from fbetacut.labeling.verdicts import join_verdicts
+from fbetacut.partitions.by_id import rows_among, without_rows
+from fbetacut.partitions.inputs import layout_of, read_inputs, read_pool
 from fbetacut.registry.new_labels import judge_new_labels
 from fbetacut.schemas.results.commands import ValidationResult
 from fbetacut.schemas.settings.flows import TrainSettings
@@ -29,8 +31,9 @@ from fbetacut.schemas.tables.training import TrainingData, check_training_data, 
 
 def dry_run(settings: TrainSettings, today: dt.date) -> ValidationResult:
     """A column that is no feature shows as ignored."""
-    inputs, days = read_inputs(settings, today), list[Days]()
-    labeled, needs_days = check_labeled(inputs.labeled, settings), settings.limits.needs_day_size
+    (inputs, pool), days = _read_tables(settings, today), list[Days]()
+    labeled = check_labeled(inputs.labeled, settings, inputs.draws)
+    needs_days = settings.limits.needs_day_size
     if labeled.sample is not None:
         check_fit(len(labeled.sample), len(labeled.contract.features), inputs.labeled.name)
 
@@ -40,7 +43,7 @@ def dry_run(settings: TrainSettings, today: dt.date) -> ValidationResult:
                 days.append(days_of(chunk, settings.time, settings))
             yield chunk
 
-    chunks = counting_days(read_pool(settings, today, inputs.layout))
+    chunks = counting_days(pool)
     name, tally = check_pool_chunks(chunks, labeled.contract, settings.weight)
     judge_pool = partial(pool_findings, source=name, weight=settings.weight)
     data = check_training_data(inputs, labeled, tally, judge_pool, settings)
@@ -65,6 +68,17 @@ def dry_run(settings: TrainSettings, today: dt.date) -> ValidationResult:
         columns={name: kinds.get(name, "ignored") for name in names},
         warnings=[str(finding) for finding in findings],
     )
+
+
+def _read_tables(settings: TrainSettings, today: dt.date) -> tuple[Inputs, Iterator[Table]]:
+    labeled, test = read_inputs(settings, today)
+    pool = partial(read_pool, settings, today, layout_of(labeled, settings))
+    if not settings.verdicts:
+        assert labeled is not None
+        return Inputs(labeled, test), pool()
+    joined = join_verdicts(labeled, settings, today, lambda *wanted: rows_among(pool(), *wanted))
+    rest = without_rows(pool(), joined.naming, joined.reviewed)
+    return Inputs(joined.table, test, joined.draws), rest
 
 
 def _check_pool(data: TrainingData, team: Limits, settings: TrainSettings) -> list[Finding]:

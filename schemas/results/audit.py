@@ -18,6 +18,8 @@ class AuditResult(BaseModel):
     """The outcome in sentences."""
     not_judged: dict[str, str]
     """For each figure that the latest labeled period cannot tell, the reason."""
+    labels_to_settle: int | None = None
+    """About how many more drawn labels would tell whether F meets its forecast, if that is open."""
     weighted: bool
     """Whether rows count by the model's weight column."""
     misses: list[Miss]
@@ -49,5 +51,5 @@ class AuditResult(BaseModel):
             ]
             for kind in ("period", "version", "segment")
         }
-        unknown = review.periods[review.latest].unknown
+        unknown = review.judged.unknown
         return cls(overall=vars(review.overall), not_judged=unknown, **tables, **others)

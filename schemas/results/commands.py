@@ -29,6 +29,8 @@ class RunResult(BaseModel):
     """The F-score to expect on the pool, found without the pool's labels."""
     fscore: float | None
     """The F-score on held-out rows. Null after `rethreshold`, or if the labels cannot tell it."""
+    labels: int | None = None
+    """How many labeled rows the model learned from. Null after `rethreshold`."""
     evaluation: str | None
     """How rows were held out: `test`, `out_of_fold`, `forward_in_time` or `whole_groups`."""
     not_measured: str | None = None
@@ -106,6 +108,31 @@ class StatusResult(BaseModel):
     """The registry's other models, if this one has no version."""
 
 
+class SelectResult(BaseModel):
+    model: str
+    """The registered model's name."""
+    selected: int
+    """The rows on the sheet."""
+    out: str
+    """Where the sheet is."""
+    version: int | None
+    """The version that chose the rows, or whose decisions they measure. Null before any model."""
+    purpose: str
+    """`learn` or `measure`."""
+    round: int
+    """The selection's number among this model's."""
+    repeated: bool
+    """Whether the run repeated an earlier one, and so gave its rows again."""
+    id: str
+    """The sheet's id column."""
+    target: str
+    """Its label column."""
+    warnings: list[str]
+    """What the run warned of."""
+    run_id: str
+    """The id of the MLflow run."""
+
+
 class ScoreResult(BaseModel):
     model: str
     """The registered model's name."""
@@ -121,6 +148,8 @@ class ScoreResult(BaseModel):
     """The rows with flag 1."""
     rejected: int
     """The unreadable rows that were set aside."""
+    reviewed: int = 0
+    """The rows that `unreviewed_only` kept from being flagged or recorded."""
     resumed: int
     """The rows whose scores were kept from an interrupted run."""
     recorded: int

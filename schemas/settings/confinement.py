@@ -15,7 +15,7 @@ from fbetacut.core.base.section import Section
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings.flow_table import FLOWS, deployed_flows
 from fbetacut.schemas.settings.flows import DataSettings
-from fbetacut.schemas.settings.job import Job
+from fbetacut.schemas.settings.job import VERDICT_SETTINGS, Job
 from fbetacut.schemas.settings.locations import SQL, Places, fill_date, is_remote
 from fbetacut.schemas.settings.markers import Fixed, PathRole, marked, path_settings
 
@@ -77,7 +77,7 @@ class Confinement(BaseModel):
             if (getattr(settings, name) or None) != own:
                 raise InputError(f"A run cannot change {name}. Set it in the job file.")
         clock = settings if isinstance(settings, DataSettings) else DataSettings()
-        date = clock.run_time(due).date()
+        date, others = clock.run_time(due).date(), [job for job in neighbours if job != self]
         for name, role in marked(type(settings), PathRole).items():
             if given.get(name) and given[name] != self.forms[flow].get(name):
                 # A date's format can spell anything, and a folder's name is used as it stands.
@@ -85,7 +85,16 @@ class Confinement(BaseModel):
                     self._check_kind(name, role, location)
                     if not location.startswith(SQL):
                         self._check_place(name, role, location, places)
-                        _check_not_taken(name, role, location, places, [self, *neighbours], date)
+                        jobs = [self._for_sheets() if flow == "select" else self, *others]
+                        _check_not_taken(name, role, location, places, jobs, date)
+
+    def _for_sheets(self) -> Self:
+        """A sheet may lie among the job's verdicts. It replaces no file that holds any."""
+        forms = {
+            flow: {name: value for name, value in form.items() if name not in VERDICT_SETTINGS}
+            for flow, form in self.forms.items()
+        }
+        return self.model_copy(update={"forms": forms})
 
     def _check_kind(self, name: str, role: PathRole, location: str) -> None:
         own = self.paths(PathRole.INPUT if role is PathRole.INPUT else PathRole.OUTPUT)

@@ -1,6 +1,7 @@
 """Every flow. Job files, deployments, schedules, run forms and commands are made from this."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from fbetacut.schemas.settings.flows import (
     AuditSettings,
@@ -11,6 +12,7 @@ from fbetacut.schemas.settings.flows import (
     RethresholdSettings,
     RollbackSettings,
     ScoreSettings,
+    SelectSettings,
     TrainSettings,
 )
 from fbetacut.schemas.settings.study import StudySettings
@@ -21,12 +23,14 @@ class FlowEntry:
     """With `has_section`, a job file may hold its settings under its name.
 
     `dropped` are settings that it once took. Job files and deployments that hold them still run.
+    `stand_ins` gives, for a setting that its section lacks, the job's setting to take instead.
     """
 
     settings: type[ModelSettings]
     has_section: bool = True
     is_deployed: bool = True
     dropped: tuple[str, ...] = ()
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def takes_schedule(self) -> bool:
@@ -42,7 +46,8 @@ FLOWS = {
     "train": FlowEntry(TrainSettings, has_section=False),
     "rethreshold": FlowEntry(RethresholdSettings),
     "score": FlowEntry(ScoreSettings),
-    "audit": FlowEntry(AuditSettings, dropped=_PARTITIONING),
+    "select": FlowEntry(SelectSettings, stand_ins={"table": "pool"}),
+    "audit": FlowEntry(AuditSettings, dropped=_PARTITIONING, stand_ins={"labels": "verdicts"}),
     "backtest": FlowEntry(BacktestSettings, dropped=_PARTITIONING),
     "promote": FlowEntry(PromoteSettings, has_section=False),
     "rollback": FlowEntry(RollbackSettings, has_section=False),

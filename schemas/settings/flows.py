@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections.abc import Collection
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -21,6 +22,7 @@ from fbetacut.schemas.settings.reading import Reading
 from fbetacut.schemas.settings.sources import Database, Storage
 
 DEFAULT_MODEL = "default"
+Purpose = Literal["learn", "measure"]
 
 
 def _known_zone(name: str) -> str:
@@ -46,6 +48,11 @@ LabelWait = Annotated[
     int,
     Field(ge=0, le=10_000, description="The days until a row's label can be trusted."),
     Flag("DAYS"),
+]
+LabelTime = Annotated[
+    str | None,
+    Field(description="A column that dates each label. An id's latest label counts."),
+    Flag("COL"),
 ]
 
 
@@ -119,6 +126,14 @@ class ExplainSettings(RecordSettings):
     reasons: Annotated[int, Flag("K")] = Field(5, ge=1, description="How many columns to show.")
 
 
+class VerdictSettings(RecordSettings):
+    """What every flow that reads verdicts has."""
+
+    verdicts: Annotated[InputPath | None, Flag("PATH")] = Field(
+        None, min_length=1, description="Files or a query of id and label. Later files correct."
+    )
+
+
 class VersionSettings(CutSettings, PartitionSettings, RecordSettings):
     """What every flow that registers a version has."""
 
@@ -130,9 +145,6 @@ class VersionSettings(CutSettings, PartitionSettings, RecordSettings):
 class RecipeSettings(CutSettings):
     """What every flow that learns from a labeled table has."""
 
-    labeled: Annotated[InputPath, Argument()] = Field(
-        min_length=1, description="The table with labels."
-    )
     target: Annotated[str, Flag("COL")] = Field(
         min_length=1, description="The label column. A blank means unlabeled."
     )
@@ -181,16 +193,27 @@ class RecipeSettings(CutSettings):
         return self
 
 
-class TrainSettings(RecipeSettings, VersionSettings):
+class TrainSettings(RecipeSettings, VersionSettings, VerdictSettings):
+    labeled: Annotated[InputPath | None, Argument()] = Field(
+        None, min_length=1, description="The table with labels. Not needed with verdicts."
+    )
     pool: Annotated[InputPath | None, Flag("PATH")] = Field(
         None, description="Unlabeled rows like those that will be scored."
     )
     test: Annotated[InputPath | None, Flag("PATH")] = Field(
         None, description="Labeled rows only to measure on. Empty: measure out of fold."
     )
+    label_time: LabelTime = None
+
+    @classmethod
+    def needed(cls, given: Collection[str]) -> list[str]:
+        return ["labeled"] * ("verdicts" not in given) + super().needed(given)
 
 
 class BacktestSettings(RecipeSettings):
+    labeled: Annotated[InputPath, Argument()] = Field(
+        min_length=1, description="The table with labels."
+    )
     time: Annotated[str, Flag("COL")] = Field(
         min_length=1, description="The column of dates or ordered numbers to replay."
     )
@@ -247,7 +270,7 @@ class Recording(Section):
     )
 
 
-class ScoreSettings(CutSettings, PartitionSettings, RecordSettings):
+class ScoreSettings(CutSettings, PartitionSettings, VerdictSettings):
     file: Annotated[InputPath, Argument()] = Field(min_length=1, description="The table to score.")
     out: Annotated[OutputPath, Flag("PATH")] = Field(
         min_length=1, description="Where to write the scores: .csv, .parquet or sql:TABLE."
@@ -275,16 +298,64 @@ class ScoreSettings(CutSettings, PartitionSettings, RecordSettings):
     overwrite: Annotated[bool, Flag()] = Field(
         False, description="Replace a file that fbetacut did not write."
     )
+    unreviewed_only: Annotated[bool, Flag()] = Field(
+        False, description="Flag no row that has a verdict, so that the budget goes to the others."
+    )
     record: Annotated[Recording, Fixed()] = Recording()
+
+    @model_validator(mode="after")
+    def _knows_what_is_reviewed(self) -> Self:
+        if self.unreviewed_only and not self.verdicts:
+            raise ValueError("unreviewed_only needs verdicts, to know which rows were reviewed")
+        return self
 
     @property
     def rejected_share(self) -> float:
         return (0.01 if self.rejects else 0) if self.max_rejected is None else self.max_rejected
 
 
+class SelectSettings(PartitionSettings, VerdictSettings):
+    table: Annotated[InputPath, Argument()] = Field(
+        min_length=1, description="The rows to choose from. A job's pool stands in."
+    )
+    count: Annotated[int, Flag("N")] = Field(
+        100, ge=1, le=100_000, description="How many rows to choose."
+    )
+    out: Annotated[OutputPath, Flag("PATH")] = Field(
+        min_length=1, description="Where to write the sheet: .csv, .xlsx, .parquet or sql:TABLE."
+    )
+    purpose: Annotated[Purpose, Flag("learn|measure")] = Field(
+        "learn", description="To learn a better model, or to measure the live one."
+    )
+    version: Annotated[int | None, Flag("N")] = Field(
+        None, ge=1, description="The version that chooses. Empty: the latest, to measure the live."
+    )
+    id: Annotated[str | None, Flag("COL")] = Field(
+        None, description="The column that names each row. Empty: as before, or id, or a new one."
+    )
+    target: Annotated[str | None, Flag("COL")] = Field(
+        None, min_length=1, description="The label column's name. Empty: as before, or label."
+    )
+    labeled: Annotated[InputPath | None, Flag("PATH")] = Field(
+        None, description="A table of rows that have their labels already."
+    )
+    label_time: LabelTime = None
+    positive: Annotated[str | None, BeforeValidator(_as_word), Flag("VALUE")] = Field(
+        None, description="The label to flag, for choosing before there is a version."
+    )
+    beta: float = Field(1.0, gt=0, le=100, description="As in training, until there is a version.")
+    time: str | None = Field(None, description="As in training: a column that is no feature.")
+    group: str | None = Field(None, description="As in training: a column that is no feature.")
+    weight: str | None = Field(None, description="As in training: a column that is no feature.")
+    drop: Words = Field([], description="As in training: columns that are no features.")
+    seed: Annotated[int, Flag("N")] = Field(
+        0, ge=0, le=10**9, description="The same inputs and seed give the same rows."
+    )
+
+
 class AuditSettings(RecordSettings):
     labels: Annotated[InputPath, Argument()] = Field(
-        min_length=1, description="The late labels, by id. Later files correct."
+        min_length=1, description="The late labels, by id. A job's verdicts stand in."
     )
     id: Annotated[str | None, Flag("COL")] = Field(
         None, description="Their id column. Empty: as in scoring."
@@ -292,9 +363,7 @@ class AuditSettings(RecordSettings):
     target: Annotated[str | None, Flag("COL")] = Field(
         None, description="Their label column. Empty: as in training."
     )
-    label_time: Annotated[str | None, Flag("COL")] = Field(
-        None, description="A column that dates each label. An id's latest label counts."
-    )
+    label_time: LabelTime = None
     positives_only: Annotated[bool, Flag()] = Field(
         False, description="The feed lists every positive, so any other mature row is negative."
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +17,7 @@ from fbetacut.schemas.settings.flows import (
 from fbetacut.schemas.settings.markers import PathRole, path_settings
 
 JOB_FORMAT = 1
+VERDICT_SETTINGS = ("verdicts", "labels")
 # These stand at the top level too, since scoring writes the record that others read.
 _SHARED = ("record_folder", "record")
 # A flow's own connection replaces the general one, whose secrets are not meant for it.
@@ -51,6 +52,7 @@ class Job:
         merged = _over(merged, {key: self._scoring[key] for key in _SHARED if key in self._scoring})
         for name, flow in job_sections().items():
             if flow.settings is kind:
+                merged |= {own: merged.get(general) for own, general in flow.stand_ins.items()}
                 merged = _over(merged, self.values.get(name, {}))
         return {key: value for key, value in _stated(merged).items() if key in kind.model_fields}
 
@@ -81,7 +83,7 @@ class Job:
         """The flow's run form, filled in. Only a flow with a schedule must have it complete."""
         kind = FLOWS[flow].settings
         given = self.given(kind)
-        blank = [n for n, f in kind.model_fields.items() if f.is_required() and n not in given]
+        blank = [name for name in kind.needed(given) if name not in given]
         # Distinct numbers pass for a path, a column or a version, so that the rest is validated.
         stand_ins = {name: str(10**6 + position) for position, name in enumerate(blank)}
         complete = given if self.schedule(flow) else stand_ins | given
@@ -136,6 +138,11 @@ class JobPaths:
         score = forms.get("score", {})
         version = score.get("version")
         return cls(tuple(inputs), score.get("out"), None if version is None else str(version))
+
+    def without_verdicts(self) -> Self:
+        """A sheet may lie among them, where it is filled in."""
+        inputs = tuple(each for each in self.inputs if each[0] not in VERDICT_SETTINGS)
+        return replace(self, inputs=inputs)
 
     def scores_with(self, version: int | None) -> bool:
         return self.version == str(version)

@@ -33,8 +33,10 @@ class CheckedLabeled:
     findings: list[Finding]
 
 
-def check_labeled(table: Table, settings: RecipeSettings) -> CheckedLabeled:
-    """Fixes the feature contract that every later table is held to."""
+def check_labeled(
+    table: Table, settings: RecipeSettings, draws: pd.DataFrame | None = None
+) -> CheckedLabeled:
+    """Fixes the feature contract that every later table is held to. `draws` are as in `Inputs`."""
     read = settings.read
     table = table.calling([*settings.roles.values(), *settings.drop, *read.columns])
     if settings.target not in table.frame:
@@ -66,6 +68,11 @@ def check_labeled(table: Table, settings: RecipeSettings) -> CheckedLabeled:
     sample = None
     if not has_errors(findings):
         sample = _sample(table, contract, labels, settings)
+        if draws is not None and (draws := draws[is_labeled])["round"].any():
+            rounds, chances = draws["round"].to_numpy(int), draws["chance"].to_numpy(float)
+            sample = replace(
+                sample, labeling=replace(sample.labeling, rounds=rounds, chances=chances)
+            )
         meant = [*settings.learning.trusted_columns, *settings.read.numbers]
         sample, on_ids = leave_out_row_ids(sample, meant)
         contract, findings = sample.features.contract, [*findings, *on_ids, *_remarks(sample)]

@@ -43,6 +43,14 @@ class Expected:
 def check_late_labels(
     table: Table, expected: Expected, settings: AuditSettings, today: dt.date
 ) -> tuple[LateLabels, list[Finding]]:
+    labels, findings = read_late_labels(table, expected, settings, today)
+    raise_on_errors(findings := findings + _one_class(labels.rows, table, settings))
+    return labels, findings
+
+
+def read_late_labels(
+    table: Table, expected: Expected, settings: AuditSettings, today: dt.date
+) -> tuple[LateLabels, list[Finding]]:
     time = settings.label_time or expected.roles.get("time")
     table = table.calling([*expected.id_and_target(settings), time, settings.segment])
     days = _days(table.frame, time, settings)
@@ -56,8 +64,7 @@ def check_late_labels(
         )
         findings.append(Finding("warning", message, table.name))
     listed_ids, rows = hash_text(rows["id"][~future]), rows[~future].dropna(subset="label")
-    findings += [*_repeats(rows, table), *_one_class(rows, table, settings)]
-    raise_on_errors(findings)
+    raise_on_errors(findings := findings + _repeats(rows, table))
     if changed := int((rows.groupby("id")["label"].nunique() > 1).sum()):
         findings.append(Finding("note", f"Labeled anew later: {counted(changed, 'id')}."))
 
@@ -80,7 +87,11 @@ def _read_rows(
 
     columns = {
         id_column: checks.column(
-            checks.cells(lambda c: as_ids(c).notna(), "has blanks", "Every label needs its id."),
+            checks.cells(
+                lambda c: as_ids(c).notna() | np.isnan(labels),
+                "has blanks",
+                "Every label needs its id.",
+            ),
             purpose="the id; name another with --id",
         ),
         target: checks.column(
@@ -207,8 +218,8 @@ def coverage_findings(review: Review) -> list[Finding]:
         findings.append(Finding("warning", message))
     if review.overall.unknown and review.overall.labeled:
         message = (
-            "For F and recall, label every row, or a random sample of the unflagged rows too. If "
-            "the labels are such a sample, with no complaint among them, say so with "
+            "For F and recall, label about 200 rows from `fbetacut select --purpose measure`. If "
+            "the labels are a random sample, with no complaint among them, say so with "
             "--random-labels (audit.random_labels). If rows are still being labeled, set "
             "--label-wait."
         )

@@ -49,15 +49,19 @@ class Batch(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Recorder:
-    """Turns a run's decisions into the record's entries."""
+    """Turns a run's decisions into the record's entries.
+
+    `roles` are the time and group columns, without which no verdict on a row could be learned from.
+    """
 
     recording: Recording
     weight: str | None
     time: dt.datetime
+    roles: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         """Work is resumed later in the day, but not on another day."""
-        return repr((self.recording, self.weight, self.time.date()))
+        return repr((self.recording, self.weight, self.time.date(), self.roles))
 
     def weights(self, raw: pd.DataFrame, contract: FeatureContract) -> Floats | None:
         """Read as a pool's are, so that the audit and the forecast weigh a row alike."""
@@ -77,7 +81,8 @@ class Recorder:
     ) -> pd.DataFrame:
         """`typed` is the inputs as the model read them, so a replay needs no reader."""
         columns = {"id": ids, "time": pd.Timestamp(self.time).tz_convert("UTC"), **decisions}
-        for name, there in match_names(self.recording.columns, raw.columns).items():
+        kept = [*self.recording.columns, *(self.roles if self.recording.inputs else ())]
+        for name, there in match_names(kept, raw.columns).items():
             columns[INPUT + name] = values.as_text(raw[there])
         for name in typed if self.recording.inputs else ():
             columns[INPUT + name] = _with_unseen(typed[name], raw[name])

@@ -39,14 +39,15 @@ class Pieces(BaseModel):
 class Tally(BaseModel):
     """`faults` explain the rejected rows, and are errors only if those are too many.
 
-    `resumed` counts the rows that an earlier attempt had finished. `key_sum` adds up a hash of
-    each row.
+    `resumed` counts the rows that an earlier attempt had finished, and `reviewed` those passed over
+    for having a verdict or awaiting one. `key_sum` adds up a hash of each row.
     """
 
     rows: int = 0
     resumed: int = 0
     flagged: int = 0
     rejected: int = 0
+    reviewed: int = 0
     key_sum: int = 0
     weight: float = 0
     unseen: dict[str, int] = {}
@@ -71,7 +72,7 @@ class Tally(BaseModel):
     def __add__(self, other: Self) -> Self:
         sums = {
             name: getattr(self, name) + getattr(other, name)
-            for name in ("rows", "resumed", "flagged", "rejected", "key_sum", "weight")
+            for name in ("rows", "resumed", "flagged", "rejected", "reviewed", "key_sum", "weight")
         }
         unseen, examples, pieces = dict(self.unseen), dict(self.unseen_examples), dict(self.pieces)
         for name, count in other.unseen.items():

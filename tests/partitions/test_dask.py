@@ -17,6 +17,7 @@ from prefect.client.schemas.filters import TaskRunFilter
 
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.flows.score import score
+from fbetacut.flows.select import select
 from fbetacut.flows.train import train
 from fbetacut.runtime.servers.processes import Child, claim_port
 from tests.commands import eventually
@@ -137,3 +138,14 @@ def test_an_unreachable_scheduler_is_named_within_seconds(pooled, tmp_path):
         score(file=pooled.file, out=str(tmp_path / "o.csv"), model=pooled.model, scheduler=address)
     assert time.monotonic() - start < 25  # Dask's own wait is 30 s
     assert list(tmp_path.iterdir()) == []
+
+
+def test_workers_choose_the_rows_that_this_machine_does(pooled, dask, tmp_path):
+    sheets = []
+    for name, workers in {"here": {}, "there": {"scheduler": dask.address}}.items():
+        job = {"record_folder": str(tmp_path / name), "out": str(tmp_path / f"{name}.csv")}
+        rows = {"partition_rows": 8000} if workers else {}
+        select(table=pooled.file, model=pooled.model, **job, **workers, **rows)
+        sheets.append((tmp_path / f"{name}.csv").read_text())
+    assert sheets[0] == sheets[1]
+    assert sheets[0].count("\n") == 101

@@ -104,7 +104,10 @@ def mark_due(decisions: pd.DataFrame) -> pd.DataFrame:
     # A small day between labeled ones may lack labels only because nobody complained.
     is_between = (rows.index > days.min()) & (rows.index < days.max())
     awaited = rows.index[(labeled == 0) & ~(is_between & (rows < _MIN_SAMPLE))]
-    return decisions.assign(due=decisions["mature"] & ~decisions["day"].isin(awaited))
+    is_awaited = decisions["day"].isin(awaited)
+    if "chance" in decisions:  # a sample need not have hit every day
+        is_awaited &= decisions["chance"].isna()
+    return decisions.assign(due=decisions["mature"] & ~is_awaited)
 
 
 def latest_decisions(decisions: pd.DataFrame) -> pd.DataFrame:

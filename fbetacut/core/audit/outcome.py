@@ -1,7 +1,8 @@
 """What was expected of some decisions, and what came of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from fbetacut.core.audit.evidence import (
     figures_of,
     latest_decisions,
 )
+from fbetacut.core.audit.sampled import Estimate, Sampled, of_random_labels
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.core.threshold.forecast import draw_calibrations
@@ -76,6 +78,16 @@ class Outcome:
     """The precision that their scores promised."""
     top_precision: float | None
     """The precision that their labels show."""
+    fscore_interval: Interval | None = None
+    """The 90% interval of the realised F-score, for the labels that are missing."""
+    precision_interval: Interval | None = None
+    """The same for the precision."""
+    recall_interval: Interval | None = None
+    """The same for the recall."""
+    drawn: int = 0
+    """How many labels that `select` drew to measure by the figures rest on."""
+    drawn_from: int = 0
+    """How many ids those were drawn from, and so speak of."""
 
 
 @dataclass(frozen=True)
@@ -96,8 +108,44 @@ class Forecaster:
     ) -> tuple[Outcome, dict[str, Floats]]:
         """The outcome, and for each figure that it has or bounds, the values that chance allows."""
         rows = latest_decisions(decisions)
+        sampled = None if cut_off else Sampled.of(rows[rows["due"]], self.beta)
+        # Rows that were drawn with unequal chances are no random sample, whatever the user says.
+        random = NEITHER if "drawn" in rows and rows["drawn"].any() else self.random
+        outcome, draws = self._assess_labeled(rows, random, cut_off)
+        return self._with_sample(outcome, draws, sampled) if sampled else (outcome, draws)
+
+    def _with_sample(
+        self, outcome: Outcome, draws: dict[str, Floats], sampled: Sampled
+    ) -> tuple[Outcome, dict[str, Floats]]:
+        """For the figures that the labels alone cannot tell."""
+        figures = {name: each for name, each in sampled.figures.items() if name in outcome.unknown}
+        if not figures:
+            return outcome, draws
+        rows, changes = sampled.rows, dict[str, Any]()
+        expected, simulated = self._figures(rows, "score"), self._simulate(rows)
+        noise = np.random.default_rng(2).normal(size=_DRAWS)
+        for name, found in figures.items():
+            draws = draws | {name: (simulated[name] + found.sd * noise).clip(0, 1)}
+            changes |= {name: found.value, f"{name}_interval": found.interval}
+            changes[f"expected_{name}"] = expected[name]
+        return replace(
+            outcome,
+            **changes,
+            mean_score=_mean(rows, "score"),
+            positive_rate=sampled.positive_rate,
+            intervals={n: ends for n, values in draws.items() if (ends := interval(values))},
+            fscore_sd=_spread(draws["fscore"]) if "fscore" in figures else outcome.fscore_sd,
+            unknown={name: why for name, why in outcome.unknown.items() if name not in figures},
+            bounds={name: ends for name, ends in outcome.bounds.items() if name not in figures},
+            drawn=int(rows["drawn"].sum()),
+            drawn_from=len(rows),
+        ), draws
+
+    def _assess_labeled(
+        self, rows: pd.DataFrame, random: Sides, cut_off: Sides
+    ) -> tuple[Outcome, dict[str, Floats]]:
         mature, due = rows[rows["mature"]], rows[rows["due"]]
-        evidence = Evidence.of(due if len(due) else mature, self.random, cut_off)
+        evidence = Evidence.of(given := due if len(due) else mature, random, cut_off)
         judged, bounds = evidence.rows, evidence.bounds(self.beta)
         known = [name for name, (low, high) in bounds.items() if high - low <= _MOST_DOUBT]
         reasons = {name: evidence.reason(name) for name in RESTS_ON if name not in known}
@@ -119,7 +167,17 @@ class Forecaster:
         if top["weight"].any():
             draws[TOP] = self._simulate(top)["precision"]
 
+        doubts = of_random_labels(given, self.beta) if len(judged) < len(given) else {}
+        figures: dict[str, Any] = {
+            f"{name}_interval": Estimate(value, doubts[name]).interval if name in doubts else ends
+            for name, ends in bounds.items()
+            if name in known and (value := realised[name]) is not None
+        }
+        figures |= {f"expected_{name}": value for name, value in expected.items()}
+        figures |= {name: value if name in known else None for name, value in realised.items()}
+
         outcome = Outcome(
+            **figures,
             rows=len(rows),
             flagged=int(rows["flag"].sum()),
             waiting=len(rows) - len(mature),
@@ -127,8 +185,6 @@ class Forecaster:
             positives=int(rows["label"].sum()),
             flagged_coverage=None if 1 in cut_off else _coverage(mature[mature["flag"] == 1]),
             unflagged_coverage=None if 0 in cut_off else _coverage(mature[mature["flag"] == 0]),
-            **{f"expected_{name}": value for name, value in expected.items()},
-            **{name: value if name in known else None for name, value in realised.items()},
             mean_score=_mean(labeled if is_whole else rows, "score"),
             positive_rate=_mean(labeled, "label") if is_whole else None,
             intervals={n: ends for n, values in draws.items() if (ends := interval(values))},

@@ -1,12 +1,13 @@
 """An audit's tables, and whether the latest outcomes call for an alarm."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from fbetacut.core.audit.evidence import NEITHER, Sides, mark_due
+from fbetacut.core.audit.evidence import NEITHER, RESTS_ON, Sides, latest_decisions, mark_due
 from fbetacut.core.audit.outcome import TOP, Forecaster, Outcome
 from fbetacut.core.threshold.curves import Curve, reliability
 
@@ -59,6 +60,12 @@ class Review:
         labeled = (period for period, outcome in self.periods.items() if outcome.labeled)
         return max(labeled, default=min(self.periods))
 
+    @property
+    def judged(self) -> Outcome:
+        """The latest period's outcome, unless a sample tells more of all periods together."""
+        latest = self.periods[self.latest]
+        return self.overall if self.overall.drawn and latest.unknown else latest
+
 
 def review(decisions: pd.DataFrame, forecaster: Forecaster) -> Review:
     def by(rows: pd.DataFrame, column: pd.Series, cut_off: Sides = NEITHER) -> dict:
@@ -73,7 +80,10 @@ def review(decisions: pd.DataFrame, forecaster: Forecaster) -> Review:
     elif "label_segment" in decisions:  # each would seem to be labeled in full
         segments = by(labeled, _common(labeled["label_segment"]), frozenset(evidence.gaps))
 
-    if overall.positive_rate is None:
+    if overall.drawn:
+        labeled = latest_decisions(decisions).query("drawn")
+        labeled = labeled.assign(weight=labeled["weight"] / labeled["chance"])
+    elif overall.positive_rate is None:
         is_precise = overall.precision is not None
         labeled = labeled[labeled["flag"] == 1] if is_precise else evidence.top_flags()
     return Review(
@@ -84,6 +94,20 @@ def review(decisions: pd.DataFrame, forecaster: Forecaster) -> Review:
         reliability(*labeled[["score", "label", "weight"]].to_numpy(float).T),
         decisions["day"][decisions["mature"] & ~decisions["due"]].nunique(),
     )
+
+
+def labels_to_settle(outcome: Outcome, tolerance: float) -> int | None:
+    """How many more drawn labels would tell whether F falls short of the forecast by more than the
+    tolerance, if it is where it now seems to be. None where that is no open question.
+    """
+    fscore, expected, ends = outcome.fscore, outcome.expected_fscore, outcome.fscore_interval
+    if not outcome.drawn or fscore is None or expected is None or ends is None:
+        return None
+    if not ends[0] < (least := expected - tolerance) < ends[1]:
+        return None
+    margin = fscore - ends[0] if fscore > least else ends[1] - fscore
+    more = outcome.drawn * ((margin / max(abs(fscore - least), 1e-6)) ** 2 - 1)
+    return min(10 * math.ceil(more / 10), outcome.drawn_from - outcome.drawn)
 
 
 def find_misses(
@@ -98,9 +122,11 @@ def find_misses(
     # Each figure has its own periods, or one that is still being labeled would hide the others.
     periods: dict[str, list[str]] = {}
     for period in (period for period in labeled if period > since):
-        evidence = forecaster.evidence(decisions[decisions["period"] == period])
-        has_top = "precision" not in evidence.figures and len(evidence.top_flags())
-        for name in (TOP,) if has_top else evidence.figures:
+        evidence = forecaster.evidence(own_rows := decisions[decisions["period"] == period])
+        is_sampled = "chance" in own_rows and own_rows["chance"].notna().any()
+        figures = tuple(RESTS_ON) if is_sampled else evidence.figures
+        has_top = "precision" not in figures and len(evidence.top_flags())
+        for name in (TOP,) if has_top else figures:
             periods.setdefault(name, []).append(period)
 
     for length in _WINDOWS:

@@ -1,4 +1,8 @@
-"""64-bit hashes of text, the same in every process."""
+"""64-bit hashes of text and of rows, the same in every process."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -23,3 +27,35 @@ def hash_text(column: pd.Series) -> Hashes:
         hashes[rows] = pd.util.hash_array(hashes[rows] ^ (words[at] << spare_bits))
         rows, at, left = (each[left > 8] for each in (rows, at + 8, left - 8))
     return hashes
+
+
+def hash_cells(frame: pd.DataFrame) -> Hashes:
+    """Equal for rows whose cells are written alike, with no contract to read them by."""
+    hashes = np.zeros(len(frame), np.uint64)
+    for _, cells in frame.items():
+        if cells.dtype.kind in "fiub":
+            own = pd.util.hash_array(cells.to_numpy(np.float64, na_value=np.nan) + 0.0)
+        else:
+            own = hash_text(cells.astype("str"))
+        hashes = pd.util.hash_array(hashes) ^ own
+    return hashes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class HashSet:
+    """Its `repr` stands for all of its hashes, as that of a partition's work must."""
+
+    hashes: Hashes
+
+    @classmethod
+    def of(cls, *parts: Hashes) -> Self:
+        return cls(np.unique(np.concatenate([np.empty(0, np.uint64), *parts])))
+
+    def holds(self, hashes: Hashes) -> NDArray[np.bool_]:
+        return pd.Index(hashes).isin(self.hashes)
+
+    def __len__(self) -> int:
+        return len(self.hashes)
+
+    def __repr__(self) -> str:
+        return hashlib.sha256(self.hashes.tobytes()).hexdigest()

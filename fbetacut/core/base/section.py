@@ -1,7 +1,7 @@
 """The base of every group of settings, and the one place that validates them."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -36,14 +36,20 @@ class Section(BaseModel):
         return flat
 
     @classmethod
+    def needed(cls, given: Collection[str]) -> list[str]:
+        """The settings that must have a value, where these have one."""
+        return [name for name, field in cls.model_fields.items() if field.is_required()]
+
+    @classmethod
     def fields_in_order(cls) -> dict[str, FieldInfo]:
         """As people should meet them: required first, own before inherited, and sections last."""
         declared = [inspect.get_annotations(base) for base in cls.__mro__]
+        needed = cls.needed(())
 
         def rank(name: str) -> tuple[bool, bool, int]:
             field = cls.model_fields[name]
             depth = next(depth for depth, names in enumerate(declared) if name in names)
-            return isinstance(field.default, Section), not field.is_required(), depth
+            return isinstance(field.default, Section), name not in needed, depth
 
         return {name: cls.model_fields[name] for name in sorted(cls.model_fields, key=rank)}
 
@@ -52,12 +58,21 @@ S = TypeVar("S", bound=Section)
 
 
 def parse_settings(kind: type[S], given: Mapping[str, Any], source: str = "") -> S:
+    stated = [name for name, value in given.items() if value is not None]
+    problems: list[Mapping[str, Any]] = [
+        {"loc": [name], "type": "missing"}
+        for name in kind.needed(stated)
+        if name not in stated and not kind.model_fields[name].is_required()
+    ]
     try:
-        return kind.model_validate(given)
+        settings = kind.model_validate(given)
+        if not problems:
+            return settings
     except ValidationError as error:
-        problems = [_explain(kind, problem) for problem in error.errors()]
-        where = f" (of {source} and any flags)" if source else ""
-        raise InputError("\n- ".join([f"The settings{where} need mending:", *problems])) from None
+        problems += error.errors()
+    where = f" (of {source} and any flags)" if source else ""
+    lines = [f"The settings{where} need mending:", *(_explain(kind, each) for each in problems)]
+    raise InputError("\n- ".join(lines))
 
 
 def _explain(kind: type[Section], problem: Mapping[str, Any]) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
-from fbetacut.core.base.arrays import Indices
+from fbetacut.core.base.arrays import Flags, Indices
 from fbetacut.core.base.findings import Finding, counted, listed
 from fbetacut.core.features.spelling import match_names
 
@@ -81,6 +82,21 @@ class Table:
         stretch = self.stretches[bisect_right(self.stretches, row, key=lambda s: s.start) - 1]
         return f"{stretch.unit} {stretch.numbers[row - stretch.start]}"
 
+    def without(self, dropped: Flags) -> Self:
+        """The other rows keep their places."""
+        before = np.append(0, np.cumsum(~dropped))
+        ends = [*(stretch.start for stretch in self.stretches[1:]), len(dropped)]
+        stretches = (
+            Stretch(int(before[s.start]), s.unit, np.asarray(s.numbers)[~dropped[s.start : end]])
+            for s, end in zip(self.stretches, ends, strict=False)
+        )
+        return replace(
+            self,
+            frame=self.frame[~dropped].reset_index(drop=True),
+            stretches=tuple(stretches),
+            bad_rows=tuple(replace(row, before=int(before[row.before])) for row in self.bad_rows),
+        )
+
     def calling(self, names: Iterable[str | None]) -> Self:
         """With these names for the columns that have them in another letter case or spacing."""
         found = match_names(filter(None, names), self.frame.columns)
@@ -90,10 +106,14 @@ class Table:
 
 @dataclass(frozen=True)
 class Inputs:
-    """The tables of one run that are held in memory, by their role."""
+    """The tables of one run that are held in memory, by their role.
+
+    `draws` has the `round` and the `chance` of those labeled rows that `select` chose.
+    """
 
     labeled: Table
     test: Table | None = None
+    draws: pd.DataFrame | None = None
 
     @property
     def layout(self) -> Layout:
@@ -101,7 +121,7 @@ class Inputs:
 
     @property
     def by_role(self) -> dict[str, Table]:
-        return {role: table for role, table in vars(self).items() if table is not None}
+        return {"labeled": self.labeled} | ({"test": self.test} if self.test else {})
 
 
 def describe_bad_rows(rows: Sequence[BadRow], remedy: str) -> str:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from fbetacut.core.base.arrays import Flags, Floats
+from fbetacut.core.base.strata import matched_weights
 from fbetacut.core.evaluation.held_out import Evaluation
 from fbetacut.core.gate.comparison import Comparison, compare, steadied
 from fbetacut.core.gate.training_rows import SeenRows, TrainingRows
@@ -21,6 +22,7 @@ Ground = Literal["test", "new_rows", "out_of_fold"]
 Refit = Callable[[Sample], FittedEta]
 
 _FEW_ROWS, _NEARLY_ALL = 10, 0.85
+_RAKINGS = 3
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Champion:
     """`threshold` is its θ̂ for today's pool and β, where a test set and a pool call for one.
 
     `live_threshold` is the one that it flags by, and `flagged_share` what that took of its pool.
+    `pool_scores` are evenly spaced quantiles of its scores there.
     """
 
     eta: Eta
@@ -61,6 +64,7 @@ class Champion:
     live_threshold: float = 1.0
     flagged_share: float = 1.0
     leaks: Sequence[str] = ()
+    pool_scores: Sequence[float] = ()
 
     def recall(self, sample: Sample) -> SeenRows:
         return self.training_rows.recall(self.eta, sample, self.roles)
@@ -87,10 +91,11 @@ def hold_contest(candidate: Candidate, champion: Champion, recalled: SeenRows) -
 
     None where the champion's scores on them rest on copies, and prove nothing.
     """
-    sample, beta = candidate.sample, candidate.beta
     if candidate.evaluation.method == "test":
         return Contest("test", _on_test(candidate, champion, recalled))
 
+    candidate = _weighted_for_both(candidate, champion, recalled)
+    sample, beta = candidate.sample, candidate.beta
     ours, like_pool = candidate.fitted.held_out_scores, candidate.fitted.out_of_fold.like_pool
     scored = ~np.isnan(ours) & ~np.isnan(recalled.scores)
     if (
@@ -125,6 +130,29 @@ def hold_contest(candidate: Candidate, champion: Champion, recalled: SeenRows) -
         pool = later if later.sum() >= MIN_POOL else scored
         return Contest("new_rows", on(later, _from_the_past(candidate, later, ours), pool))
     return Contest("new_rows", on(new), on(fair) if new.sum() < fair.sum() else None)
+
+
+def _weighted_for_both(candidate: Candidate, champion: Champion, recalled: SeenRows) -> Candidate:
+    """`select` took the rows that the champion was least sure of, and so made it look poor.
+
+    Weights mend that once each model's scores are spread as they are in its pool.
+    """
+    held_out, ours = candidate.fitted.out_of_fold, candidate.fitted.held_out_scores
+    like_pool, theirs = held_out.like_pool, np.array(champion.pool_scores)
+    if like_pool is None or not (held_out.sample.labeling.is_chosen.any() and len(theirs)):
+        return candidate
+    rows = np.flatnonzero(~np.isnan(ours + recalled.scores) & (like_pool.weights > 0))
+    if len(rows) < _FEW_ROWS:
+        return candidate
+    weights, own = np.zeros(len(ours)), like_pool.weights[rows]
+    weights[rows] = own
+    for _ in range(_RAKINGS):
+        weights[rows] = matched_weights(weights[rows], ours[rows], own, ours[rows])
+        weights[rows] = matched_weights(
+            weights[rows], recalled.scores[rows], np.ones(len(theirs)), theirs
+        )
+    held_out = replace(held_out, like_pool=replace(like_pool, weights=weights))
+    return replace(candidate, fitted=replace(candidate.fitted, out_of_fold=held_out))
 
 
 def _on_test(candidate: Candidate, champion: Champion, recalled: SeenRows) -> Comparison:

@@ -105,6 +105,11 @@ class Profile:
             mean,
         )
 
+    def even_scores(self, count: int = 400) -> list[float]:
+        """Scores that are spread as the table's are."""
+        shares = (np.arange(count) + 0.5) / count
+        return np.interp(shares, LEVELS, self.scores).tolist() if self.scores else []
+
     def flagged_share(self, threshold: float) -> float:
         return 1 - float(share_up_to(self.scores, np.array([threshold]))[0])
 

@@ -81,7 +81,7 @@ class OutOfFold:
         if not self.calibrated:
             return IDENTITY.shifted(self.prior_change)
         sample = self.sample
-        labels, weights = sample.labels[rows], self.weights(rows)
+        labels, weights = sample.labels[rows], self.weights(rows) * sample.labeling.by_chance(rows)
         if self.prior_change:
             # Fitting at the labels' own rate and shifting afterwards gets more out of them.
             weights = weights * np.exp(-self.prior_change * labels)

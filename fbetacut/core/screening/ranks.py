@@ -114,6 +114,17 @@ def late_rows_at_top(shares: Floats, tolerance: float) -> int:
     return int(late[best]) if steps[best] > CLEAR and after[best] > 0.65 and is_even else 0
 
 
+def rises_later(shares: Floats) -> bool:
+    """Whether the first rows rank no higher than the pool's, and all others clearly higher."""
+    if not len(early := np.arange(30, len(shares) - 15)):
+        return False
+    total = shares.cumsum()[early - 1]
+    before, after = total / early, (shares.sum() - total) / (late := len(shares) - early)
+    steps = (after - before) / np.sqrt((1 / early + 1 / late) / 12)
+    best = steps.argmax()
+    return bool(steps[best] > CLEAR and 0.25 < before[best] < 0.55 < after[best])
+
+
 def may_be_thinned(ranks: Ranks, labels: Flags) -> bool:
     """Exactly even classes seldom come by chance, so the pool has to show that it is even too."""
     if_halved = labels.mean() / 2 * (ranks.shares[labels].mean() - ranks.shares[~labels].mean())

@@ -13,14 +13,22 @@ from fbetacut.core.screening.copies import find_copies, merge_copies, other_rows
 from fbetacut.core.screening.id_columns import EntityColumn, find_entity_columns, leave_out_row_ids
 from fbetacut.core.screening.interpolation import interpolated_share
 from fbetacut.core.screening.leaks import find_leaks
+from fbetacut.core.screening.mismatch import (
+    MIN_POOL_TO_COMPARE,
+    Mismatch,
+    find_mismatch,
+    mismatch_of_chosen,
+    refuse_if_by_label,
+)
 from fbetacut.core.screening.near_copies import find_near_copies
-from fbetacut.core.screening.selection import Mismatch, find_mismatch, refuse_if_by_label
 from fbetacut.core.settings import Learning
 from fbetacut.core.threshold.solver import MIN_POOL
 from fbetacut.errors import InputError
 
 # Fewer rows are too often even by chance.
 _MANY_ROWS = 100
+# A smaller share of chosen rows hardly changes the labels' mix.
+_FEW_CHOSEN = 0.05
 
 # The pool in the columns of a sample, and without its rows.
 _PoolFor = Callable[[Sample], Subsample]
@@ -106,20 +114,24 @@ def _screen(
     leaks = find_leaks(sample, pool.matrix if len(pool) else None, trusted)
     findings += [Finding("warning", leak.warning()) for leak in leaks]
     proven = {leak.column: leak.evidence for leak in leaks if leak.is_proven}
+    is_chosen = sample.labeling.is_chosen.mean() > _FEW_CHOSEN
+    if is_chosen and not proven:
+        _check_chosen(pool, learning)
     if proven or learning.has_class_rate:
         return Screened(sample, findings, group, proven)
 
     # A few natural copies must not hide that the classes are even.
     labels = as_given if len(sample) > 0.9 * len(as_given) else sample.labels
     is_even = bool(2 * labels.sum() == len(labels))
-    if is_even and len(labels) >= _MANY_ROWS and len(pool) < MIN_POOL:
+    if is_even and not is_chosen and len(labels) >= _MANY_ROWS and len(pool) < MIN_POOL:
         message = (
             "Exactly half of the labels are positive. If they were balanced, the figures are too "
             "high for real rows: pass a pool of those, or set class_rate."
         )
         findings.append(Finding("warning", message))
 
-    if (mismatch := find_mismatch(sample, pool, is_even)) is None:
+    find = mismatch_of_chosen if is_chosen else find_mismatch
+    if (mismatch := find(sample, pool, is_even)) is None:
         return Screened(sample, findings, group)
     mismatch = mismatch.by_features() if learning.chosen_by_features else mismatch
     labeling = replace(sample.labeling, is_selected=mismatch.began_at_random)
@@ -127,6 +139,17 @@ def _screen(
     message = f"The labeled rows {how} the pool, so each is weighted to stand for its like there."
     findings.append(Finding("note", message))
     return Screened(replace(sample, labeling=labeling), findings, group, mismatch=mismatch)
+
+
+def _check_chosen(pool: Subsample, learning: Learning) -> None:
+    cause = "Rows that `select` chose are not like those that will be scored"
+    if learning.has_class_rate:
+        raise InputError(
+            f"{cause}, and their share of positives needs no correcting. Leave out class_rate and "
+            "prior_correction, and any labeled table that was resampled by label."
+        )
+    if len(pool) < MIN_POOL_TO_COMPARE:
+        raise InputError(f"{cause}. Pass the table that they were chosen from as --pool.")
 
 
 def _separate(

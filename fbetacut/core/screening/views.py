@@ -7,7 +7,7 @@ from fbetacut.core.base.findings import has_errors
 from fbetacut.core.monitoring.drift import compare_with_training
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.probability.eta import FittedEta
-from fbetacut.core.screening.selection import Mismatch
+from fbetacut.core.screening.mismatch import Mismatch
 from fbetacut.core.settings import PoolCheck
 
 _MIN_ROWS = 40
@@ -36,7 +36,7 @@ def training_views(
         )
     if np.ptp(sample.weights) > 0:
         views += [v for v in [view(sample.weights, weighted=True)] if v.rows >= _MIN_ROWS]
-    if mismatch is None or not mismatch.is_top_heavy:
+    if mismatch is None or not (mismatch.is_top_heavy or mismatch.is_by_features):
         return views
     # Weights can explain a broken column away, unless the pool's rows are like labeled ones.
     as_pool = view(fitted.out_of_fold.as_pool.weights, weighted=True)

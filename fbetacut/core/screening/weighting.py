@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logit
 
-from fbetacut.core.base.arrays import Floats, effective_rows
+from fbetacut.core.base.arrays import effective_rows
+from fbetacut.core.base.strata import matched_weights
 from fbetacut.core.monitoring.profile import Subsample
 from fbetacut.core.probability.eta import FittedEta, LikePool
 from fbetacut.core.probability.scores import ScoresInMemory
 from fbetacut.core.probability.shift import MIN_POOL_FOR_A_RATE, estimate_class_rate
+from fbetacut.core.screening.mismatch import HOW_TO_SETTLE, Mismatch
 from fbetacut.core.screening.neighbours import some_of
 from fbetacut.core.screening.ranks import tell_apart
-from fbetacut.core.screening.selection import HOW_TO_SETTLE, Mismatch
 
-_ROWS_OF_A_STRATUM, _MOST_STRATA = 25, 200
 _MOST_POOL_ROWS = 5000
 # Weights by the columns alone are unbiased but noisy, and those by the score alone flatter.
 _SHARE_BY_COLUMNS = 0.75
@@ -27,13 +27,14 @@ def weigh_like_pool(fitted: FittedEta, mismatch: Mismatch | None, pool: Subsampl
         return fitted
     out_of_fold = fitted.out_of_fold
     sample, rows, pool = out_of_fold.sample, out_of_fold.rows, pool.in_order()
-    own, log_odds = sample.weights[rows], out_of_fold.log_odds[rows]
-    found = _matched(own, log_odds, pool.weights, pool.scores)
+    own = sample.weights[rows] * sample.labeling.by_chance(rows)
+    log_odds = out_of_fold.log_odds[rows]
+    found = matched_weights(own, log_odds, pool.weights, pool.scores)
     if mismatch.is_covered:
         others, categorical = some_of(len(pool), _MOST_POOL_ROWS), fitted.eta.contract.categorical
         ours, theirs = tell_apart(sample.features.matrix[rows], pool.matrix[others], categorical)
-        by_columns = _matched(own, ours, pool.weights[others], theirs)
-        by_columns = _matched(by_columns, log_odds, pool.weights, pool.scores)
+        by_columns = matched_weights(own, ours, pool.weights[others], theirs)
+        by_columns = matched_weights(by_columns, log_odds, pool.weights, pool.scores)
         found = _SHARE_BY_COLUMNS * by_columns + (1 - _SHARE_BY_COLUMNS) * found
     weights = np.zeros(len(sample))
     weights[rows] = found
@@ -64,17 +65,3 @@ def weigh_like_pool(fitted: FittedEta, mismatch: Mismatch | None, pool: Subsampl
         )
         like_pool = LikePool(weights, reason, float(logit(rate) - logit(before)))
     return replace(fitted, out_of_fold=replace(out_of_fold, like_pool=like_pool))
-
-
-def _matched(weights: Floats, ours: Floats, pool_weights: Floats, theirs: Floats) -> Floats:
-    """Scaled so that each stratum of a score has the share that it has in the pool."""
-    count = min(int(np.count_nonzero(weights)) // _ROWS_OF_A_STRATUM, len(theirs) // 4)
-    count = int(np.clip(count, 2, _MOST_STRATA))
-    edges = np.quantile(ours[weights > 0], np.arange(1, count) / count, method="lower")
-    edges = np.unique(edges[edges < ours[weights > 0].max()])
-    strata = np.searchsorted(edges, ours)
-    # A little more, so that a stratum which a small pool happens to miss still counts.
-    wanted = np.bincount(np.searchsorted(edges, theirs), pool_weights, len(edges) + 1)
-    wanted = wanted + pool_weights.mean() / 10
-    matched = weights * (wanted / np.bincount(strata, weights))[strata]
-    return matched / matched.mean()

@@ -74,6 +74,14 @@ class SqlOutput:
                 table.insert(chunk)
             connection.commit()
 
+    def write_once(self, frame: pd.DataFrame) -> None:
+        """Rows that an equal run has left stay as they are, with all that people have added."""
+        with self._transaction() as connection:
+            table = SqlTable(connection, self.location, frame, self.run)
+            if not table.has_rows_of_run():
+                table.insert(frame)
+                connection.commit()
+
     @contextmanager
     def _transaction(self) -> Iterator[sql.Connection]:
         """Two equal runs must not both add their rows, or both create the table."""

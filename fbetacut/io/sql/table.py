@@ -81,6 +81,10 @@ class SqlTable:
         self._connection.execute(self._written.insert().from_select([*self._written.c], nothing))
         self._connection.execute(self._written.delete().where(sql.false()))
 
+    def has_rows_of_run(self) -> bool:
+        rows = sql.select(sql.literal(1)).select_from(self._written).where(*self.is_of_run)
+        return self._connection.scalar(rows.limit(1)) is not None
+
     def delete(self) -> None:
         self._connection.execute(self._written.delete().where(*self.is_of_run))
 

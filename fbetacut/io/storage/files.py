@@ -17,6 +17,10 @@ from fbetacut.io.storage.store import Entry, Store, store_at
 from fbetacut.schemas.settings.sources import Storage
 
 
+class NoFilesError(InputError):
+    pass
+
+
 @dataclass(frozen=True)
 class Part:
     """`path` is the store's, and `name` is relative to the folder that the user named."""
@@ -63,8 +67,8 @@ class Files:
         if path and member and isinstance(found := self._find(path, member), Plain):
             return found
         if (entry := self.store.visible_entry(whole)) and entry.is_folder:
-            raise InputError(f"The folder {self.location} holds no files. Check the export.")
-        raise InputError(f"There is no file {self.location}. Check the path.")
+            raise NoFilesError(f"The folder {self.location} holds no files. Check the export.")
+        raise NoFilesError(f"There is no file {self.location}. Check the path.")
 
     def part(self, folder: str, name: str, size: int) -> Part:
         path = posixpath.join(folder, name)

@@ -39,7 +39,7 @@ def open_table(
         from fbetacut.io.tables.query import read_query  # SQLAlchemy is slow to import
 
         scan.file = short_name(dated)
-        batches = read_query(location, database or Database(), date, scan)
+        batches = _adapted(read_query(location, database or Database(), date, scan), scan)
     else:
         batches = _read_files(Files(dated, storage or Storage()), scan)
     return TableStream(short_name(dated), batches, scan)
@@ -67,4 +67,8 @@ def _read_files(files: Files, scan: Scan) -> Iterator[RowBlock]:
 
         with files.open(part) as stream:
             content = Content(stream, part.name, advance, on_disk=part.is_on_disk)
-            yield from parts.join(part.name, read_content(content, scan))
+            yield from parts.join(part.name, _adapted(read_content(content, scan), scan))
+
+
+def _adapted(batches: Iterator[RowBlock], scan: Scan) -> Iterator[RowBlock]:
+    return (scan.tolerance.adapt(batch, scan) for batch in batches)

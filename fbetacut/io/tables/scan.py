@@ -1,6 +1,7 @@
 """What the readers of all formats share: the batch that they yield and the state of one reading."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -38,11 +39,13 @@ class RowBlock:
 class Tolerance:
     """What a table may lack that is usually a sign of a broken export.
 
-    `shared_columns` are those in which its files must agree; None stands for all.
+    `shared_columns` are those in which its files must agree; None stands for all. `adapt` gives
+    a file's rows the table's columns, before they are compared.
     """
 
     may_be_empty: bool = False
     shared_columns: tuple[str, ...] | None = None
+    adapt: "Callable[[RowBlock, Scan], RowBlock]" = lambda block, _: block
 
 
 @dataclass

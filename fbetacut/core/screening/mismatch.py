@@ -25,6 +25,7 @@ from fbetacut.core.screening.ranks import (
     narrows,
     overlap,
     rank_in_pool,
+    rises_later,
     tell_apart,
 )
 from fbetacut.core.threshold.solver import MIN_POOL
@@ -52,6 +53,7 @@ class Mismatch:
     `is_covered`: most of the pool has labeled rows that look like it.
     `may_be_by_label`: another class rate explains the pool as well as a choice by features does.
     `seems_by_label`: it is the likelier of the two, so that no forecast can be trusted.
+    `is_by_features`: it is known that they were chosen by their features.
     """
 
     is_top_heavy: bool
@@ -59,9 +61,13 @@ class Mismatch:
     is_covered: bool
     may_be_by_label: bool
     seems_by_label: bool = False
+    is_by_features: bool = False
 
     def by_features(self) -> Self:
-        return replace(self, may_be_by_label=False, seems_by_label=False)
+        return replace(self, may_be_by_label=False, seems_by_label=False, is_by_features=True)
+
+
+_CHOSEN = Mismatch(is_top_heavy=True, began_at_random=False, is_covered=True, may_be_by_label=False)
 
 
 def find_mismatch(sample: Sample, pool: Subsample, is_even: bool) -> Mismatch | None:
@@ -84,6 +90,8 @@ def find_mismatch(sample: Sample, pool: Subsample, is_even: bool) -> Mismatch | 
         is_appended = late > 0 or narrows(*likeness())
     else:  # a file that ends in positives alone was put together by label
         is_appended = late > 0 and not labels[-max(late // 2, 15) :].all()
+    # No resampling by label changes which negatives there are.
+    is_appended = is_appended or (not is_timed and rises_later(ranks.shares[~labels]))
     has_extra_top = max(map(ranks.excess, (0.03, 0.1, TOP))) > CLEAR
     is_flagged = is_appended or (has_extra_top and is_even_below(ranks))
     is_top_heavy = is_flagged or (has_extra_top and ranks.between(0.85, 1) > 0.45)
@@ -123,6 +131,17 @@ def find_mismatch(sample: Sample, pool: Subsample, is_even: bool) -> Mismatch | 
         is_covered=covered >= 0.5,
         may_be_by_label=fits and not is_timed,
     )
+
+
+def mismatch_of_chosen(sample: Sample, pool: Subsample, _: bool) -> Mismatch:
+    """`select` is known to choose by features, so only the other rows can be resampled by label."""
+    assert sample.labeling.rounds is not None
+    rows = np.flatnonzero(sample.labeling.rounds == 0)
+    if len(rows) < _MIN_ROWS:
+        return _CHOSEN
+    others = sample.take(rows)
+    is_even = bool(2 * others.labels.sum() == len(others))
+    return find_mismatch(others, pool, is_even) or _CHOSEN
 
 
 def refuse_if_by_label(mismatch: Mismatch | None) -> None:

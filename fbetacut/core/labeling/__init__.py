@@ -1,0 +1,1 @@
+"""Which rows to label, and what the rounds of labels have brought."""

@@ -1,0 +1,94 @@
+"""Draw a sample to measure by from the recorded decisions."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from fbetacut.core.base.hashing import Hashes, HashSet, hash_cells, hash_text
+from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.dates import day_number
+from fbetacut.core.features.settings import ColumnReading
+from fbetacut.core.labeling.measuring import Queue
+from fbetacut.decisions.record import Record
+from fbetacut.errors import InputError
+from fbetacut.labeling.shortlist import contents_of
+from fbetacut.registry.versions import Registry, Version
+from fbetacut.schemas.tables.selection import Chosen, Naming
+from fbetacut.schemas.tables.stacking import stack_rows
+
+# Of the rows that are next in turn, this many times the count are fetched, for the copies' sake.
+_SPARE = 4
+
+
+def decisions_on(keys: HashSet, version: Version, record: Record, source: str) -> pd.DataFrame:
+    """Each id's latest decision by this version, or by one that differs in its threshold alone."""
+    trained_in, parts = version.tags.get("trained_in"), []
+    same = {
+        v.number
+        for v in Registry(version.model).versions()
+        if v.tags.get("trained_in") == trained_in
+    }
+    for batch in reversed(record.require_batches()):
+        if batch.version not in same or not len(keys):
+            continue
+        found = []
+        for part in reversed(batch.parts):
+            one = batch.model_copy(update={"parts": [part]})
+            rows = record.read(one, ["id", "score", "flag", "weight"]).dropna(subset="id")[::-1]
+            rows = rows.drop(columns="id").assign(key=hash_text(rows["id"]))
+            found.append(rows.astype({"flag": "int8"}))
+        rows = pd.concat(found, ignore_index=True)
+        rows = rows[keys.holds(rows["key"].to_numpy()) & ~rows["key"].duplicated()]
+        parts.append(rows.assign(day=float(day_number(batch.date))))
+        keys = HashSet(keys.hashes[~HashSet(rows["key"].to_numpy()).holds(keys.hashes)])
+    if not sum(map(len, parts)):
+        raise InputError(
+            f"The record has no decision of {version} on a row of {source}, so there is nothing "
+            "to measure. Run `fbetacut score` on that table first, with its id column."
+        )
+    decisions = pd.concat(parts, ignore_index=True)
+    is_weighted = "weight" in decisions and decisions["weight"].notna().all()
+    return decisions if is_weighted else decisions.assign(weight=1.0)
+
+
+def draw_sample(
+    decisions: pd.DataFrame,
+    labeled: HashSet,
+    earlier: Sequence[Chosen],
+    count: int,
+    beta: float,
+    seeds: tuple[int, ...],
+    fetch: Callable[[Hashes], tuple[pd.DataFrame, Hashes]],
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.Series]:
+    """The rows, their draws as in `Chosen`, and every decision's chance by its key.
+
+    `fetch` gives the rows of some keys, and the hashes of their contents.
+    """
+    is_free = ~labeled.holds(keys := decisions["key"].to_numpy())
+    queue = Queue.of(decisions, is_free, beta, *seeds)
+    rows, contents = fetch(keys[queue.order[: _SPARE * count]])
+    places, chances = queue.draw(contents, count)
+    # Rows of earlier samples keep the chance that they would have had, and the audit adds these up.
+    samples = (each for each in earlier if each.selection.purpose == "measure")
+    sampled = HashSet.of(*(hash_text(each.draws["id"]) for each in samples))
+    chances[~is_free & ~sampled.holds(keys)] = 1
+    drawn = queue.order[places := np.random.default_rng(seeds).permutation(places)]
+    draws = decisions.iloc[drawn][["score", "day"]].assign(chance=chances[drawn])
+    return rows.iloc[places], draws, pd.Series(chances, keys)
+
+
+def in_order_of(
+    keys: Hashes,
+    found: Sequence[pd.DataFrame],
+    naming: Naming,
+    contract: FeatureContract,
+    reading: ColumnReading,
+) -> tuple[pd.DataFrame, Hashes]:
+    """One row for each key, and the hashes of their contents."""
+    rows = stack_rows([each.reindex(columns=found[0].columns) for each in found], [], reading)
+    rows = rows.set_axis(naming.keys(rows))
+    rows = rows[~rows.index.duplicated(keep="last")].loc[keys]
+    if len(contents := contents_of(rows, contract, naming)):
+        return rows, contents
+    return rows, hash_cells(rows.drop(columns=naming.id))  # the table lacks some features
