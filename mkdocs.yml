@@ -28,6 +28,7 @@ nav:
       - guides/train.md
       - guides/files.md
       - guides/databases.md
+      - guides/get-labels.md
       - guides/labels.md
       - guides/backtest.md
       - guides/score.md
@@ -58,6 +59,7 @@ nav:
   - Evidence:
       - evidence/method.md
       - evidence/accuracy.md
+      - evidence/labeling.md
       - evidence/drift.md
       - evidence/checks.md
       - evidence/speed.md

@@ -36,6 +36,7 @@ PRINTED = {
     ("train", "rethreshold", "demo"): results.RunResult,
     ("validate",): results.ValidationResult,
     ("score",): results.ScoreResult,
+    ("select",): results.SelectResult,
     ("init",): results.InitResult,
     ("status",): results.StatusResult,
     ("promote", "rollback", "unpin"): results.ChampionResult,
@@ -76,6 +77,7 @@ RUN_METRICS = {
     "free_threshold": "θ̂ without the limits.",
     "limit_cost": "The expected F-score that the limits cost.",
     "doubling_gain": "With `learning.curve`, the gain from the last doubling of the labels.",
+    "next_labels_gain": "After rounds of `select`, the F-score that 100 more labels may add.",
     "gate_rows": "The rows that the gate compared on.",
     "gate_gain": "The gain in F-score over the champion or, without one, over flagging everyone.",
     "version": "The version that the run registered.",
@@ -244,6 +246,7 @@ def metrics_page() -> Iterator[str]:
     numbers = [k for k, v in keys_of(Outcome).items() if json_type(v) != "object"]
     others = [
         ("score", "MODEL scoring", codes(["version", "threshold", "rows", "flagged", "rejected"])),
+        ("select", "MODEL selections", codes(["version", "round", "selected"])),
         ("audit", "MODEL audits", f"`alarm`, {codes(numbers)}; each by period as `period.NAME`"),
         ("backtest", "MODEL backtests", "`fscore`, `fscore_POLICY`; by period as `period.POLICY`"),
         ("study", "MODEL-study", "`slope/CELL`, `theory/CELL`, and one figure for each question"),
@@ -270,6 +273,8 @@ def example(annotation: Any, name: str = "") -> Any:
         return inner[0]
     if origin is tuple:
         return tuple(map(example, inner))
+    if origin is list:
+        return [example(inner[0])]
     if origin is dict:
         return dict.fromkeys(BASELINES, example(inner[1]))
     return annotation({"calibrated_on": "BASIS", "binding": "LIMIT"}.get(name, 1))
