@@ -36,10 +36,11 @@ from fbetacut.core.settings import Gate, Learning
 from fbetacut.core.threshold.solver import optimal_threshold
 
 OFFERED, ROUND, ROUNDS = 20_000, 100, 5
-# The rule's three constants were set on these.
+# The rule's constants were set on these.
 DEVELOPED_ON = (
     *("adult", "bank_marketing", "credit_default", "hmeq", "letter_z", "mammography", "phoneme"),
     "polish_bankruptcy",
+    "jm1",
 )
 
 

@@ -12,11 +12,12 @@ from fbetacut.schemas.settings.flows import Recording, TrainSettings
 from fbetacut.schemas.settings.job import JOB_FORMAT
 from fbetacut.schemas.tables.proposal import Proposal
 
-_SHOWN = ("model", "labeled", "target", "positive", "beta", "pool", "test")
+_SHOWN = ("model", "labeled", "target", "positive", "beta", "pool", "test", "verdicts")
 _ROLES = ("id", "time", "group", "weight", "drop", "label_wait")
 _EXAMPLES = {
     "pool": "pool/{date}.csv",
     "test": "test.csv",
+    "verdicts": "sheets",
     "positive": "VALUE",
     "drop": ["COLUMN"],
     "label_wait": 30,
@@ -42,6 +43,9 @@ _SCHEDULES = """\
 #   file: "new/{date}.csv"
 #   out: "flags/{date}.csv"
 #   schedule: "0 6 * * *"
+# select:
+#   out: "sheets/{date}.csv"
+#   schedule: "0 7 * * 1"
 # audit:
 #   labels: "outcomes/*.csv"
 #   schedule: "0 22 * * *"

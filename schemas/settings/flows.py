@@ -51,7 +51,7 @@ LabelWait = Annotated[
 ]
 LabelTime = Annotated[
     str | None,
-    Field(description="A column that dates each label. An id's latest label counts."),
+    Field(description="A column that dates each verdict. An id's latest counts."),
     Flag("COL"),
 ]
 
@@ -363,7 +363,9 @@ class AuditSettings(RecordSettings):
     target: Annotated[str | None, Flag("COL")] = Field(
         None, description="Their label column. Empty: as in training."
     )
-    label_time: LabelTime = None
+    label_time: Annotated[str | None, Flag("COL")] = Field(
+        None, description="A column that dates each label. An id's latest label counts."
+    )
     positives_only: Annotated[bool, Flag()] = Field(
         False, description="The feed lists every positive, so any other mature row is negative."
     )

@@ -37,7 +37,7 @@ def test_every_suggestion_is_valid_once_uncommented(init):
     read = read_job(job)
     assert [
         flow for flow in deployed_flows() if read.form(flow) and read.schedule(flow)
-    ] == deployed_flows()[:4]
+    ] == deployed_flows()[:5]
 
 
 def test_it_asks_where_the_target_is_not_plain_and_overwrites_nothing(init):

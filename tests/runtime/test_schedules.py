@@ -11,6 +11,7 @@ from fbetacut.schemas.settings.job import Job
 
 JOB = {"model": "churn", "labeled": "a.csv", "pool": "b.csv", "target": "y"}
 JOB |= {"score": {"file": "c.csv", "out": "d.csv"}, "audit": {"labels": "e.csv"}, "time": "day"}
+JOB |= {"select": {"out": "f.csv"}}
 
 
 @pytest.mark.parametrize(
@@ -33,7 +34,7 @@ def test_a_schedule_that_would_not_run_as_it_reads_is_refused(cron, message):
         deployments(Job(JOB | {"schedule": cron}, "job.yaml"))
 
 
-@pytest.mark.parametrize("flow", ["rethreshold", "score", "audit", "backtest"])
+@pytest.mark.parametrize("flow", ["rethreshold", "score", "select", "audit", "backtest"])
 def test_so_is_that_of_any_flow(flow):
     with pytest.raises(InputError, match=f"the schedule of {flow}.*never runs"):
         deployments(Job(JOB | {flow: JOB.get(flow, {}) | {"schedule": "0 3 30 2 *"}}))

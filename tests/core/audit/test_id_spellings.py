@@ -26,7 +26,7 @@ def audited(path, recorded, **given):
     """Each recorded id's label, and the findings."""
     settings, keys = AuditSettings(labels=str(path), **given), hash_text(text(recorded))
     expected = Expected("id", {"target": "left"}, Classes("1", "0"), keys)
-    table = read_label_feed(expected, settings, TODAY)
+    table = read_label_feed(*expected.id_and_target(settings), settings, TODAY)
     labels, _ = check_late_labels(table, expected, settings, TODAY)
     joined = join_labels(pd.DataFrame({"key": keys, "day": 1}), labels, 5)
     return joined["label"].tolist(), check_match(joined, labels, recorded[:2], None, settings)

@@ -20,7 +20,12 @@ TODAY = dt.date(2026, 3, 1)
 
 def checked(settings):
     expected = Expected("id", {"target": "left"}, Classes("yes", "no"))
-    return check_late_labels(read_label_feed(expected, settings, TODAY), expected, settings, TODAY)
+    return check_late_labels(
+        read_label_feed(*expected.id_and_target(settings), settings, TODAY),
+        expected,
+        settings,
+        TODAY,
+    )
 
 
 def feed(folder, *files, **given):
