@@ -18,6 +18,7 @@ from fbetacut.decisions.audit_trail import Trail, alarmed_periods, read_trail, w
 from fbetacut.errors import InputError
 from fbetacut.labeling.feed import with_lost_zeros
 from fbetacut.labeling.selections import Selections
+from fbetacut.labeling.to_measure import trained_after
 from fbetacut.partitions.inputs import read_label_feed
 from fbetacut.registry.audited_misses import keep_misses
 from fbetacut.registry.runs import Run
@@ -72,7 +73,8 @@ def match_labels(
     joined = join_labels(trail.decisions, labels, last_day)
     earlier = partial(was_decided_earlier, trail=trail, settings=settings) if trail.older else None
     raise_on_errors(found := check_match(joined, labels, trail.some_ids, earlier, settings))
-    draws = Selections.of(settings).draws(since=trail.batches[0].date)
+    learners = partial(trained_after, settings.model, {batch.version for batch in trail.batches})
+    draws = Selections.of(settings).draws(trail.batches[0].date, learners)
     return with_chances(joined, draws, is_dated=settings.label_time is not None), found
 
 

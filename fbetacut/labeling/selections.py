@@ -7,7 +7,7 @@ selection to measure has a second file, written first, with the chance of every 
 import datetime as dt
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -50,14 +50,17 @@ class Selections:
         names = filter(_FILE.fullmatch, self._store.entries(self._store.path))
         return sorted(map(self._read, sorted(names)), key=lambda chosen: chosen.selection.round)
 
-    def draws(self, since: dt.date) -> Iterator[Draw]:
+    def draws(
+        self, since: dt.date, trained_after: Callable[[int], frozenset[int]]
+    ) -> Iterator[Draw]:
         """Those to measure by. An id that had its label, or waited for it, has a chance of 1."""
         for chosen in self.read():
             if (selection := chosen.selection).purpose != "measure" or selection.date < since:
                 continue
             with self._reading(name := f"{_name(selection)}.chances.parquet"):
                 chances = self._table(name).to_pandas().set_index("key")["chance"].astype(float)
-            yield Draw(day_number(selection.date), chances, hash_text(chosen.draws["id"]))
+            drawn, learners = hash_text(chosen.draws["id"]), trained_after(selection.version or 0)
+            yield Draw(day_number(selection.date), chances, drawn, learners)
 
     def add(self, chosen: Chosen, chances: pd.Series | None = None) -> None:
         name = _name(chosen.selection)

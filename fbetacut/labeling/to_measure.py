@@ -1,6 +1,6 @@
 """Draw a sample to measure by from the recorded decisions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -50,6 +50,15 @@ def decisions_on(keys: HashSet, version: Version, record: Record, source: str) -
     decisions = pd.concat(parts, ignore_index=True)
     is_weighted = "weight" in decisions and decisions["weight"].notna().all()
     return decisions if is_weighted else decisions.assign(weight=1.0)
+
+
+def trained_after(model: str, among: Collection[int], measured: int) -> frozenset[int]:
+    """A later version that only has another threshold has learned nothing new."""
+    if not (later := frozenset(number for number in among if number > measured)):
+        return later
+    fits = {v.number: v.tags.get("trained_in", v.run_id) for v in Registry(model).versions()}
+    earlier = {fit for number, fit in fits.items() if number <= measured}
+    return frozenset(number for number in later if fits.get(number) not in earlier)
 
 
 def draw_sample(

@@ -110,7 +110,7 @@ class Forecaster:
         rows = latest_decisions(decisions)
         sampled = None if cut_off else Sampled.of(rows[rows["due"]], self.beta)
         # Rows that were drawn with unequal chances are no random sample, whatever the user says.
-        random = NEITHER if "drawn" in rows and rows["drawn"].any() else self.random
+        random = NEITHER if rows.filter(["drawn", "spent"]).to_numpy().any() else self.random
         outcome, draws = self._assess_labeled(rows, random, cut_off)
         return self._with_sample(outcome, draws, sampled) if sampled else (outcome, draws)
 

@@ -32,11 +32,15 @@ _BINS_PER_UNIT = 20
 
 @dataclass(frozen=True)
 class Draw:
-    """One selection: its day, each id's chance by its hash, and the ids that it drew."""
+    """One selection: its day, each id's chance by its hash, and the ids that it drew.
+
+    `learners` are the versions that may have been trained on its labels.
+    """
 
     day: int
     chances: pd.Series
     drawn: Hashes
+    learners: frozenset[int] = frozenset()
 
 
 def with_chances(decisions: pd.DataFrame, draws: Iterable[Draw], is_dated: bool) -> pd.DataFrame:
@@ -44,13 +48,19 @@ def with_chances(decisions: pd.DataFrame, draws: Iterable[Draw], is_dated: bool)
 
     A sheet is in random order, so one that is half filled halves its chances. A label without a
     date is its id's for good, and also speaks of later decisions on the same ids.
+
+    A version does better on the rows that it has learned from. For its decisions they are `spent`,
+    and stand for no row but themselves.
     """
     missed, is_drawn = pd.Series(np.nan, decisions.index), pd.Series(False, decisions.index)
-    is_labeled = decisions["label"].notna()
+    is_labeled, is_spent = decisions["label"].notna(), pd.Series(False, decisions.index)
     for draw in draws:
         chance = decisions["key"].map(draw.chances)
         is_same = chance.notna().groupby(decisions["day"]).transform("mean") >= _NEARLY_ALL
         chance = chance.where((decisions["day"] <= draw.day) | (is_same & (not is_dated)))
+        if draw.learners:
+            chance = chance.mask(has_learned := decisions["version"].isin(draw.learners))
+            is_spent |= has_learned & decisions["key"].isin(draw.drawn)
         own = chance.notna() & decisions["key"].isin(draw.drawn) & decisions["mature"]
         if not (own & is_labeled).any():
             continue
@@ -58,6 +68,8 @@ def with_chances(decisions: pd.DataFrame, draws: Iterable[Draw], is_dated: bool)
         chance = chance.where((chance == 1) & ~own, chance * filled.fillna(is_labeled[own].mean()))
         missed = (missed.fillna(1) * (1 - chance)).fillna(missed)
         is_drawn |= own & is_labeled
+    if is_spent.any():
+        decisions, missed = decisions.assign(spent=is_spent), missed * ~is_spent
     return decisions.assign(chance=1 - missed, drawn=is_drawn) if is_drawn.any() else decisions
 
 

@@ -48,6 +48,25 @@ def test_the_interval_holds_nine_times_in_ten(kept, filled):
     assert abs(np.mean(errors)) < 0.02
 
 
+def test_a_sample_does_not_measure_a_version_that_has_learned_from_it():
+    first, truth = decided(0)
+    keys, draws, is_free = first["key"].to_numpy(), [], np.ones(ROWS, bool)
+    later = first.assign(day=1, version=2)
+    for seed, learners in enumerate([frozenset({2}), frozenset()]):
+        queue = Queue.of(first, is_free, 1.0, seed)
+        places, chances = queue.draw(keys[queue.order], 200)
+        is_free[rows := queue.order[places]] = False
+        draws.append(Draw(seed, pd.Series(chances, keys), keys[rows], learners))
+    both = pd.concat([first, later], ignore_index=True)
+    both["label"] = np.tile(np.where(is_free, np.nan, truth), 2)
+
+    once, twice = (with_chances(both, each, False) for each in (draws[:1], draws))
+    assert once.groupby("version")["drawn"].sum().tolist() == [200, 0]
+    assert Forecaster({2: IDENTITY}, 1.0, BOTH).assess(once[ROWS:])[0].fscore is None
+    assert twice.groupby("version")["drawn"].sum().tolist() == [400, 200]
+    assert (twice["chance"][ROWS:][np.isin(keys, draws[0].drawn)] == 1).all()
+
+
 def test_complaints_beside_the_sample_change_nothing():
     decisions, truth = decided(0)
     complaints = np.flatnonzero((truth == 1) & (decisions["flag"] == 0))[:100]
