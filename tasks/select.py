@@ -139,6 +139,7 @@ def choose_to_learn(start: Start, plan: Plan, source: Source, workers: Workers) 
         settings.count, rule.threshold if rule else None, seeds, rule.beta if rule else 1
     )
     taken = _taken(start, known, contract, search)
+    findings += _unused_labels(start, taken, source)
     work = ShortlistWork(
         chooser, taken, SharedModel.of(rule.eta, workers.workspace) if rule else None
     )
@@ -242,6 +243,21 @@ def _taken(start: Start, known: Known, contract: FeatureContract, search: IdSear
             trained_on = HashSet.of(VersionData.of(start.version).training_rows.keys)
     others = search.find(known.naming, known.elsewhere) if len(known.elsewhere) else []
     return known.taken(start.earlier, others, trained_on, contract, start.settings.read.missing)
+
+
+def _unused_labels(start: Start, taken: Taken, source: Source) -> list[Finding]:
+    """Such rows would be neither offered nor learned from."""
+    settings, target = start.settings, taken.naming.target
+    if settings.labeled or settings.verdicts == settings.table:
+        return []
+    is_trained_elsewhere = start.model is not None and not settings.verdicts
+    if is_trained_elsewhere or not taken.has_label(_head(source).calling([target]).frame).any():
+        return []
+    message = (
+        f"Rows with a label in column {target!r} are passed over. To learn from them too, name "
+        "this table as the labeled one (labeled, or --labeled)."
+    )
+    return [Finding("note", message, source.name)]
 
 
 def _chosen(selection: Selection, rows: pd.DataFrame, draws: dict[str, object]) -> Chosen:

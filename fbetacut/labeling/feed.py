@@ -14,15 +14,17 @@ from fbetacut.core.base.hashing import Hashes, hash_text
 from fbetacut.core.features.labels import Classes, read_labels
 from fbetacut.core.features.table import Table
 from fbetacut.io.storage.files import NoFilesError
+from fbetacut.io.storage.paths import short_name
 from fbetacut.partitions.inputs import read_label_feed
 from fbetacut.schemas.settings.flows import AuditSettings, VerdictSettings
 from fbetacut.schemas.tables import checks
 from fbetacut.schemas.tables.days import as_days
-from fbetacut.schemas.tables.late_labels import Expected, read_late_labels
+from fbetacut.schemas.tables.late_labels import Expected, file_numbers, read_late_labels
 from fbetacut.schemas.tables.record import as_ids
 from fbetacut.schemas.tables.selection import Chosen, Naming
 
 _SHARED = {"model", "timezone", "read", "database", "storage", "label_time"}
+_NO_FILES = "There is no file of verdicts in {} yet."
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,23 @@ class Feed:
 
     @classmethod
     def read(
-        cls, settings: VerdictSettings, naming: Naming, chosen: Sequence[Chosen], today: dt.date
+        cls,
+        settings: VerdictSettings,
+        naming: Naming,
+        chosen: Sequence[Chosen],
+        today: dt.date,
+        *,
+        needs_files: bool = True,
     ) -> Self:
         shared = {name: getattr(settings, name) for name in _SHARED & {*dict(settings)}}
         own = AuditSettings(labels=settings.verdicts, id=naming.id, target=naming.target, **shared)
-        table = read_label_feed(naming.id, naming.target, own, today, may_be_empty=True)
+        try:
+            table = read_label_feed(naming.id, naming.target, own, today, may_be_empty=True)
+        except NoFilesError:
+            if needs_files:
+                raise
+            note = Finding("warning", _NO_FILES.format(own.labels))
+            table = Table(pd.DataFrame(), short_name(own.labels), notes=(note,))
         table = table.calling([naming.id, naming.target, own.label_time])
         if table.frame.columns.empty:
             table = replace(table, frame=pd.DataFrame(columns=[naming.id, naming.target]))
@@ -86,7 +100,7 @@ def reviewed_ids(
     try:
         feed = Feed.read(settings, naming, chosen, today)
     except NoFilesError:
-        message = f"There is no file of verdicts in {settings.verdicts} yet."
+        message = _NO_FILES.format(settings.verdicts)
         return no_verdicts(), [Finding("warning" if chosen else "note", message)]
     raise_on_errors(feed.table.findings)
     return feed.wanted(), []
@@ -97,14 +111,24 @@ def no_verdicts() -> pd.DataFrame:
 
 
 def with_lost_zeros(table: Table, id_column: str, chosen: Sequence[Chosen]) -> Table:
-    """A spreadsheet saves the id 007 as 7. Only the selected ids show what it was."""
+    """A spreadsheet saves the id 007 as 7, and 1.10 as 1.1. Only the selected ids show what it was.
+
+    In a file that has kept such zeros, 7 is another id.
+    """
     if not chosen or id_column not in table.frame:
         return table
     offered = pd.concat(each.draws["id"] for each in chosen).drop_duplicates()
-    digits = offered[offered.str.fullmatch(r"\d+")]
-    bare = digits.str.replace(r"^0+(\d)", r"\1", regex=True)
-    padded = digits.set_axis(bare)[(~bare.duplicated(keep=False) & (bare != digits)).to_numpy()]
-    if padded.empty:
+    numbers = offered[offered.str.fullmatch(r"\d+(\.\d+)?")]
+    bare = _without_last_zeros(numbers.str.replace(r"^0+(\d)", r"\1", regex=True))
+    is_padded = ~bare.duplicated(keep=False) & (bare != numbers)
+    if (padded := numbers.set_axis(bare)[is_padded.to_numpy()]).empty:
         return table
     ids = as_ids(table.frame[id_column])
-    return replace(table, frame=table.frame.assign(**{id_column: ids.map(padded).fillna(ids)}))
+    has_kept = ids.isin(padded[padded != padded.index + ".0"]).groupby(file_numbers(table))
+    restored = _without_last_zeros(ids).map(padded).mask(has_kept.transform("any")).fillna(ids)
+    return replace(table, frame=table.frame.assign(**{id_column: restored}))
+
+
+def _without_last_zeros(ids: pd.Series) -> pd.Series:
+    fractions = ids.str.replace(r"^(\d+)[.,](\d*?)0*$", r"\1.\2", regex=True)
+    return fractions.str.replace(r"^(\d+)\.$", r"\1", regex=True)

@@ -52,6 +52,8 @@ def stacked(
     parts.sort(key=lambda part: part.is_recorded)
     first = labeled.frame if labeled else parts[0].rows
     names = [*dict.fromkeys([*first.columns, *([] if labeled else [naming.id]), naming.target])]
+    for part in [] if labeled else [part for part in parts if not part.is_recorded]:
+        names += part.rows.columns.drop([*match_names(names, part.rows.columns).values()]).tolist()
     if not labeled and settings.id is None:
         names.remove(naming.id)
 
@@ -65,11 +67,13 @@ def stacked(
     # Blanks for some rows would tell the model where a row came from.
     lacking = [n for n in names if n not in settings.drop and any(n not in f for f in frames)]
     if lacking:
-        message = (
-            f"Left out: column {quoted(lacking)}, which some rows with a verdict lack. To have "
-            "scoring record a column that is no feature yet, list it under record.columns."
+        remedy = (
+            "To have scoring record a column that is no feature yet, list it under record.columns."
+            if any(part.is_recorded for part in parts)
+            else "To learn from it, pass all these rows with that column as the labeled table."
         )
-        findings = [*findings, Finding("warning", message)]
+        message = f"Left out: column {quoted(lacking)}, which some rows with a verdict lack."
+        findings = [*findings, Finding("warning", f"{message} {remedy}")]
     names = [name for name in names if name not in lacking]
     recorded = sum(part.is_recorded for part in parts)
     frames = [each.reindex(columns=names) for each in ([first] if labeled else []) + frames]

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fbetacut.core import procedure
 from fbetacut.core.base.findings import Finding, raise_on_errors
-from fbetacut.core.base.hashing import HashSet, hash_text
+from fbetacut.core.base.hashing import Hashes, HashSet, hash_text
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.labels import read_labels
@@ -29,7 +29,7 @@ from fbetacut.labeling.feed import no_verdicts, reviewed_ids
 from fbetacut.labeling.shortlist import Taken, contents_of, training_keys
 from fbetacut.labeling.sources import still_wanted
 from fbetacut.labeling.verdicts import FindInPool, join_verdicts
-from fbetacut.partitions.inputs import read_labeled
+from fbetacut.partitions.inputs import read_inputs, read_labeled
 from fbetacut.registry.history import read_history
 from fbetacut.registry.saved_model import SavedModel
 from fbetacut.registry.versions import Registry, Version
@@ -80,7 +80,8 @@ def find_naming(
 
 @dataclass(frozen=True)
 class Known:
-    """`reviewed` are the ids that have a label. `labeled` are the rows of the labeled table.
+    """`reviewed` are the ids that have a label. `labeled` and `tested` are the rows that have one
+    in the labeled table and in the test set.
 
     `elsewhere` are the ids of the verdicts on rows that no selection holds.
     """
@@ -89,6 +90,7 @@ class Known:
     reviewed: HashSet
     elsewhere: HashSet
     labeled: pd.DataFrame | None
+    tested: pd.DataFrame | None
     findings: list[Finding]
 
     @classmethod
@@ -105,14 +107,12 @@ class Known:
         for each in earlier:
             verdicts = still_wanted(verdicts, each.draws["id"])
         elsewhere = HashSet.of(verdicts["key"].to_numpy())
-        if (table := read_labeled(_as_training(settings, naming), today)) is None:
-            return cls(naming, reviewed, elsewhere, None, findings)
-        raise_on_errors(table.findings)
-        rows = table.calling([naming.id]).frame
-        if naming.target in rows:
-            rows = rows[read_labels(rows[naming.target], settings.read.missing).is_filled]
-        keys = naming.keys(rows)[: len(rows) * (naming.id in rows)]
-        return cls(naming, HashSet.of(reviewed.hashes, keys), elsewhere, rows, findings)
+        labeled, tested = (
+            None if table is None else _with_labels(table, naming, settings.read.missing)
+            for table in read_inputs(_as_training(settings, naming), today)
+        )
+        reviewed = HashSet.of(reviewed.hashes, *_keys(labeled, naming))
+        return cls(naming, reviewed, elsewhere, labeled, tested, findings)
 
     def taken(
         self,
@@ -124,10 +124,22 @@ class Known:
     ) -> Taken:
         """`others` are further rows that have a label."""
         frames = [*(each.rows for each in earlier), *others]
-        frames += [] if self.labeled is None else [self.labeled]
+        frames += [each for each in (self.labeled, self.tested) if each is not None]
         contents = (training_keys(contents_of(each, contract, self.naming)) for each in frames)
-        ids = HashSet.of(self.reviewed.hashes, *(hash_text(each.draws["id"]) for each in earlier))
+        waiting = (hash_text(each.draws["id"]) for each in earlier)
+        ids = HashSet.of(self.reviewed.hashes, *_keys(self.tested, self.naming), *waiting)
         return Taken(self.naming, ids, HashSet.of(trained_on.hashes, *contents), tuple(missing))
+
+
+def _with_labels(table: Table, naming: Naming, missing: Sequence[str]) -> pd.DataFrame:
+    raise_on_errors(table.findings)
+    if naming.target not in (rows := table.calling([naming.id]).frame):
+        return rows
+    return rows[read_labels(rows[naming.target], missing).is_filled]
+
+
+def _keys(rows: pd.DataFrame | None, naming: Naming) -> list[Hashes]:
+    return [naming.keys(rows)] if rows is not None and naming.id in rows else []
 
 
 def request_of(settings: SelectSettings, out: str, *facts: object) -> str:

@@ -3,18 +3,20 @@
 import datetime as dt
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from fbetacut.core.audit.joining import look_rounded
-from fbetacut.core.base.findings import Finding, counted, quoted, raise_on_errors
-from fbetacut.core.base.hashing import HashSet
+from fbetacut.core.base.findings import Finding, counted, listed, quoted, raise_on_errors
+from fbetacut.core.base.hashing import HashSet, hash_text
 from fbetacut.core.features import values
 from fbetacut.core.features.labels import Classes, last_mature_day, read_labels
 from fbetacut.core.features.spelling import match_names
 from fbetacut.core.features.table import Table
 from fbetacut.decisions.record import Record
+from fbetacut.errors import InputError
 from fbetacut.io.tables.label_feeds import PLAIN_ID
 from fbetacut.labeling import sources
 from fbetacut.labeling.feed import Feed
@@ -49,7 +51,10 @@ def join_verdicts(
     naming: Naming | None = None,
 ) -> Joined:
     chosen, record = Selections.of(settings).read(), Record.of(settings)
-    feed = Feed.read(settings, naming := naming or _naming(settings, chosen, record), chosen, today)
+    naming = naming or _naming(settings, chosen, record)
+    # A job's first model comes before anything that could have been reviewed.
+    is_first = labeled is not None and not chosen and not record.batches()
+    feed = Feed.read(settings, naming, chosen, today, needs_files=not is_first)
     classes = _classes(labeled, feed, settings)
     own = labeled.calling([naming.id]).frame if labeled else pd.DataFrame()
     found = sources.in_table([own] if naming.id in own else [], naming)
@@ -64,7 +69,7 @@ def join_verdicts(
     verdicts = verdicts.assign(label=words, row=verdicts.index).set_index("key")
 
     parts, on_parts = _usable(found, verdicts, settings, today)
-    findings += on_parts
+    findings += on_parts + _waiting(chosen, verdicts.index)
     reviewed = HashSet.of(*(each.about["key"].to_numpy() for each in parts))
     if labeled and is_in_labeled:
         labeled, on_labeled = corrected(labeled, parts.pop(0).about, verdicts, naming.target)
@@ -85,13 +90,19 @@ def _naming(settings: TrainSettings, chosen: Sequence[Chosen], record: Record) -
 
 def _classes(labeled: Table | None, feed: Feed, settings: TrainSettings) -> Classes:
     """The labeled table's if it has both, and else those of all labels together."""
-    cells = [values.as_text(feed.labels, frozenset())]
+    read = partial(read_labels, missing=settings.read.missing, meant=settings.positive)
+    labels = given = read(cells := values.as_text(feed.labels, frozenset()))
     if labeled and settings.target in labeled.frame:
-        own = labeled.frame[settings.target]
-        if classes := read_labels(own, settings.read.missing, settings.positive).classes:
+        if classes := (own := read(labeled.frame[settings.target])).classes:
             return classes
-        cells.append(values.as_text(own, frozenset()))
-    labels = read_labels(pd.concat(cells), settings.read.missing, settings.positive)
+        labels = read(pd.concat([cells, own.cells]))
+        if len(own.spellings) > 1:
+            raise_on_errors(check_labels(labeled, settings)[1])
+        if len(labels.spellings) > 2 >= len(given.spellings):
+            raise InputError(
+                f"{labeled.name} has the label {quoted([*own.spellings])}, but {feed.table.name} "
+                f"has {quoted([*given.spellings])}. Spell the two classes alike in both."
+            )
     if labels.classes is None:
         raise_on_errors(check_labels(feed.table, settings)[1])
     assert labels.classes is not None
@@ -140,6 +151,16 @@ def _unknown_ids(
     return [Finding("error" if is_all else "warning", message, name)]
 
 
+def _waiting(chosen: Sequence[Chosen], answered: pd.Index) -> list[Finding]:
+    """The only sign of a sheet that was saved elsewhere, or filled in the wrong column."""
+    counts = {
+        each.selection.round: int(np.sum(~np.isin(hash_text(each.draws["id"]), answered)))
+        for each in reversed(chosen)
+    }
+    rounds = [f"{counted(rows, 'row')} of round {at}" for at, rows in counts.items() if rows]
+    return [Finding("note", f"Still without a verdict: {listed(rounds)}.")] if rounds else []
+
+
 def _usable(
     found: list[Found], verdicts: pd.DataFrame, settings: TrainSettings, today: dt.date
 ) -> tuple[list[Found], list[Finding]]:
@@ -172,10 +193,10 @@ def _usable(
     if undated and settings.label_wait:
         message = f"label_wait cannot tell the age of {counted(undated, 'verdict')}, now trusted."
         findings.append(Finding("warning", message))
-    if partial := [lacking[key] for key in left if key in lacking]:
+    if unusable := [lacking[key] for key in left if key in lacking]:
         message = (
-            f"Left out: {counted(len(partial), 'verdict')} on rows that lack the column "
-            f"{quoted(partial[0])}. Pass a pool that has these rows with that column."
+            f"Left out: {counted(len(unusable), 'verdict')} on rows that lack the column "
+            f"{quoted(unusable[0])}. Pass a pool that has these rows with that column."
         )
         findings.append(Finding("warning", message))
     return parts, findings

@@ -339,6 +339,9 @@ class SelectSettings(PartitionSettings, VerdictSettings):
     labeled: Annotated[InputPath | None, Flag("PATH")] = Field(
         None, description="A table of rows that have their labels already."
     )
+    test: Annotated[InputPath | None, Flag("PATH")] = Field(
+        None, description="Training's test set, whose rows are never chosen."
+    )
     label_time: LabelTime = None
     positive: Annotated[str | None, BeforeValidator(_as_word), Flag("VALUE")] = Field(
         None, description="The label to flag, for choosing before there is a version."

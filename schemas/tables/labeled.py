@@ -76,7 +76,7 @@ def check_labeled(
         meant = [*settings.learning.trusted_columns, *settings.read.numbers]
         sample, on_ids = leave_out_row_ids(sample, meant)
         contract, findings = sample.features.contract, [*findings, *on_ids, *_remarks(sample)]
-    findings = [replace(finding, source=table.name) for finding in findings]
+    findings = [replace(finding, source=finding.source or table.name) for finding in findings]
     return CheckedLabeled(contract, labels.classes, sample, table.frame[~is_labeled], findings)
 
 

@@ -25,6 +25,7 @@ from fbetacut.schemas.tables.record import as_ids
 
 _TOO_MANY_FOR_ONE_CLASS = 30
 _SHOWN_ROWS = 4
+_SHORTENED = r"-?[1-9](?:[.,][0-9]+)?[eE]\+[0-9]+"
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def _read_rows(
     raise_on_errors([*table.findings, *checks.run(pa.DataFrameSchema(columns), table)])
 
     ids = as_recorded(as_ids(frame[id_column]), expected.keys)
-    rows = pd.DataFrame({"id": ids, "label": labels, "file": _files(table)})
+    rows = pd.DataFrame({"id": ids, "label": labels, "file": file_numbers(table)})
     rows["day"] = days if settings.label_time else np.inf
     if settings.segment in frame and not settings.positives_only:  # negatives would have none
         rows["segment"] = values.as_text(frame[settings.segment])
@@ -126,7 +127,7 @@ def _holds_numbers(column: pd.Series) -> bool:
     return column.dtype.kind != "M" and not np.isnan(values.as_numbers(column)).all()
 
 
-def _files(table: Table) -> Indices:
+def file_numbers(table: Table) -> Indices:
     """For each row, which of the feed's files it is from, in their order."""
     starts = [stretch.start for stretch in table.stretches] or [0]
     files = pd.factorize(np.array([stretch.unit for stretch in table.stretches] or [""]))[0]
@@ -139,6 +140,12 @@ def _repeats(rows: pd.DataFrame, table: Table) -> list[Finding]:
     differing = repeated[
         repeated.groupby(same_moment, dropna=False)["label"].transform("nunique") > 1
     ]
+    if len(rounded := differing[differing["id"].str.fullmatch(_SHORTENED)]):
+        message = (
+            f"A spreadsheet has rounded long ids until they are alike: {_places(table, rounded)}. "
+            "Save the id column as text, or have `select` write .xlsx."
+        )
+        return [Finding("error", message, table.name)]
     if len(differing):
         message = (
             f"An id is repeated within one file, with other labels: {_places(table, differing)}. "

@@ -12,6 +12,7 @@ from sklearn.metrics import f1_score
 from fbetacut.decisions.record import Record
 from fbetacut.errors import InputError
 from fbetacut.flows.audit import audit
+from fbetacut.flows.promote import promote
 from fbetacut.flows.score import score
 from fbetacut.flows.select import select
 from fbetacut.flows.train import train
@@ -76,7 +77,12 @@ def test_from_an_unlabeled_file_to_a_measured_model(job, model, tmp_path):
     assert abs(trained.expected_fscore - real) < 0.1
     assert (audited.overall["drawn"], audited.alarm, audited.not_judged) == (200, False, {})
     assert "From 200 drawn labels" in Path(audited.report).read_text()
-    assert train(pool=pool, **job).labels == 550
+    learned = train(pool=pool, **job)
+    assert learned.labels == 550
+    promote(version=learned.version, model=model)
+    score(file=pool, out=str(tmp_path / "flags.csv"), model=model)
+    audited = audit(labels=job["verdicts"], model=model)
+    assert (audited.overall["fscore"], audited.versions[0]["drawn"]) == (None, 200)
     with pytest.raises(InputError, match="chosen from as --pool"):
         train(**job)
 
@@ -102,6 +108,14 @@ def test_a_retry_repeats_and_no_work_is_overwritten(model, tmp_path):
     assert pd.concat(map(read, (out, rest.out)))["usage"].is_unique
     with pytest.raises(InputError, match="each row has a label, waits for one"):
         select(**job, out=str(tmp_path / "3.csv"))
+
+
+def test_rows_with_a_label_elsewhere_are_not_offered(model, tmp_path):
+    rows = ROWS[:150].assign(churn=ROWS["churn"][:50])
+    job = {"table": save(rows, tmp_path / "pool.csv"), "model": model, "target": "churn"}
+    result = select(**job, test=save(ROWS[50:100], tmp_path / "test.csv"), out=f"{tmp_path}/1.csv")
+    assert sorted(read(result.out)["id"]) == ROWS["id"][100:150].tolist()
+    assert "name this table as the labeled one" in str(result.warnings)
 
 
 def test_a_rare_class_and_a_table_without_ids(model, tmp_path):

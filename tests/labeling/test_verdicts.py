@@ -80,6 +80,53 @@ def test_the_order_and_the_spelling_of_a_sheet_have_no_say(job, give):
     assert clean.frame["usage"].tolist() == rows["usage"].tolist()
 
 
+@pytest.mark.parametrize(
+    ("offered", "saved", "meant"),
+    [
+        (["007", "010"], ["7.0", "10,0"], ["007", "010"]),
+        (["1.10", "2.00"], ["1,1", "2"], ["1.10", "2.00"]),
+        (["007", "008"], ["7", "007"], ["7", "007"]),
+    ],
+)
+def test_lost_zeros_are_put_back_unless_the_file_kept_them(job, give, offered, saved, meant):
+    save(POOL[:1].drop(columns="churn").assign(id="7"), Path(job().pool))
+    select(job(), POOL[:2].assign(id=offered))
+    give(pd.DataFrame({"id": saved, "churn": [0, 1]}))
+    assert labels_of(joined(job())) == dict(zip(meant, "01", strict=True))
+
+
+def test_waiting_rows_and_a_column_that_came_later_are_named(job, give):
+    select(job(), POOL[:50].drop(columns="plan"))
+    give(POOL[20:80])
+    table = joined(job())
+    assert "Still without a verdict: 20 rows of round 1." in str(table.notes)
+    assert "plan" not in table.frame
+    assert "Left out: column 'plan'" in str(table.notes)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["ok", "fraud"], r"old\.csv: .*not plain which to flag"),
+        (["ok", "ok"], r"old\.csv has the label 'ok', but verdicts has '0', '1'"),
+        (["0", "1", "0", "1", "x"], r"old\.csv: .*line 6 \('x'\)"),
+    ],
+)
+def test_unclear_classes_are_blamed_on_the_labeled_table(job, give, tmp_path, words, message):
+    give(POOL[100:])
+    labeled = save(POOL[: len(words)].assign(churn=words), tmp_path / "old.csv")
+    with pytest.raises(InputError, match=message):
+        joined(job(labeled=labeled))
+
+
+def test_only_the_first_model_may_come_before_any_file_of_verdicts(job, tmp_path):
+    settings = job(labeled=save(POOL[:100], tmp_path / "labeled.csv"))
+    assert "verdicts: There is no file of verdicts" in str(dry_run(settings, TODAY).warnings)
+    select(settings, POOL[100:110])
+    with pytest.raises(InputError, match="holds no files"):
+        joined(settings)
+
+
 def test_a_selected_row_keeps_the_features_that_it_was_judged_by(job, give):
     select(job(), POOL[:2].assign(plan="then"))
     give(POOL[:30][["id", "churn"]])
@@ -105,6 +152,7 @@ def test_later_files_correct_earlier_ones_and_the_labeled_table(job, give, tmp_p
     [
         (["001", "002", "003"], [0, 1, "maybe"], r"must hold two classes.*line 4 \('maybe'\)"),
         (["001", "002", "001"], [0, 1, 1], "repeated within one file, with other labels"),
+        (["1.23457E+17"] * 2, [0, 1], "rounded long ids until they are alike: line 2"),
         (["001", None, "003"], [0, 1, 1], "Every label needs its id"),
         (["a", "b"], [0, 1], "2 of 2 verdicts are on ids that no selection.*Check --model"),
         (["001", "002"], [None, None], "holds no labels"),

@@ -30,9 +30,9 @@ class SqlTable:
         self._connection, self._location, self._run = connection, location, run
         self._dialect = connection.dialect.name
         self._kinds = {
-            key: sql.Date if key == "run_date" else _KINDS.get(cells.dtype.kind, sql.Text)
+            key: _KINDS.get(cells.dtype.kind, sql.Text)
             for key, cells in self._stamped(like).items()
-        }
+        } | {key: sql.Date for key in run if key == "run_date"}
         schema, name = self._find()
         if not sql.inspect(connection).has_table(name, schema):
             columns: list[Any] = [sql.Column(key, kind) for key, kind in self._kinds.items()]
