@@ -165,7 +165,7 @@ def test_a_database_table_gains_rounds_and_keeps_verdicts(shop, model, tmp_path)
     job["verdicts"] = "sql:select id, churn from to_label"
     choose = {"table": save(POOL, tmp_path / "pool.csv"), "out": "sql:to_label", **job}
     select(**choose)
-    shop.run("update to_label set churn = case when usage > 0.5 then 'yes' else 'no' end")
+    shop.run("update to_label set churn = case when usage::float > 0.5 then 'yes' else 'no' end")
     assert select(**choose).round == select(**choose).round == 2
     assert shop.run("select count(distinct id), count(churn) from to_label") == [(200, 100)]
     assert train(pool=choose["table"], **job).labels == 100
