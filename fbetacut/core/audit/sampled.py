@@ -21,7 +21,6 @@ from fbetacut.core.threshold.intervals import Interval
 
 Z_90 = 1.645
 MIN_DRAWN = 30
-_MIN_DRAWN_OF_A_SIDE = 5
 _NEARLY_ALL = 0.9
 # Against a change of level, of slope, at the cut, and among the lowest scores.
 _PULL_TO_SCORES = np.array([1.0, 3.0, 4.0, 2.0])
@@ -99,8 +98,7 @@ class Sampled:
         rows = decisions[decisions["chance"].notna() & (decisions["weight"] > 0)]
         is_labeled = rows["label"].notna()
         is_whole = is_labeled.groupby(rows["flag"]).transform("mean") >= _NEARLY_ALL
-        drawn = rows["drawn"].groupby(rows["flag"]).transform("sum")
-        if not (is_whole | (drawn >= _MIN_DRAWN_OF_A_SIDE)).all():
+        if not (is_whole | (rows["chance"] > 0)).all():  # no drawn row of one side came back
             return None
         # Any other label, such as a complaint's, may have come because of what it is.
         chance = rows["chance"].mask(is_whole, 1.0).clip(lower=1e-9)

@@ -112,3 +112,10 @@ def test_random_labels_have_an_interval_too():
         low, high = Forecaster({1: IDENTITY}, 1.0, BOTH).assess(rows)[0].fscore_interval
         held.append(low < f1_score(truth, decisions["flag"]) < high < low + 0.25)
     assert np.mean(held) >= 0.75
+
+
+def test_a_model_that_flags_next_to_nothing_is_measured_too():
+    decisions, truth = decided(5)
+    decisions["flag"] = 1 * (decisions["score"].rank(ascending=False) <= 8)
+    low, high = FORECASTER.assess(sampled(decisions, truth, 5))[0].fscore_interval
+    assert low <= f1_score(truth, decisions["flag"]) <= high
