@@ -7,6 +7,7 @@ from fbetacut.tasks.data import check_new_labels, read_tables, validate
 from fbetacut.tasks.fit import (
     allow_for_drift,
     evaluate,
+    fetch_encoder,
     fit_eta,
     solve_threshold,
     trace_learning_curve,
@@ -22,8 +23,9 @@ from fbetacut.tasks.report import report, report_unchanged
 def train(settings: TrainSettings) -> RunResult:
     """Learn probabilities from the labels, and solve the F-optimal threshold on the pool."""
     with tracked_run(settings) as run, open_workers(settings) as workers:
+        encoder = {"encoder": fetch_encoder(settings.text_encoder)} if settings.text_encoder else {}
         tables = read_tables(settings, workers)
-        origin = identify(run, tables.by_role, settings)
+        origin = identify(run, {**tables.by_role, **encoder}, settings)
         if unchanged := find_unchanged(origin):
             return report_unchanged(run, *unchanged)
         data = validate(tables, settings, workers)

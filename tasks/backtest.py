@@ -31,7 +31,7 @@ def load_history(run: Run, settings: BacktestSettings) -> tuple[Timeline, list[F
 
 
 def start_replay(timeline: Timeline, settings: BacktestSettings) -> Replay:
-    fit = partial(procedure.fit, learning=settings.learning, seed=settings.seed)
+    fit = procedure.fitter(settings.learning, settings.seed, settings.text_encoder)
     return Replay(timeline, plan_of(settings, fit))
 
 

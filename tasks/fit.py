@@ -3,13 +3,18 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from fbetacut.core import procedure
+from fbetacut.core.base.findings import Finding
 from fbetacut.core.evaluation import learning_curve
 from fbetacut.core.learners.choice import choose_learner
 from fbetacut.core.probability.eta import Eta, FittedEta
 from fbetacut.core.result import Result
 from fbetacut.core.sample import Sample
 from fbetacut.core.settings import Limits
+from fbetacut.core.text.encoder import Encoder
+from fbetacut.core.text.encoder_files import load_encoder
 from fbetacut.partitions.checkpoint import CheckpointedLearner
 from fbetacut.partitions.pool import StoredScores
 from fbetacut.partitions.workspace import Workspace
@@ -17,16 +22,24 @@ from fbetacut.registry.audited_misses import audited_misses
 from fbetacut.registry.version_data import VersionData
 from fbetacut.registry.versions import Version
 from fbetacut.reports.train_wording import METHODS
-from fbetacut.runtime.step import io_step, say, step
+from fbetacut.runtime.step import io_step, say, say_findings, step
 from fbetacut.schemas.settings.flows import TrainSettings
 from fbetacut.tasks.data import ValidData
+
+
+@io_step
+def fetch_encoder(name: str) -> Encoder:
+    say(f"Loading the text encoder {name}")
+    return load_encoder(name)
 
 
 @step
 def fit_eta(sample: Sample, settings: TrainSettings, workspace: Workspace) -> FittedEta:
     say(f"Fitting on {len(sample):,} labeled rows, {sample.labels.sum():,} of them positive")
     on_reuse = partial(say, "Resumed: an earlier attempt had finished this fit")
-    learner = CheckpointedLearner(choose_learner(settings.learning), workspace, on_reuse)
+    learner = CheckpointedLearner(
+        choose_learner(settings.learning, settings.text_encoder), workspace, on_reuse
+    )
     return procedure.fit(sample, settings.learning, settings.seed, learner)
 
 
@@ -38,7 +51,8 @@ def solve_threshold(
     result = procedure.solve(
         fitted, data.screened, scores, settings.learning, settings.beta, settings.seed, data.limits
     )
-    return replace(result, findings=data.findings, has_weights=settings.weight is not None)
+    say_findings(advice := _on_encoder(result, settings))
+    return replace(result, findings=data.findings + advice, has_weights=settings.weight is not None)
 
 
 @step
@@ -74,7 +88,7 @@ def trace_learning_curve(result: Result, settings: TrainSettings) -> Result:
     if not settings.learning.curve:
         return result
     say("Fitting again on fewer labels, for the learning curve")
-    refit = partial(procedure.fit, learning=settings.learning, seed=settings.seed)
+    refit = procedure.fitter(settings.learning, settings.seed, settings.text_encoder)
     curve = learning_curve.trace_learning_curve(
         result.trained.fitted, refit, settings.beta, settings.seed
     )
@@ -86,5 +100,19 @@ def trace_learning_curve(result: Result, settings: TrainSettings) -> Result:
 @step
 def trace_rounds(result: Result, scores: StoredScores, settings: TrainSettings) -> Result:
     say("Fitting again without the latest rounds, to see what each has added")
-    refit = partial(procedure.fit, learning=settings.learning, seed=settings.seed)
+    refit = procedure.fitter(settings.learning, settings.seed, settings.text_encoder)
     return procedure.with_rounds(result, scores, refit)
+
+
+def _on_encoder(result: Result, settings: TrainSettings) -> list[Finding]:
+    """It knows words that few labels cannot teach, but reads only a text's beginning."""
+    features = result.trained.screened.sample.features
+    lengths = [np.median([*map(len, features.texts(c.block))]) for c in features.contract.texts]
+    has_room = result.cut.free_fscore < 0.9 and len(features) < 10_000
+    if settings.text_encoder or not has_room or not any(0 < each < 600 for each in lengths):
+        return []
+    message = (
+        "With short texts and few labels, a sentence encoder is worth trying, unless the texts "
+        "are jargon. For English, pass --text-encoder Xenova/all-MiniLM-L6-v2."
+    )
+    return [Finding("note", message)]

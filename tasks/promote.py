@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from prefect.runtime import flow_run
 
 from fbetacut.core import procedure
 from fbetacut.core.features.labels import same_class
 from fbetacut.core.features.spelling import match_names
-from fbetacut.core.features.table import Table
 from fbetacut.core.figures import Figures
 from fbetacut.core.gate import verdict
 from fbetacut.core.gate.contest import Champion
@@ -20,7 +18,6 @@ from fbetacut.core.result import Result
 from fbetacut.core.screening.leaks import find_leaks
 from fbetacut.core.threshold.cut import solve_cut
 from fbetacut.errors import InputError
-from fbetacut.partitions.source import Source
 from fbetacut.registry import promotion
 from fbetacut.registry.history import HistoryStore
 from fbetacut.registry.origin import Origin
@@ -31,7 +28,7 @@ from fbetacut.registry.saved_model import SavedModel
 from fbetacut.registry.version_data import load_champion
 from fbetacut.registry.versions import Registry, Version
 from fbetacut.runtime.step import io_step, run_time, say, step
-from fbetacut.runtime.tracking import tag_inputs
+from fbetacut.runtime.tracking import Input, tag_inputs
 from fbetacut.schemas.settings.flows import TrainSettings, VersionSettings
 from fbetacut.schemas.tables.training import TrainingData
 from fbetacut.tasks.data import ValidData
@@ -41,7 +38,7 @@ from fbetacut.tasks.pool import score_pool
 @io_step
 def identify(
     run: Run,
-    tables: Mapping[str, Table | Source],
+    tables: Mapping[str, Input],
     settings: VersionSettings,
     parent: Version | None = None,
 ) -> Origin:
@@ -72,7 +69,7 @@ def check_registry(model: str) -> None:
 def pass_gate(
     run: Run, origin: Origin, result: Result, data: ValidData, settings: TrainSettings
 ) -> Promotion:
-    refit = partial(procedure.fit, learning=settings.learning, seed=settings.seed)
+    refit = procedure.fitter(settings.learning, settings.seed, settings.text_encoder)
     candidate = result.as_candidate(refit)
 
     def judge(version: Version | None) -> Verdict:

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from fbetacut.core import estimator_checks, procedure
 from fbetacut.core.base.arrays import Flags, Floats, Indices, check_beta, check_weights
 from fbetacut.core.base.classes import two_classes
-from fbetacut.core.base.findings import raise_on_errors
+from fbetacut.core.base.findings import Finding, raise_on_errors
 from fbetacut.core.base.hashing import Hashes, hash_cells
 from fbetacut.core.base.section import parse_settings
 from fbetacut.core.base.stored_format import PickledByPublicName, split_format, with_format
@@ -26,7 +26,7 @@ from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.dtypes import simplified_series
 from fbetacut.core.features.encoded import Features
-from fbetacut.core.features.inference import infer_contract
+from fbetacut.core.features.inference import infer_contract, without_texts
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
 from fbetacut.core.frames import Reference, decide_frame, is_frame, read_frame, to_pandas
@@ -36,6 +36,7 @@ from fbetacut.core.learners.custom import CustomLearner, reads_raw_columns
 from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.core.settings import CalibrateOn, Learning
 from fbetacut.core.stored_form import rule_from_dict, rule_to_dict
+from fbetacut.core.text.encoder_files import load_encoder
 from fbetacut.core.threshold.forecast import Forecast
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.errors import InputError
@@ -68,6 +69,8 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
         Rows got a label by their score or their columns, and never by their outcome.
     trusted_columns : list of str, default=None
         Columns to learn from even if they look like ids, groups, leaks or a broken feed.
+    text_encoder : str, default=None
+        A sentence encoder for text columns: a name on the Hugging Face hub, or a folder.
     n_jobs : int, default=None
         Threads; None uses one for small tables and every core for large ones.
     random_state : int, RandomState or None, default=None
@@ -104,6 +107,7 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
         prior_correction: bool = False,
         chosen_by_features: bool = False,
         trusted_columns: Sequence[str] | None = None,
+        text_encoder: str | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -117,6 +121,7 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
         self.prior_correction = prior_correction
         self.chosen_by_features = chosen_by_features
         self.trusted_columns = trusted_columns
+        self.text_encoder = text_encoder
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -136,6 +141,7 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
         """
         beta = check_beta(self.beta)
         learning = self._learning()
+        encoder = load_encoder(str(self.text_encoder)) if self.text_encoder else None
         frame = self._as_frame(X, reset=True)
         labels = self._learn_classes(y)
         check_consistent_length(frame, labels, groups, times)
@@ -159,7 +165,7 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
             if left_out:
                 pool, on_pool = read_frame(unlabeled, contract.without(left_out), "X_unlabeled")
             estimator_checks.warn_of(on_pool, stacklevel=3)
-            blend = BlendLearner(self.n_jobs, bends=self.calibrate)
+            blend = BlendLearner(self.n_jobs, self.calibrate, encoder)
             learner = (
                 blend
                 if self.estimator is None
@@ -250,7 +256,7 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
 
     @property
     def _reads_raw_columns(self) -> bool:
-        return self._is_flat or reads_raw_columns(self.estimator)
+        return self.estimator is not None and (self._is_flat or reads_raw_columns(self.estimator))
 
     def _contents(self, frame: pd.DataFrame, contract: FeatureContract) -> Hashes:
         if self._reads_raw_columns:
@@ -274,6 +280,11 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
         if self._reads_raw_columns:  # the contract then only serves to check the labels
             reads = (read_features(Table(rows, ""), contract) for rows in (frame, pool))
             return contract.without({fault.column for read in reads for fault in read.faults})
+        if self.estimator is not None:
+            contract, on_texts = without_texts(contract, "an estimator without a vectoriser")
+            remarks += on_texts
+        if self.text_encoder and not contract.texts:
+            remarks.append(Finding("warning", "text_encoder is not used: no column is text."))
         estimator_checks.warn_of(remarks)
         raise_on_errors(remarks)
         if not contract.features:
@@ -293,7 +304,7 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
     def _as_frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
         """Columns are matched by name where both sides have names, and else by position."""
         if reset:
-            self._is_flat = self.estimator is not None and _is_one_column(X)
+            self._is_flat = _is_one_column(X, str if self.estimator is None else (str, dict))
         if self._is_flat:
             return pd.DataFrame({"x0": pd.Series(list(X))})
         if is_frame(X):
@@ -339,9 +350,11 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
 
-def _is_one_column(X: Any) -> bool:
+def _is_one_column(X: Any, kinds: Any) -> bool:
     """Such as a Series or a list of messages."""
-    return not is_frame(X) and all(isinstance(row, str | dict) for row in islice(X, 1))
+    return (
+        not is_frame(X) and np.iterable(X) and any(isinstance(row, kinds) for row in islice(X, 5))
+    )
 
 
 def _codes(groups: ArrayLike | None) -> Indices | None:

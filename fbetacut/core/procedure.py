@@ -5,10 +5,10 @@ After `fit`, the caller scores the pool, since only it knows where the rows are 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol, Self
 
 import numpy as np
-import pandas as pd
 
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import Finding, quoted
@@ -55,6 +55,15 @@ class PoolInMemory(ScoresInMemory):
 def fit(sample: Sample, learning: Learning, seed: int, learner: Learner | None = None) -> FittedEta:
     """Learn η̂, with the learner that the settings name unless another is given."""
     return fit_eta(sample, learner or choose_learner(learning), seed, learning.calibrate)
+
+
+def fitter(
+    learning: Learning, seed: int, text_encoder: str | None
+) -> Callable[[Sample], FittedEta]:
+    """For the steps that fit the same recipe again."""
+    return partial(
+        fit, learning=learning, seed=seed, learner=choose_learner(learning, text_encoder)
+    )
 
 
 def solve(
@@ -107,6 +116,6 @@ def with_rounds(result: Result, pool: ScoredPool, refit: Callable[[Sample], Fitt
     trained, some = result.trained, pool.subsample(result.eta)
     if trained.screened.leaks:
         return result
-    rows = Features.encoded(pd.DataFrame(index=range(len(some))), result.eta.contract, some.matrix)
+    rows = some.features(result.eta.contract)
     rounds = trace_rounds(trained.fitted, result.cut, rows, some.weights, refit)
     return replace(result, training=replace(trained, rounds=rounds))

@@ -101,11 +101,15 @@ class Originals:
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows joined with their labels, position by position."""
+    """Rows joined with their labels, position by position.
+
+    `pool` holds some unlabeled rows, from which a learner may tell how rare a word is.
+    """
 
     rows: Rows
     labeling: Labels
     originals: Originals | None = None
+    pool: Features | None = None
 
     def __len__(self) -> int:
         return len(self.labeling)
@@ -143,7 +147,7 @@ class Sample:
         return None if self.groups is None else self.groups[positions]
 
     def take(self, positions: Indices) -> "Sample":
-        return Sample(self.rows.take(positions), self.labeling.take(positions))
+        return Sample(self.rows.take(positions), self.labeling.take(positions), pool=self.pool)
 
     def weighted(self, weights: Floats) -> "Sample":
         return replace(self, labeling=replace(self.labeling, weights=weights))

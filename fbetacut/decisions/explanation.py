@@ -13,6 +13,7 @@ from fbetacut.core.base.findings import counted, quote, quoted
 from fbetacut.core.base.hashing import hash_text
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.probability.reasons import contributions
+from fbetacut.core.probability.word_reasons import raising_words
 from fbetacut.decisions.record import Record
 from fbetacut.errors import InputError
 from fbetacut.registry.saved_model import SavedModel
@@ -82,7 +83,11 @@ def _replayed(
     score = float(eta.predict(features)[0])
     found = contributions(eta, model.background, features).iloc[0]
     top = found.sort_values(key=abs, ascending=False, kind="stable")[: settings.reasons]
-    reasons = [Reason(feature=n, value=decision.inputs[n], contribution=c) for n, c in top.items()]
+    words = {name: own for name, [own] in raising_words(eta, features).items()}
+    reasons = [
+        Reason(feature=n, value=decision.inputs[n], contribution=c, words=words.get(n, []))
+        for n, c in top.items()
+    ]
     is_exact = math.isclose(score, decision.score, rel_tol=0, abs_tol=1e-12)
     update = {"reasons": reasons, "replayed_score": score, "replayed": is_exact}
     return decision.model_copy(update=update)

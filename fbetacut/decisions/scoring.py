@@ -13,6 +13,7 @@ from fbetacut.core.base.hashing import HashSet, hash_text
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.probability.reasons import Background, contributions, top_reasons
+from fbetacut.core.probability.word_reasons import raising_words, with_words
 from fbetacut.core.threshold.rule import DecisionRule
 from fbetacut.decisions.record import pack_part
 from fbetacut.partitions.shared_model import SharedModel
@@ -65,10 +66,10 @@ class ScoreWork(PartitionWork):
         scored = scored_table(checked, decisions, self.version, with_rows=self.with_rows)
         if self.background is not None:
             flagged = decisions["flag"].to_numpy() == 1
-            found = contributions(
-                rule.eta, self.background, checked.features.take(np.flatnonzero(flagged))
-            )
-            scored = scored.join(top_reasons(found.set_axis(scored.index[flagged]), self.reasons))
+            own = checked.features.take(np.flatnonzero(flagged))
+            found = contributions(rule.eta, self.background, own).set_axis(scored.index[flagged])
+            reasons = with_words(top_reasons(found, self.reasons), raising_words(rule.eta, own))
+            scored = scored.join(reasons)
         pieces = chunk.keep("scores", scored)
         if self.may_reject and (checked.tally.rejected or not chunk.start):  # at least a header
             pieces |= chunk.keep("rejects", checked.rejects)

@@ -19,7 +19,17 @@ PREFECT_PORT = 4200
 MLFLOW_PORT = 5000
 # A worker starts each run in a temporary folder, where a home would go with the run.
 DEPLOYED_FROM = "FBETACUT_DEPLOYED_FROM"
-STORES = ("mlflow.db*", "artifacts", "prefect", "records", "work", "logs", "servers.json", "*.lock")
+STORES = (
+    "mlflow.db*",
+    "artifacts",
+    "prefect",
+    "records",
+    "vectors",
+    "work",
+    "logs",
+    "servers.json",
+    "*.lock",
+)
 
 
 def make_private(folder: Path) -> Path:
@@ -104,6 +114,10 @@ class Home:
     @property
     def records(self) -> Path:
         return self.path / "records"
+
+    @property
+    def vectors(self) -> Path:
+        return self.path / "vectors"
 
     @property
     def logs(self) -> Path:

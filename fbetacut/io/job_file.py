@@ -69,6 +69,8 @@ def _anchor_paths(section: dict[str, Any], flow: str, folder: Path) -> None:
             del section[key]
         elif key in paths and isinstance(value, str):
             section[key] = anchor(value, folder)
+        elif key == "text_encoder" and isinstance(value, str) and (folder / value).is_dir():
+            section[key] = anchor(value, folder)  # or else it is a name on the hub
         elif key == "database" and isinstance(value, dict) and value.get("url"):
             value["url"] = _anchor_sqlite(str(value["url"]), folder)
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fbetacut.core.base.extras import require
 from fbetacut.core.features.spelling import spell
-from fbetacut.io.extras import require
 
 # A spreadsheet keeps 15 digits of a number, and XML has no place for most control characters.
 _LARGEST_WHOLE = 10**15

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from fbetacut.core.base.extras import require
 from fbetacut.core.base.findings import Finding
 from fbetacut.core.features.spelling import match_names
 from fbetacut.core.features.table import Layout
 from fbetacut.decisions.output import write_file
 from fbetacut.errors import InputError
-from fbetacut.io.extras import require
 from fbetacut.io.storage.overwriting import check_apart
 from fbetacut.io.storage.store import store_at
 from fbetacut.io.tables import open_table

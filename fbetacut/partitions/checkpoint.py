@@ -41,6 +41,7 @@ class CheckpointedLearner:
 
 def _digest(sample: Sample) -> list[str | None]:
     cells = sample.features.matrix, sample.features.hashes  # the hashes cover the other blocks
-    arrays = *cells, sample.labels, sample.weights, sample.groups, sample.times
+    pool = sample.pool.hashes if sample.pool else None
+    arrays = *cells, sample.labels, sample.weights, sample.groups, sample.times, pool
     whole = (None if array is None else np.ascontiguousarray(array) for array in arrays)
     return [None if array is None else hashlib.sha256(array.data).hexdigest() for array in whole]

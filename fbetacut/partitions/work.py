@@ -1,9 +1,10 @@
 """Work on one partition, unless an earlier attempt has finished it."""
 
 import io
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -17,6 +18,8 @@ from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
 from fbetacut.core.monitoring.profile import SUBSAMPLE_ROWS, Subsample
+from fbetacut.core.text import vector_cache
+from fbetacut.core.text.vector_cache import VectorCache
 from fbetacut.partitions.source import Partition, Source
 from fbetacut.partitions.workspace import Workspace, pack_rows, short_hash
 from fbetacut.schemas.tables.tally import Pieces, Tally
@@ -75,6 +78,7 @@ class WorkPlan:
     onward: FeatureContract
     rows: int
     key: str
+    vectors: VectorCache = field(default_factory=vector_cache.current)
 
     @classmethod
     def of(
@@ -91,7 +95,7 @@ class WorkPlan:
         if self.workspace.exists(finished := f"{self.key}/{partition.number}.npz"):
             return _unpack(self.workspace.read(finished))
         tally, contract = Tally(), self.onward if partition.start else self.contract
-        with limit_threads(threads):
+        with limit_threads(threads), vector_cache.caching_in(self.vectors):
             for number, table in enumerate(partition.chunks()):
                 name, seed = f"{self.key}/{partition.number}-{number}", (partition.number, number)
                 chunk = Chunk(table, contract, partition.start + tally.rows, name, self, seed)
@@ -105,6 +109,8 @@ def _pack(tally: Tally) -> bytes:
     text = np.frombuffer(tally.model_dump_json().encode(), np.uint8)
     subsample = tally.subsample
     arrays = {f.name: getattr(subsample, f.name) for f in fields(subsample)} if subsample else {}
+    if subsample:  # NumPy would pickle them
+        arrays["texts"] = np.frombuffer(json.dumps(subsample.texts.T.tolist()).encode(), np.uint8)
     np.savez(packed := io.BytesIO(), tally=text, **arrays)
     return packed.getvalue()
 
@@ -113,5 +119,8 @@ def _unpack(packed: bytes) -> Tally:
     with np.load(io.BytesIO(packed)) as stored:
         arrays = dict(stored)
     tally = Tally.model_validate_json(arrays.pop("tally").tobytes())
+    if arrays:
+        texts = json.loads(arrays["texts"].tobytes())
+        arrays["texts"] = np.array(texts, object).reshape(len(texts), len(arrays["keys"])).T
     subsample = Subsample(**arrays) if arrays else None
     return tally.model_copy(update={"subsample": subsample, "resumed": tally.rows})

@@ -14,8 +14,8 @@ from mlflow.exceptions import MlflowException
 from mlflow.tracking.registry import UnsupportedModelRegistryStoreURIException
 from sqlalchemy.exc import DBAPIError
 
+from fbetacut.core.base.extras import missing_extra
 from fbetacut.errors import FbetacutError, OutageError, ServiceError
-from fbetacut.io.extras import missing_extra
 from fbetacut.io.faults import SetupError, causes, in_words, without_tracebacks
 from fbetacut.io.secrets import redact
 from fbetacut.registry.addresses import unsupported

@@ -24,6 +24,7 @@ from fbetacut.registry.saved_model import SavedModel
 
 _FOLDER = "model/data"
 _LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
+_FOR_AN_ENCODER = ("onnxruntime", "tokenizers")
 
 
 def log_model(run: Run, model: SavedModel) -> None:
@@ -35,8 +36,9 @@ def log_model(run: Run, model: SavedModel) -> None:
 def save_model(model: SavedModel, path: str) -> None:
     contract = model.rule.eta.contract
     outputs = Schema([ColSpec("double", "score"), ColSpec("long", "flag")])
-    pins = [f"fbetacut=={__version__}", *(f"{name}=={version(name)}" for name in _LIBRARIES)]
     files = model.to_files()
+    libraries = _LIBRARIES + _FOR_AN_ENCODER * any(name.endswith(".onnx") for name in files)
+    pins = [f"fbetacut=={__version__}", *(f"{name}=={version(name)}" for name in libraries)]
     with TemporaryDirectory() as folder:
         (manifest := Path(folder, MANIFEST)).write_bytes(files.pop(MANIFEST))
         mlflow.pyfunc.save_model(

@@ -4,6 +4,8 @@ from fbetacut.reports.terminal import console, table
 from fbetacut.reports.wording import decimal
 from fbetacut.schemas.results.commands import ExplainedDecision, ExplainResult
 
+_LONGEST = 200
+
 
 def show_explanation(result: ExplainResult) -> None:
     out = console()
@@ -26,6 +28,10 @@ def show_explanation(result: ExplainResult) -> None:
             ]
             header = ["Column", "Value", "Effect on the log-odds"]
             out.print(table([header, *rows], numbers_from=2), soft_wrap=False)
+        for reason in (each for each in decision.reasons if each.words):
+            out.print(
+                f"Words in {reason.feature} that raised it: {_plain(', '.join(reason.words))}"
+            )
 
 
 def _replay(decision: ExplainedDecision) -> str | None:
@@ -37,4 +43,12 @@ def _replay(decision: ExplainedDecision) -> str | None:
 
 
 def _shown(value: float | str | None) -> str:
-    return "blank" if value is None else value if isinstance(value, str) else f"{value:.10g}"
+    return (
+        "blank" if value is None else _plain(value) if isinstance(value, str) else f"{value:.10g}"
+    )
+
+
+def _plain(text: str) -> str:
+    """On one line, and without the signs that would steer a terminal."""
+    shown = "".join(sign if sign.isprintable() else " " for sign in text[:_LONGEST])
+    return shown + "…" * (len(text) > _LONGEST)

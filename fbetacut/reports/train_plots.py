@@ -3,11 +3,12 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from fbetacut.core.base.arrays import Floats
 from fbetacut.core.evaluation.held_out import Evaluation
 from fbetacut.core.evaluation.learning_curve import LearningCurve
+from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.figures import Rounds
 from fbetacut.core.labeling.rounds import NEXT_LABELS
+from fbetacut.core.learners.blend import Blend
 from fbetacut.core.result import Result
 from fbetacut.core.threshold import curves
 from fbetacut.core.threshold.cut import Cut
@@ -24,8 +25,8 @@ def draw_plots(result: Result) -> list[Plot]:
         rows = result.measured.held_out
         curve = curves.reliability(rows.scores, rows.labels, rows.weights)
         plots += [_precision_recall(result.measured), reliability_plot(curve, "Held-out rows")]
-    if importances := getattr(result.eta.scorer, "importances", None):
-        plots.append(_importance(result.eta.contract.names, importances()))
+    if isinstance(result.eta.scorer, Blend):
+        plots.append(_importance(result.eta.contract, result.eta.scorer))
     if result.learning_curve is not None:
         plots.append(_learning_curve(result.learning_curve, result.cut.beta))
     if result.figures.rounds is not None:
@@ -87,8 +88,12 @@ def reliability_plot(curve: curves.Curve, rows: str) -> Plot:
     return Plot("reliability", "Can the scores be taken at their word?", caption, to_png(axes))
 
 
-def _importance(names: list[str], importances: Floats) -> Plot:
-    axes = new_axes("Share of what the trees learned", "", left=0.33)
+def _importance(contract: FeatureContract, blend: Blend) -> Plot:
+    """A text counts by its members' share of the blend, and the trees by all the rest."""
+    texts = blend.shares_by_block()
+    names = [*contract.names, *texts]
+    importances = np.append(blend.importances() * (1 - sum(texts.values())), [*texts.values()])
+    axes = new_axes(f"Share of what the {'model' if texts else 'trees'} learned", "", left=0.33)
     top = np.argsort(importances)[-_SHOWN_FEATURES:]
     labels = [name if len(name) <= 22 else f"{name[:21]}…" for name in (names[i] for i in top)]
     axes.barh(range(len(top)), importances[top], color=BLUE)

@@ -15,12 +15,17 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from fbetacut.core.base.section import Section, parse_settings
+from fbetacut.core.text.vector_cache import Advance, caching_in
 from fbetacut.errors import FbetacutError
 from fbetacut.io.faults import in_words
+from fbetacut.io.home import Home
+from fbetacut.io.vector_store import VectorStore
+from fbetacut.reports.progress import Progress
 from fbetacut.runtime.confinement import confine_run
 from fbetacut.runtime.durability import check_worker
 from fbetacut.runtime.notifications import give_up_without_prefect, report_bad_ending
 from fbetacut.runtime.prefect_client import has_limited_waits, limited_waits
+from fbetacut.runtime.step import say
 from fbetacut.runtime.tracking import claim_run
 from fbetacut.schemas.settings.flow_table import FLOWS
 from fbetacut.schemas.settings.flows import ModelSettings
@@ -41,7 +46,8 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
 
     def run(**parameters: Any) -> R:
         given = {k: v for k, v in parameters.items() if v is not None and k not in dropped}
-        with _clear_failures(body.__name__) as flow_run:
+        vectors = VectorStore(Home.find().vectors, _encoding_progress)
+        with _clear_failures(body.__name__) as flow_run, caching_in(vectors):
             return body(_begin(body.__name__, flow_run, kind, given))
 
     # Prefect finds a deployed flow again by its module and name, and builds the run form from
@@ -88,6 +94,10 @@ def _clear_failures(name: str) -> Iterator[FlowRun]:
             if clearer is error:
                 raise
             raise clearer from None
+
+
+def _encoding_progress() -> Advance:
+    return Progress("Encoding texts", say).advance
 
 
 def _begin(name: str, run: FlowRun, kind: type[S], given: dict[str, Any]) -> S:

@@ -6,15 +6,14 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from fbetacut.core import procedure
 from fbetacut.core.base.findings import Finding, has_errors
-from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.table import Inputs, Table
 from fbetacut.core.monitoring.drift import compare_with_training
 from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.settings import Limits
+from fbetacut.core.text.encoder_files import load_encoder
 from fbetacut.decisions.day_size import days_of, find_day_size
 from fbetacut.io.tables.sizes import check_fit
 from fbetacut.labeling.verdicts import join_verdicts
@@ -31,6 +30,8 @@ from fbetacut.schemas.tables.training import TrainingData, check_training_data, 
 
 def dry_run(settings: TrainSettings, today: dt.date) -> ValidationResult:
     """A column that is no feature shows as ignored."""
+    if settings.text_encoder:
+        load_encoder(settings.text_encoder)
     (inputs, pool), days = _read_tables(settings, today), list[Days]()
     labeled = check_labeled(inputs.labeled, settings, inputs.draws)
     needs_days = settings.limits.needs_day_size
@@ -90,9 +91,9 @@ def _check_pool(data: TrainingData, team: Limits, settings: TrainSettings) -> li
     is_weighted = mismatch or np.ptp(sample.weights) or settings.learning.has_class_rate
     may_be_excused = is_weighted and has_errors(compare_with_training(views, pool, 0, limits))
     if may_be_excused or team.min_precision or team.min_recall:
-        learning, rows = settings.learning, pd.DataFrame(index=range(len(subsample)))
+        learning, rows = settings.learning, subsample.features(contract)
         fitted = procedure.fit(sample, learning, settings.seed)
-        log_odds = fitted.eta.log_odds(Features.encoded(rows, contract, subsample.matrix))
+        log_odds = fitted.eta.log_odds(rows)
         weights = subsample.weights / (subsample.weights.mean() if len(rows) else 1)
         scored = procedure.PoolInMemory(log_odds, weights, replace(subsample, scores=log_odds))
         result = procedure.solve(

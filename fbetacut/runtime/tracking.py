@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import Protocol
 
 from prefect.artifacts import create_link_artifact
 from prefect.client.orchestration import get_client
@@ -10,10 +11,8 @@ from prefect.runtime import flow_run
 
 from fbetacut import __version__
 from fbetacut.core.base.findings import InvalidDataError
-from fbetacut.core.features.table import Table
 from fbetacut.io.faults import in_words
 from fbetacut.io.process_names import end_with_supervisor, this_process
-from fbetacut.partitions.source import Source
 from fbetacut.registry.faults import SilenceError
 from fbetacut.registry.runs import Run
 from fbetacut.reports.markdown import validation_report
@@ -59,7 +58,12 @@ def tracked_run(settings: ModelSettings, experiment: str | None = None) -> Itera
     run.end()
 
 
-def tag_inputs(run: Run, tables: Mapping[str, Table | Source]) -> dict[str, str]:
+class Input(Protocol):
+    @property
+    def fingerprint(self) -> str: ...
+
+
+def tag_inputs(run: Run, tables: Mapping[str, Input]) -> dict[str, str]:
     """The fingerprints by role. A table that the run does not have has none."""
     found = {role: table.fingerprint for role, table in tables.items() if table.fingerprint}
     run.tag({f"fingerprint.{role}": fingerprint for role, fingerprint in found.items()})

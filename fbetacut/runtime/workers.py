@@ -11,10 +11,10 @@ from prefect import Task
 from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
 
+from fbetacut.core.base.extras import require
 from fbetacut.core.base.findings import has_errors
 from fbetacut.core.base.threads import thread_count
 from fbetacut.core.features.contract import FeatureContract
-from fbetacut.io.extras import require
 from fbetacut.partitions.source import Source
 from fbetacut.partitions.work import PartitionWork, WorkPlan
 from fbetacut.partitions.workspace import Workspace, check_work_folder, open_workspace

@@ -171,6 +171,8 @@ class Reason(BaseModel):
     """The row's value in it."""
     contribution: float
     """What it adds to the log-odds, against a typical training row."""
+    words: list[str] = []
+    """For a text column, the words that raised the score most."""
 
 
 class ExplainedDecision(BaseModel):

@@ -172,6 +172,10 @@ class RecipeSettings(CutSettings):
     seed: Annotated[int, Flag("N")] = Field(
         0, ge=0, le=10**9, description="The same inputs and seed give the same model."
     )
+    # Fixed, since a run would load and keep whatever this names.
+    text_encoder: Annotated[str | None, Flag("NAME"), Fixed()] = Field(
+        None, description="A sentence encoder for text columns: a hub name, or a folder."
+    )
     min_class_rows: int = Field(
         10, ge=5, description="Refuse to train on fewer positives, or negatives, than this."
     )

@@ -49,6 +49,7 @@ def check_history(table: Table, settings: BacktestSettings) -> tuple[Timeline, l
         _names(pd.DataFrame({"time": times, "day": days}).groupby(periods).min()),
         settings.label_delay,
         settings.label_wait,
+        tuple(column.name for column in contract.texts),
     )
     limits = settings.limits
     if limits.alerts_per_day and not (timeline.has_dates or limits.rows_per_day):

@@ -7,7 +7,7 @@ import pandera.pandas as pa
 
 from fbetacut.core.base.findings import Finding, InvalidDataError, has_errors
 from fbetacut.core.features.contract import FeatureContract
-from fbetacut.core.features.inference import infer_contract
+from fbetacut.core.features.inference import infer_contract, without_texts
 from fbetacut.core.features.labels import Classes, LabelColumn
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
@@ -50,6 +50,12 @@ def check_labeled(
     if is_labeled.any() and not is_labeled.all():
         candidates = candidates[is_labeled]
     contract, findings = infer_contract(candidates, read, table.layout.index)
+    if settings.learning.estimator != "lightgbm":
+        contract, on_texts = without_texts(contract, "a local polynomial")
+        findings += on_texts
+    if settings.text_encoder and not contract.texts:
+        message = "text_encoder is not used, since no column is text. State one under read.columns."
+        findings.append(Finding("warning", message))
     layout = replace(table.layout, columns=tuple(table.frame.columns), target=settings.target)
     contract = replace(contract, layout=layout)
     if not contract.features:

@@ -25,6 +25,7 @@ from fbetacut.core.screening.copies import other_rows
 from fbetacut.core.screening.near_copies import count_copies
 from fbetacut.core.screening.neighbours import some_of
 from fbetacut.core.screening.screen import Screened, screen_provisionally
+from fbetacut.core.screening.text import count_text_copies
 from fbetacut.core.settings import PoolCheck
 from fbetacut.core.threshold.solver import MIN_POOL
 from fbetacut.errors import InputError
@@ -152,10 +153,17 @@ def _find_overlap(
         if ours is not None and (rows := int(ours.dropna().isin(theirs).sum())):
             return [_refusal(f"the {role} of {counted(rows, 'test row')}", source)]
     others = other_rows(test, other_rows(training, pool))
-    reference = others.matrix if len(others) >= MIN_POOL else None
-    if not is_later and (rows := count_copies(test.features.matrix, training, reference)):
+    if not is_later and (
+        rows := _copies(test, training, others if len(others) >= MIN_POOL else None)
+    ):
         return [_refusal(f"a copy or near-copy of about {counted(rows, 'test row')}", source)]
     return []
+
+
+def _copies(test: Sample, training: Sample, pool: Subsample | None) -> int:
+    if training.features.contract.texts:
+        return count_text_copies(test.features, training, pool)
+    return count_copies(test.features.matrix, training, pool.matrix if pool else None)
 
 
 def _refusal(held: str, source: str) -> Finding:

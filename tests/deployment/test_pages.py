@@ -35,7 +35,8 @@ def script(page):
 
 
 @pytest.mark.parametrize(
-    "guide", ["train", "databases", "get-labels", "labels", "score", "explain", "mlflow", "access"]
+    "guide",
+    ["train", "databases", "get-labels", "text", "labels", "score", "explain", "mlflow", "access"],
 )
 def test_a_guide_prints_what_it_shows(terminal, guide):
     assert terminal.follow(f"guides/{guide}.md")

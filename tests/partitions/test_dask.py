@@ -24,6 +24,7 @@ from tests.commands import eventually
 from tests.pools import GROUP_ROWS, ROWS, finished_parts
 from tests.reading import write
 from tests.tables import save
+from tests.texts import messages
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -149,3 +150,15 @@ def test_workers_choose_the_rows_that_this_machine_does(pooled, dask, tmp_path):
         sheets.append((tmp_path / f"{name}.csv").read_text())
     assert sheets[0] == sheets[1]
     assert sheets[0].count("\n") == 101
+
+
+def test_workers_score_text_as_this_machine_does(dask, model, tmp_path):
+    labeled, pool = (
+        save(messages(200), tmp_path / "a.csv"),
+        save(messages(300, 1), tmp_path / "b.csv"),
+    )
+    job = {"model": model, "scheduler": dask.address, "partition_rows": 100}
+    recipe = {"target": "abuse", "id": "id", "text_encoder": "Xenova/all-MiniLM-L6-v2"}
+    trained = train(labeled=labeled, pool=pool, **recipe, **job)
+    here = score(file=pool, out=str(tmp_path / "out.csv"), model=model)
+    assert here.flagged == trained.metrics["pool_flagged"] > 0

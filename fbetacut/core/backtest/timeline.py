@@ -21,8 +21,9 @@ _USUAL_PERIODS, _FEWEST_PERIODS = 20, 3
 class Timeline:
     """One entry for each row. `labels` is NaN for an unlabeled one, and `days` without dates.
 
-    `frame` holds the `inputs` in plain types, and the id and group columns. A label is known once
-    `delay` whole periods and `wait` days have passed.
+    `frame` holds the `inputs` in plain types, and the id and group columns. `texts` are the
+    inputs that are free text. A label is known once `delay` whole periods and `wait` days have
+    passed.
     """
 
     frame: pd.DataFrame
@@ -36,6 +37,7 @@ class Timeline:
     names: list[str]
     delay: int = 0
     wait: int = 0
+    texts: tuple[str, ...] = ()
 
     @property
     def scored(self) -> range:
@@ -59,7 +61,7 @@ class Timeline:
         """With a contract of its own, which knows no category of a later date."""
         frame = self.frame.iloc[rows]
         text = frame[self.inputs].select_dtypes("str").columns
-        stated = ColumnReading(columns=dict.fromkeys(text, "category"))
+        stated = ColumnReading(columns={n: "text" if n in self.texts else "category" for n in text})
         contract, _ = infer_contract(frame[self.inputs], stated)
         if not contract.features:
             raise InputError("No column has values yet.")

@@ -11,6 +11,8 @@ from fbetacut.errors import InputError
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
+# Of Python strings, with "" for a gap.
+Texts = NDArray[np.object_]
 
 
 def check_beta(beta: float) -> float:

@@ -15,6 +15,7 @@ from fbetacut.core.features.ambiguity import Readings, settle
 from fbetacut.core.features.dtypes import simplified_series
 from fbetacut.core.features.kinds import KINDS, column_from_dict, column_to_dict
 from fbetacut.core.features.kinds.column import Column, Feature, IgnoredColumn, with_tuples
+from fbetacut.core.features.kinds.text import TextColumn
 from fbetacut.core.features.spelling import match_names
 from fbetacut.core.features.table import Layout
 from fbetacut.errors import InputError
@@ -48,6 +49,10 @@ class FeatureContract:
     def blocks(self) -> dict[str, Column]:
         """The blocks beside the matrix, each with the column that it is made of."""
         return {name: column for column in self.inputs.values() for name in column.blocks}
+
+    @cached_property
+    def texts(self) -> list[TextColumn]:
+        return [column for column in self.columns if isinstance(column, TextColumn)]
 
     @property
     def names(self) -> list[str]:

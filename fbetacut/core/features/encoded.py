@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fbetacut.core.base.arrays import Floats, Indices
+from fbetacut.core.base.arrays import Floats, Indices, Texts
 from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.features.contract import FeatureContract, refuse_missing
 from fbetacut.core.features.dtypes import simplified_series
@@ -76,6 +76,10 @@ class Features:
             column = self.contract.blocks[name]
             self._blocks[name] = column.encode_block(name, self._cells(column))
         return self._blocks[name]
+
+    def texts(self, name: str) -> Texts:
+        """The block of a text column."""
+        return np.asarray(self.block(name), object)
 
     @cached_property
     def hashes(self) -> Hashes:

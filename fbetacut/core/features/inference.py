@@ -41,6 +41,12 @@ def infer_contract(
     return contract, findings + remarks
 
 
+def without_texts(contract: FeatureContract, learner: str) -> tuple[FeatureContract, list[Finding]]:
+    """For a learner that sees the matrix alone."""
+    names, reason = [column.name for column in contract.texts], f"{learner} cannot learn from text"
+    return contract.without(names), [each for name in names for each in left_out(name, reason)]
+
+
 def _infer_column(
     evidence: ColumnEvidence, stated_kind: str | None, is_index: bool
 ) -> tuple[Column, list[Finding]]:

@@ -9,6 +9,7 @@ from fbetacut.core.folds import Fold
 from fbetacut.core.learners.level_rates import CrossFitted
 from fbetacut.core.learners.scaling import Scaling, fit_scaling
 from fbetacut.core.sample import Sample
+from fbetacut.core.text.encoder import Encoder
 
 # Dense or sparse, by name, for the same rows.
 Blocks = Mapping[str, Any]
@@ -28,14 +29,20 @@ class Training:
     n_jobs: int | None
     rates: CrossFitted
     scaling: Scaling
+    encoder: Encoder | None = None
 
     @classmethod
     def of(
-        cls, sample: Sample, folds: Sequence[Fold], seed: int, n_jobs: int | None = None
+        cls,
+        sample: Sample,
+        folds: Sequence[Fold],
+        seed: int,
+        n_jobs: int | None = None,
+        encoder: Encoder | None = None,
     ) -> Self:
         rates = CrossFitted.of(sample, folds, seed)
         scaling = fit_scaling(sample.features, len(rates.rates))
-        return cls(sample, folds, seed, n_jobs, rates, scaling)
+        return cls(sample, folds, seed, n_jobs, rates, scaling, encoder)
 
 
 class Member(Protocol):

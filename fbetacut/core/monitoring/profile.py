@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from fbetacut.core.base.arrays import Flags, Floats, Indices, effective_rows
-from fbetacut.core.base.hashing import Hashes
+from fbetacut.core.base.arrays import Flags, Floats, Indices, Texts, effective_rows
+from fbetacut.core.base.hashing import Hashes, hash_text
 from fbetacut.core.features.column_profile import (
     LEVELS,
     ColumnProfile,
@@ -23,13 +24,17 @@ SUBSAMPLE_ROWS = 20_000
 
 @dataclass(frozen=True)
 class Subsample:
-    """A random sample of a table's rows. Those of its parts add up to one of the whole."""
+    """A random sample of a table's rows. Those of its parts add up to one of the whole.
+
+    `texts` has a column for each of the contract's text columns.
+    """
 
     keys: Floats
     matrix: Floats
     unseen: Flags
     scores: Floats
     weights: Floats
+    texts: Texts
 
     @classmethod
     def of(cls, features: Features, scores: Floats, weights: Floats, seed: int = 0) -> Self:
@@ -43,7 +48,10 @@ class Subsample:
         for position, feature in enumerate(contract.features):
             if (column := contract.inputs[feature.column]).allows_unseen:
                 unseen[:, position] = column.unknown(columns[column.name], matrix[:, position])
-        return cls(keys[rows], matrix, unseen, scores[rows], weights[rows])
+        texts = np.empty((len(rows), len(contract.texts)), object)
+        for position, text in enumerate(contract.texts):
+            texts[:, position] = text.encode_block(text.block, columns[text.name])
+        return cls(keys[rows], matrix, unseen, scores[rows], weights[rows], texts)
 
     @classmethod
     def unscored(cls, features: Features, weights: Floats, seed: int = 0) -> Self:
@@ -51,7 +59,18 @@ class Subsample:
 
     @cached_property
     def hashes(self) -> Hashes:
-        return row_hashes(self.matrix)
+        """As `Features.hashes` has them."""
+        hashes = row_hashes(self.matrix)
+        for texts in self.texts.T:
+            hashes = pd.util.hash_array(hashes ^ hash_text(pd.Series(texts, dtype="str")))
+        return hashes
+
+    def features(self, contract: FeatureContract) -> Features:
+        names = [column.name for column in contract.texts]
+        blocks = {c.block: texts for c, texts in zip(contract.texts, self.texts.T, strict=True)}
+        return Features.encoded(
+            pd.DataFrame(self.texts, None, names), contract, self.matrix, blocks
+        )
 
     def take(self, rows: Indices | Flags) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -66,7 +85,8 @@ class Subsample:
 
     def under(self, contract: FeatureContract, fewer: FeatureContract) -> Self:
         kept = contract.positions_of(fewer)
-        return replace(self, matrix=self.matrix[:, kept], unseen=self.unseen[:, kept])
+        texts = self.texts[:, [at for at, c in enumerate(contract.texts) if c.name in fewer.inputs]]
+        return replace(self, matrix=self.matrix[:, kept], unseen=self.unseen[:, kept], texts=texts)
 
     def __add__(self, other: Self) -> Self:
         kept = np.argsort(np.concatenate([self.keys, other.keys]))[:SUBSAMPLE_ROWS]

@@ -71,7 +71,7 @@ def _walked_blocks(features: Features, rows: slice, has_turned: Flags) -> dict[s
     for name, column in features.contract.blocks.items():
         blank = column.encode_block(name, pd.Series([None], dtype="str"))
         own = features.block(name)[rows]
-        both = (sparse.vstack if sparse.issparse(own) else np.vstack)([blank, own])
+        both = (sparse.vstack if sparse.issparse(own) else np.concatenate)([blank, own])
         numbers = np.arange(1, both.shape[0])[:, None, None]
         walked[name] = both[(numbers * has_turned[:, :, inputs.index(column.name)]).ravel()]
     return walked

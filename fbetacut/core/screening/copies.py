@@ -46,11 +46,11 @@ class Copies:
         return _is_natural(np.bincount(self.sets), self.matches)
 
 
-def find_copies(sample: Sample, pool: Floats | None) -> Copies | None:
+def find_copies(sample: Sample, pool: Hashes | None) -> Copies | None:
     """Rows whose features are all equal."""
     if len(sample) < MIN_ROWS or pd.Index(sample.features.hashes).is_unique:
         return None
-    reference = row_hashes(_unrelated(sample.features.matrix) if pool is None else pool)
+    reference = row_hashes(_unrelated(sample.features.matrix)) if pool is None else pool
     sets, counts, matches, _ = _equal_rows(sample, reference)
     labels, positives = sample.labels, np.bincount(sets, sample.labels)
     is_rare, rate = ~_is_natural(counts, matches), positives / counts

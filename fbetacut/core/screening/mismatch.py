@@ -28,6 +28,7 @@ from fbetacut.core.screening.ranks import (
     rises_later,
     tell_apart,
 )
+from fbetacut.core.screening.text import text_scores
 from fbetacut.core.threshold.solver import MIN_POOL
 from fbetacut.errors import InputError
 
@@ -78,6 +79,9 @@ def find_mismatch(sample: Sample, pool: Subsample, is_even: bool) -> Mismatch | 
     if is_timed := sample.times is not None:
         rows = rows[np.argsort(np.asarray(sample.times)[rows], kind="stable")]
     matrix, labels, theirs = sample.features.matrix[rows], sample.labels[rows], pool.matrix[others]
+    if (contract := sample.features.contract).texts:
+        scores = text_scores(sample.take(rows), pool.take(others).features(contract))
+        matrix, theirs = np.hstack([matrix, scores[0]]), np.hstack([theirs, scores[1]])
     categorical, weights = sample.features.contract.categorical, sample.weights[rows]
     groups = np.arange(len(rows)) if sample.groups is None else sample.groups[rows]
     if len(np.unique(groups)) < 6 or min(weights @ labels, weights @ ~labels) == 0:

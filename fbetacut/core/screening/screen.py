@@ -21,12 +21,14 @@ from fbetacut.core.screening.mismatch import (
     refuse_if_by_label,
 )
 from fbetacut.core.screening.near_copies import find_near_copies
+from fbetacut.core.screening.text import find_text_copies
 from fbetacut.core.settings import Learning
 from fbetacut.core.threshold.solver import MIN_POOL
 from fbetacut.errors import InputError
 
 # Fewer rows are too often even by chance.
 _MANY_ROWS = 100
+_COLUMNS_OF_A_NEAR_COPY = 4
 # A smaller share of chosen rows hardly changes the labels' mix.
 _FEW_CHOSEN = 0.05
 
@@ -110,6 +112,8 @@ def _screen(
     trusted, as_given = learning.trusted_columns, sample.labels
     sample, group, findings = _separate(sample, pool_for, [*trusted, *numbers], [*trusted, *roles])
     pool = pool_for(sample)
+    if (contract := sample.features.contract).texts:
+        sample = replace(sample, pool=pool.features(contract))
 
     leaks = find_leaks(sample, pool.matrix if len(pool) else None, trusted)
     findings += [Finding("warning", leak.warning()) for leak in leaks]
@@ -195,7 +199,7 @@ def _leave_out_names(sample: Sample, names: list[str]) -> tuple[Sample, list[Fin
 
 def _merge(sample: Sample, pool: Subsample) -> tuple[Sample, list[Finding]]:
     rows, reference = len(sample), pool.matrix if len(pool) >= MIN_POOL else None
-    if copies := find_copies(sample, reference):
+    if copies := find_copies(sample, None if reference is None else pool.hashes):
         sample = merge_copies(sample, copies)
     if found := interpolated_share(sample):
         label, share = found
@@ -204,7 +208,9 @@ def _merge(sample: Sample, pool: Subsample) -> tuple[Sample, list[Finding]]:
             "two others, so they seem to be made up by resampling, as with SMOTE. They would "
             "flatter every figure, and a rare class needs no balancing here. Export the real rows."
         )
-    if copies := find_near_copies(sample, reference):
+    if sample.features.contract.texts:
+        sample = _merge_by_text(sample, pool if len(pool) >= MIN_POOL else None)
+    elif copies := find_near_copies(sample, reference):
         sample = merge_copies(sample, copies)
     if len(sample) == rows:
         return sample, []
@@ -213,3 +219,18 @@ def _merge(sample: Sample, pool: Subsample) -> tuple[Sample, list[Finding]]:
         f"{counted(len(sample), 'different row')}, {sample.labels.sum():,} of them positive."
     )
     return sample, [Finding("warning", message)]
+
+
+def _merge_by_text(sample: Sample, pool: Subsample | None) -> Sample:
+    """Rows are only held out together where they may still differ in what they teach: if their
+    other columns alone are alike, or no pool shows that such texts are no repeats by nature.
+    """
+    if copies := find_text_copies(sample, pool):
+        sample = merge_copies(sample, copies) if pool else with_groups(sample, copies.sets)
+    contract = sample.features.contract
+    others = sample.without([column.name for column in contract.texts])
+    if len(others.features.contract.features) < _COLUMNS_OF_A_NEAR_COPY:
+        return sample
+    reference = pool.under(contract, others.features.contract).matrix if pool else None
+    copies = find_near_copies(others, reference)
+    return with_groups(sample, copies.sets) if copies else sample

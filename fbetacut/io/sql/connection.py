@@ -9,8 +9,8 @@ from pathlib import Path
 import sqlalchemy
 from sqlalchemy import exc
 
+from fbetacut.core.base.extras import missing_extra
 from fbetacut.errors import InputError, OutageError, ServiceError
-from fbetacut.io.extras import missing_extra
 from fbetacut.io.secrets import database_password, redact
 from fbetacut.io.sql.postgres_watch import FreezeWatch, is_timeout
 from fbetacut.schemas.settings.sources import URL_ENV, Database

@@ -19,9 +19,9 @@ from typing import IO, Any
 
 import fsspec
 
+from fbetacut.core.base.extras import missing_extra
 from fbetacut.errors import InputError
 from fbetacut.io.atomic import replacing
-from fbetacut.io.extras import missing_extra
 from fbetacut.io.secrets import storage_secrets
 from fbetacut.io.storage.client import S3, AccessError, client_options, sorting_faults
 from fbetacut.schemas.settings.locations import is_chained, is_remote, without_file_protocol

@@ -17,9 +17,9 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
+from fbetacut.core.base.extras import require
 from fbetacut.core.base.findings import quoted
 from fbetacut.errors import FbetacutError, InputError
-from fbetacut.io.extras import require
 from fbetacut.io.storage.files import Files, InDelta, Part
 from fbetacut.io.storage.paths import is_bookkeeping, pattern_regex
 from fbetacut.io.storage.patterns import EVERYTHING, match

@@ -12,10 +12,10 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
+from fbetacut.core.base.extras import require
 from fbetacut.core.base.findings import quote, quoted
 from fbetacut.core.features.dtypes import column_of
 from fbetacut.core.features.spelling import fold, spell
-from fbetacut.io.extras import require
 from fbetacut.io.tables import sizes
 from fbetacut.io.tables.dialect import CsvRecord
 from fbetacut.io.tables.header import SAMPLE_ROWS, Header, find_header

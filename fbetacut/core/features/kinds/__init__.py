@@ -7,6 +7,7 @@ from fbetacut.core.features.kinds.category import CategoryColumn, ManyLevelColum
 from fbetacut.core.features.kinds.column import Column, IgnoredColumn
 from fbetacut.core.features.kinds.date import DatetimeColumn
 from fbetacut.core.features.kinds.number import NumberColumn
+from fbetacut.core.features.kinds.text import TextColumn
 from fbetacut.errors import InputError
 
 # By the name that a stored model gives them. The first that detects a column gets it, and a column
@@ -15,6 +16,7 @@ KINDS: dict[str, type[Column]] = {
     "boolean": BooleanColumn,
     "number": NumberColumn,
     "datetime": DatetimeColumn,
+    "text": TextColumn,
     "category": CategoryColumn,
     "many_levels": ManyLevelColumn,
     "ignored": IgnoredColumn,

@@ -1,4 +1,4 @@
-"""Columns of categories, with few levels or many. Ids and prose are left out."""
+"""Columns of categories, with few levels or many. Ids are left out."""
 
 import math
 import re
@@ -185,14 +185,19 @@ def _why_no_category(counts: pd.Series) -> str | None:
         return None
     words_each = np.mean([len(text.split()) for text in counts.index[:_PROBED_VALUES]])
     if words_each >= _SENTENCE_WORDS and rows < _ROWS_OF_A_LONG_NAME * distinct:
-        return "it holds prose"
+        return "it holds long runs of codes"
     if distinct > rows / 2 and (words := _words_among_numbers(counts.iloc[:_PROBED_VALUES])):
         return f"it mixes numbers with text such as {quoted(words[:2])}"
+    if recurs(counts):
+        return None
+    return f"{distinct:,} distinct values in {rows:,} rows look like ids or names"
+
+
+def recurs(counts: pd.Series) -> bool:
+    """Whether values come back often enough for a category. `counts` begin with the commonest."""
     others = counts.iloc[1:]  # the commonest may be a stand-in among ids, such as "guest"
     recurring, common = (others[others >= size].sum() / others.sum() for size in (2, 5))
-    if recurring >= _RECURRING or common >= _COMMON:
-        return None
-    return f"{distinct:,} distinct values in {rows:,} rows look like ids or prose"
+    return bool(recurring >= _RECURRING or common >= _COMMON)
 
 
 def _doubtful_gaps(cells: pd.Series, gaps: int) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fbetacut.core.base.arrays import Flags, Floats
+from fbetacut.core.base.arrays import Flags, Floats, Texts
 from fbetacut.core.base.findings import Finding
 from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.features import values
@@ -18,7 +18,7 @@ from fbetacut.core.features.column_profile import ColumnProfile
 from fbetacut.core.features.evidence import ColumnEvidence
 
 # Features that belong together, with one row for each of the table's.
-Block: TypeAlias = Floats | sparse.csr_array
+Block: TypeAlias = Floats | Texts | sparse.csr_array
 
 
 @dataclass(frozen=True)
