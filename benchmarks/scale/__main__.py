@@ -20,6 +20,7 @@ ROWS = {
     "threshold": ("threshold", None),
     "pools": ("pools", "pool_rows"),
     "csv_pools": ("pools", "pool_rows"),
+    "select": ("selecting", "pool_rows"),
     "dask": ("cluster", "dask_rows"),
     "demo": ("warm_demo", None),
     "training": ("training", "labeled_rows"),

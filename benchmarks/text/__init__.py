@@ -1,0 +1,1 @@
+"""Learning from text: accuracy and speed, beside other tools."""
