@@ -28,6 +28,7 @@ nav:
       - guides/train.md
       - guides/files.md
       - guides/databases.md
+      - guides/text.md
       - guides/get-labels.md
       - guides/labels.md
       - guides/backtest.md
@@ -60,6 +61,7 @@ nav:
       - evidence/method.md
       - evidence/accuracy.md
       - evidence/labeling.md
+      - evidence/text.md
       - evidence/drift.md
       - evidence/checks.md
       - evidence/speed.md
