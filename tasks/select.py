@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -175,10 +176,10 @@ def choose_to_measure(start: Start, plan: Plan, source: Source, workers: Workers
     taken = plan.known.taken(start.earlier, [], HashSet.of(), _NO_CONTRACT, settings.read.missing)
     tally = workers.run(IdWork(taken), source, _NO_CONTRACT, "Reading the ids")
     raise_on_errors(findings := tally.findings)
-    ids = pd.concat(read_pieces(tally.pieces["ids"], workers.workspace))
-    labeled = HashSet.of(taken.ids.hashes, ids["key"][ids["has_label"]].to_numpy())
-    record = Selections.of(settings).record
-    decisions = decisions_on(HashSet.of(ids["key"].to_numpy()), start.version, record, source.name)
+    ids = partial(read_pieces, tally.pieces["ids"], workers.workspace)
+    labeled = HashSet.of(taken.ids.hashes, *(each["key"][each["has_label"]] for each in ids()))
+    keys, record = HashSet.of(*(each["key"] for each in ids())), Selections.of(settings).record
+    decisions = decisions_on(keys, start.version, record, source.name)
 
     def fetch(keys: Hashes) -> tuple[pd.DataFrame, Hashes]:
         _too_few(len(keys), 1, source)

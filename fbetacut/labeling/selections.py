@@ -82,7 +82,9 @@ class Selections:
         return store_at(self.folder, self.record.storage)
 
     def _write(self, name: str, rows: pa.Table) -> None:
-        pq.write_table(rows, sink := pa.BufferOutputStream(), use_dictionary=False)
+        pq.write_table(
+            rows, sink := pa.BufferOutputStream(), use_dictionary=False, row_group_size=250_000
+        )
         self._store.write(self._store.at(name), sink.getvalue())
 
     def _table(self, name: str) -> pa.Table:

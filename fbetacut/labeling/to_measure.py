@@ -23,33 +23,38 @@ _SPARE = 4
 
 def decisions_on(keys: HashSet, version: Version, record: Record, source: str) -> pd.DataFrame:
     """Each id's latest decision by this version, or by one that differs in its threshold alone."""
-    trained_in, parts = version.tags.get("trained_in"), []
+    trained_in = version.tags.get("trained_in")
     same = {
         v.number
         for v in Registry(version.model).versions()
         if v.tags.get("trained_in") == trained_in
     }
-    for batch in reversed(record.require_batches()):
-        if batch.version not in same or not len(keys):
-            continue
-        found = []
-        for part in reversed(batch.parts):
-            one = batch.model_copy(update={"parts": [part]})
-            rows = record.read(one, ["id", "score", "flag", "weight"]).dropna(subset="id")[::-1]
-            rows = rows.drop(columns="id").assign(key=hash_text(rows["id"]))
-            found.append(rows.astype({"flag": "int8"}))
-        rows = pd.concat(found, ignore_index=True)
-        rows = rows[keys.holds(rows["key"].to_numpy()) & ~rows["key"].duplicated()]
-        parts.append(rows.assign(day=float(day_number(batch.date))))
-        keys = HashSet(keys.hashes[~HashSet(rows["key"].to_numpy()).holds(keys.hashes)])
-    if not sum(map(len, parts)):
+    # One slot for each key, in small types, so that ten million take some 200 MB.
+    kinds = {"score": np.float32, "flag": np.int8, "weight": np.float32, "day": np.int32}
+    slots = {name: np.zeros(len(keys), kind) for name, kind in kinds.items()}
+    is_filled, is_weighted = np.zeros(len(keys), bool), True
+    batches = (batch for batch in reversed(record.require_batches()) if batch.version in same)
+    for batch, part in ((each, part) for each in batches for part in reversed(each.parts)):
+        if is_filled.all():
+            break
+        one = batch.model_copy(update={"parts": [part]})
+        rows = record.read(one, ["id", "score", "flag", "weight"]).dropna(subset="id")
+        order = (own := hash_text(rows["id"])).argsort(kind="stable")
+        places = keys.hashes.searchsorted(own := own[order]).clip(max=len(keys) - 1)
+        is_new = (keys.hashes[places] == own) & ~is_filled[places]
+        rows = rows.iloc[order[is_new]].assign(day=day_number(batch.date))
+        for name in slots.keys() & {*rows}:
+            slots[name][places[is_new]] = rows[name]
+        is_filled[places[is_new]] = True
+        is_weighted &= rows.empty or "weight" in rows
+    if not is_filled.any():
         raise InputError(
             f"The record has no decision of {version} on a row of {source}, so there is nothing "
             "to measure. Run `fbetacut score` on that table first, with its id column."
         )
-    decisions = pd.concat(parts, ignore_index=True)
-    is_weighted = "weight" in decisions and decisions["weight"].notna().all()
-    return decisions if is_weighted else decisions.assign(weight=1.0)
+    weights = slots["weight"] if is_weighted else np.ones(len(keys), np.int8)
+    decisions = pd.DataFrame(slots | {"weight": weights, "key": keys.hashes}, copy=False)
+    return decisions if is_filled.all() else decisions[is_filled]
 
 
 def trained_after(model: str, among: Collection[int], measured: int) -> frozenset[int]:
@@ -75,7 +80,7 @@ def draw_sample(
     `fetch` gives the rows of some keys, and the hashes of their contents.
     """
     is_free = ~labeled.holds(keys := decisions["key"].to_numpy())
-    queue = Queue.of(decisions, is_free, beta, *seeds)
+    queue = Queue.of(decisions, is_free, beta, *seeds, most=_SPARE * count)
     rows, contents = fetch(keys[queue.order[: _SPARE * count]])
     places, chances = queue.draw(contents, count)
     # Rows of earlier samples keep the chance that they would have had, and the audit adds these up.
@@ -83,8 +88,8 @@ def draw_sample(
     sampled = HashSet.of(*(hash_text(each.draws["id"]) for each in samples))
     chances[~is_free & ~sampled.holds(keys)] = 1
     drawn = queue.order[places := np.random.default_rng(seeds).permutation(places)]
-    draws = decisions.iloc[drawn][["score", "day"]].assign(chance=chances[drawn])
-    return rows.iloc[places], draws, pd.Series(chances, keys)
+    draws = decisions.iloc[drawn][["score", "day"]].assign(chance=chances[drawn]).astype(float)
+    return rows.iloc[places], draws, pd.Series(chances, pd.Index(keys, copy=False), copy=False)
 
 
 def in_order_of(

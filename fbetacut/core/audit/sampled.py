@@ -103,7 +103,9 @@ class Sampled:
         # Any other label, such as a complaint's, may have come because of what it is.
         chance = rows["chance"].mask(is_whole, 1.0).clip(lower=1e-9)
         label = rows["label"].where(rows["drawn"] | (chance == 1))
-        level = (logit(doubted(rows["score"].to_numpy())) * _BINS_PER_UNIT).round() / _BINS_PER_UNIT
+        level = (
+            logit(doubted(rows["score"].to_numpy(), rows["score"].mean())) * _BINS_PER_UNIT
+        ).round() / _BINS_PER_UNIT
         return cls(rows, *_estimate(rows.assign(chance=chance, label=label, level=level), beta))
 
 

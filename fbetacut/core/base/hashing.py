@@ -43,13 +43,16 @@ def hash_cells(frame: pd.DataFrame) -> Hashes:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class HashSet:
-    """Its `repr` stands for all of its hashes, as that of a partition's work must."""
+    """They are sorted. Its `repr` stands for all of them, as that of a partition's work must."""
 
     hashes: Hashes
 
     @classmethod
     def of(cls, *parts: Hashes) -> Self:
-        return cls(np.unique(np.concatenate([np.empty(0, np.uint64), *parts])))
+        """`np.unique` takes several times the time and the memory."""
+        (hashes := np.concatenate([np.empty(0, np.uint64), *parts])).sort()
+        is_new = np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)]
+        return cls(hashes if is_new.all() else hashes[is_new])
 
     def holds(self, hashes: Hashes) -> NDArray[np.bool_]:
         return pd.Index(hashes).isin(self.hashes)
