@@ -243,7 +243,9 @@ def metrics_page() -> Iterator[str]:
     if odd := run_metric_names() ^ RUN_METRICS.keys():
         raise ValueError(f"RUN_METRICS and the code differ in {sorted(odd)}.")
     yield table(["Metric", "Meaning"], ((f"`{k}`", v) for k, v in RUN_METRICS.items()))
-    numbers = [k for k, v in keys_of(Outcome).items() if json_type(v) != "object"]
+    numbers = [
+        k for k, v in keys_of(Outcome).items() if json_type(v).split()[0] in ("integer", "number")
+    ]
     others = [
         ("score", "MODEL scoring", codes(["version", "threshold", "rows", "flagged", "rejected"])),
         ("select", "MODEL selections", codes(["version", "round", "selected"])),

@@ -56,10 +56,12 @@ def adopt(client: SyncPrefectClient, run: FlowRun) -> None:
         client.update_flow_run(run.id, tags=others | {*_tags()})
 
 
-def close_dead(client: SyncPrefectClient) -> None:
-    for run in [*_open_runs(client, tags={"all_": [_OURS]})]:
-        if has_died(_process(run)) or _has_fallen_silent(client, run):
-            _crash(client, run.id)
+def close_dead(client: SyncPrefectClient) -> list[FlowRun]:
+    """Returns the runs that it has closed."""
+    ours = [*_open_runs(client, tags={"all_": [_OURS]})]
+    dead = [run for run in ours if has_died(_process(run)) or _has_fallen_silent(client, run)]
+    for run in dead:
+        _crash(client, run.id)
     # By their flow's state, since a task's own may be stored after its process has gone.
     of_ended = FlowRunFilter.model_validate({"tags": {"all_": [_OURS]}, "state": _ENDED})
     still_open = TaskRunFilter.model_validate({"state": _OPEN})
@@ -67,6 +69,7 @@ def close_dead(client: SyncPrefectClient) -> None:
         flow = client.read_flow_run(task.flow_run_id) if task.flow_run_id else None
         if flow and _has_abandoned_its_tasks(flow):
             client.set_task_run_state(task.id, Crashed(message=DIED), force=True)
+    return dead
 
 
 def has_ended(run_id: str) -> bool:

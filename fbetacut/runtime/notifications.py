@@ -53,14 +53,18 @@ def give_up_without_prefect(flow: str, run: FlowRun, error: Exception) -> None:
 
 def report_bad_ending(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
     """A hook. After a crash it runs in the runner's process, with nothing but these arguments."""
-    settings = _addressee(flow.name, flow_run)
+    report_ending(flow.name, flow_run, state)
+
+
+def report_ending(flow: str, flow_run: FlowRun, state: State[Any]) -> None:
+    settings = _addressee(flow, flow_run)
     fault = None
     if not (state.is_cancelling() or state.is_cancelled()):  # whoever cancelled knows
         page = f"{ui_address()}/runs/flow-run/{flow_run.id}"
-        what = f"{flow.name} {str(state.name).lower()}. {state.message}"
+        what = f"{flow} {str(state.name).lower()}. {state.message}"
         fault = notify(settings.webhook_env, f"fbetacut, model {settings.model}: {what}\n{page}")
     if fault:
-        flow_run_logger(flow_run, flow).warning(fault, extra={"from_fbetacut": True})
+        flow_run_logger(flow_run, flow_name=flow).warning(fault, extra={"from_fbetacut": True})
     if fault or not state.is_failed():
         with suppress(Exception):  # MLflow may be what has failed
             for run in Run.search(settings.model, f"tags.prefect_flow_run_id = '{flow_run.id}'"):

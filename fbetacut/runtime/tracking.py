@@ -8,6 +8,7 @@ from prefect.artifacts import create_link_artifact
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.objects import FlowRun
 from prefect.runtime import flow_run
+from prefect.states import Crashed
 
 from fbetacut import __version__
 from fbetacut.core.base.findings import InvalidDataError
@@ -18,6 +19,7 @@ from fbetacut.registry.runs import Run
 from fbetacut.reports.markdown import validation_report
 from fbetacut.runtime import dead_runs
 from fbetacut.runtime.dead_runs import close_dead_runs
+from fbetacut.runtime.notifications import report_ending
 from fbetacut.schemas.settings.flows import ModelSettings, ScoreSettings
 
 
@@ -26,7 +28,11 @@ def claim_run(run: FlowRun) -> None:
     end_with_supervisor()
     with get_client(sync_client=True) as client:
         dead_runs.adopt(client, run)
-        dead_runs.close_dead(client)
+        for dead in dead_runs.close_dead(client):
+            # Its runner may be about to notice, but calls no hook for a run that is closed.
+            if run.deployment_id and dead.deployment_id:
+                crashed = Crashed(message=dead_runs.DIED)
+                report_ending(client.read_flow(dead.flow_id).name, dead, crashed)
 
 
 @contextmanager

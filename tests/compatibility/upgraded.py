@@ -16,7 +16,7 @@ from tests.compatibility.surface import pinned
 
 # The archive's job has no cause to log these. The tests of their features ask for them.
 SELDOM_LOGGED = {
-    *("class_rate", "doubling_gain", "effective_rows"),
+    *("class_rate", "doubling_gain", "effective_rows", "next_labels_gain"),
     *("top_precision", "expected_top_precision"),
 }
 

@@ -7,11 +7,13 @@ from contextlib import closing
 from uuid import uuid4
 
 import pytest
+from prefect.client.schemas.objects import FlowRun
 
 from fbetacut.flows.train import train
 from fbetacut.io.home import Home
 from fbetacut.io.process_names import this_process
 from fbetacut.registry.runs import Run
+from fbetacut.runtime.tracking import claim_run
 from tests.commands import Prefect, dead_process, eventually
 from tests.tables import customers, save
 
@@ -97,3 +99,20 @@ def test_dead_runs_are_closed_past_prefects_page_of_200(prefect):
     with get_client(sync_client=True) as client:
         close_dead(client)
     assert prefect.call("POST", "flow_runs/count", {"flow_runs": theirs}) == 201
+
+
+def test_a_served_run_that_notices_a_death_before_the_runner_reports_it(prefect, model, webhook):
+    flow = prefect.call("POST", "flows/", {"name": "train"})["id"]
+    deployment = prefect.call("POST", "deployments/", {"name": model, "flow_id": flow})["id"]
+
+    def served(process):
+        body = {"flow_id": flow, "deployment_id": deployment, "parameters": {"model": model}}
+        body |= {"tags": ["fbetacut", f"process {process}"], "state": {"type": "RUNNING"}}
+        return prefect.call("POST", "flow_runs/", body)
+
+    dead, own = served(dead_process()), served(this_process())
+    run = Run.start(model, "train", {}, {"model": model, "prefect_flow_run_id": dead["id"]})
+    claim_run(FlowRun.model_validate(own))
+    assert run.client.get_run(run.id).info.status == "KILLED"
+    [text] = [text for text in webhook.texts if dead["id"] in text]
+    assert f"model {model}: train crashed" in text
