@@ -31,8 +31,8 @@ def claim_run(run: FlowRun) -> None:
         for dead in dead_runs.close_dead(client):
             # Its runner may be about to notice, but calls no hook for a run that is closed.
             if run.deployment_id and dead.deployment_id:
-                crashed = Crashed(message=dead_runs.DIED)
-                report_ending(client.read_flow(dead.flow_id).name, dead, crashed)
+                flow = client.read_flow(dead.flow_id)
+                report_ending(flow.name, dead, Crashed(message=dead_runs.DIED))
 
 
 @contextmanager
