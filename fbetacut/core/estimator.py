@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
@@ -352,9 +353,9 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
 
 def _is_one_column(X: Any, kinds: Any) -> bool:
     """Such as a Series or a list of messages."""
-    return (
-        not is_frame(X) and np.iterable(X) and any(isinstance(row, kinds) for row in islice(X, 5))
-    )
+    if is_frame(X) or issparse(X) or not np.iterable(X):
+        return False
+    return any(isinstance(row, kinds) for row in islice(X, 5))
 
 
 def _codes(groups: ArrayLike | None) -> Indices | None:
