@@ -146,7 +146,7 @@ def test_a_new_kind_and_a_new_member_train_store_load_and_score(fitted, saved, t
 def test_a_new_kind_can_be_stated_and_an_unknown_one_cannot(fitted):
     assert Reading(columns={"a": "tags"}).columns == {"a": "tags"}
     offered = Reading.model_json_schema()["properties"]["columns"]["additionalProperties"]["enum"]
-    assert set(offered) == {"number", "category", "boolean", "datetime", "ignored", "tags"}
+    assert set(offered) == {"number", "category", "boolean", "datetime", "text", "ignored", "tags"}
     with pytest.raises(ValueError, match="'many_levels' is no kind of column; use one of boolean"):
         Reading(columns={"a": "many_levels"})
 
