@@ -33,13 +33,16 @@ def trace_rounds(
     if (numbers := sample.labeling.rounds) is None or not len(pool):
         return None
     *earlier, last = np.unique(numbers).tolist()
-    points = []
+    if not earlier:
+        return None
+    points, ours = [], fitted.eta.predict(pool)
     for number in earlier[-(_MOST_EARLIER if len(sample) <= _QUICK_FIT else 1) :]:
         try:
             before = refit(sample.take(rows := np.flatnonzero(numbers <= number)))
         except InputError:  # too few of a class so far
             continue
-        gain = _gain(fitted, before, rows, pool, weights, cut.beta)
+        scores = np.column_stack([ours, before.eta.predict(pool)])
+        gain = _gain(fitted, before, rows, scores, weights, cut.beta)
         fscore = float(np.clip(cut.free_fscore - gain, 0, 1))
         points.append(Round(round=number, labels=len(rows), fscore=fscore))
     if not points:
@@ -49,10 +52,11 @@ def trace_rounds(
 
 
 def _gain(
-    now: FittedEta, before: FittedEta, rows: Indices, pool: Features, weights: Floats, beta: float
+    now: FittedEta, before: FittedEta, rows: Indices, scores: Floats, weights: Floats, beta: float
 ) -> float:
     """Two forecasts differ by more noise than gain. So both models' flags are judged by the same
-    chances, fitted to both models' scores of labeled rows that they had not seen.
+    chances, fitted to both models' scores of labeled rows that they had not seen. `scores` has a
+    column of the pool's scores for each model.
     """
     sample = now.out_of_fold.sample
     theirs = before.eta.predict(sample.features)
@@ -60,7 +64,6 @@ def _gain(
     held_out = np.column_stack([now.held_out_scores, theirs])
     known = ~np.isnan(held_out).any(axis=1)
     judge = LogisticRegression().fit(_log_odds(held_out[known]), sample.labels[known])
-    scores = np.column_stack([each.eta.predict(pool) for each in (now, before)])
     chances = judge.predict_proba(_log_odds(scores))[:, 1]
     ours, earlier = (
         measure(own > optimal_threshold(own, beta, weights), chances, weights, beta).fscore or 0.0
