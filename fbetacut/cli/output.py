@@ -30,11 +30,27 @@ def show_fields(result: BaseModel) -> None:
 
 
 def note(message: str) -> None:
-    console(stderr=True).print(redact(message), style="dim")
+    _listener(logging.INFO, redact(message))
 
 
 def warn(message: str) -> None:
-    console(stderr=True).print(f"Warning: {redact(message)}", style="yellow")
+    _listener(logging.WARNING, redact(message))
+
+
+def _print(level: int, message: str) -> None:
+    if level >= logging.WARNING:
+        console(stderr=True).print(f"Warning: {message}", style="yellow")
+    else:
+        console(stderr=True).print(message, style="dim")
+
+
+_listener: Callable[[int, str], None] = _print
+
+
+def send_progress_to(listener: Callable[[int, str], None]) -> None:
+    """From now on it gets each note and warning, with its logging level."""
+    global _listener
+    _listener = listener
 
 
 def fail(error: Exception, *, as_json: bool) -> int:

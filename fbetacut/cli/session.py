@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from importlib import import_module
 from types import ModuleType
 from typing import Any
+from uuid import UUID
 
 from fbetacut.cli.output import note, show_run_log, working
 from fbetacut.cli.support import warn_of_cloud
@@ -23,7 +24,10 @@ def ignore_users_servers() -> None:
             del os.environ[name]
 
 
-def run_flow(name: str, settings: Section, *, embedded_only: bool = False) -> Any:
+def run_flow(
+    name: str, settings: Section, *, embedded_only: bool = False, parent: UUID | None = None
+) -> Any:
+    """`parent` is a flow run, of which this one becomes a subflow."""
     if embedded_only:
         ignore_users_servers()
     home = Home.find()
@@ -45,10 +49,10 @@ def run_flow(name: str, settings: Section, *, embedded_only: bool = False) -> An
         show_run_log()
         if wait_for_server:
             wait_for_server()
-        return _call(flow, settings)
+        return _call(flow, settings, parent)
 
 
-def _call(flow: Any, settings: Section) -> Any:
+def _call(flow: Any, settings: Section, parent: UUID | None = None) -> Any:
     from prefect import flow_engine
     from prefect.exceptions import Abort
 
@@ -60,7 +64,7 @@ def _call(flow: Any, settings: Section) -> Any:
     with limited_waits(), already_validated(settings):
         check_reachable()
         try:
-            return flow_engine.run_flow(flow, create_own(flow, parameters), parameters)
+            return flow_engine.run_flow(flow, create_own(flow, parameters, parent), parameters)
         except Abort as abort:
             raise abort.__cause__ or abort from None
 

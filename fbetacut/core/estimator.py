@@ -25,12 +25,13 @@ from fbetacut.core.base.stored_format import PickledByPublicName, split_format, 
 from fbetacut.core.base.threads import limit_threads
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.features.dataframes import is_frame, to_pandas
 from fbetacut.core.features.dtypes import simplified_series
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract, without_texts
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
-from fbetacut.core.frames import Reference, decide_frame, is_frame, read_frame, to_pandas
+from fbetacut.core.frames import Reference, decide_frame, read_frame
 from fbetacut.core.labeling.learning import Chooser
 from fbetacut.core.learners.blend import BlendLearner
 from fbetacut.core.learners.custom import CustomLearner, reads_raw_columns

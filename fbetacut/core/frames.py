@@ -5,11 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from fbetacut.core.base.findings import Finding, quoted
+from fbetacut.core.base.findings import Finding
 from fbetacut.core.features.contract import FeatureContract, refuse_missing, refuse_unreadable
-from fbetacut.core.features.dtypes import as_frame, column_of, simplified_table
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
@@ -18,7 +16,6 @@ from fbetacut.core.monitoring.profile import Profile, Subsample
 from fbetacut.core.screening.neighbours import some_of
 from fbetacut.core.settings import PoolCheck
 from fbetacut.core.threshold.rule import DecisionRule
-from fbetacut.errors import InputError
 
 # Enough to see a broken column, and few enough to cost little beside the scoring.
 _COMPARED_ROWS = 1000
@@ -36,40 +33,6 @@ class Reference:
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         training = [*map(Profile.from_dict, stored["training"])]
         return cls(training, Profile.from_dict(stored["pool"]), stored["ignored"])
-
-
-def is_frame(rows: Any) -> bool:
-    """Of pandas, Polars, Arrow, or any other library that hands out Arrow's tables."""
-    return hasattr(type(rows), "__arrow_c_stream__") and hasattr(rows, "columns")
-
-
-def to_pandas(rows: Any) -> pd.DataFrame:
-    """With text for names. Polars' own conversion would round long ids that have gaps."""
-    if not isinstance(rows, pd.DataFrame):
-        try:
-            table = _to_arrow(rows)
-        except (pa.ArrowException, TypeError, ValueError) as error:
-            raise InputError(
-                f"Arrow cannot read this frame ({error}). Cast that column to a number or to text."
-            ) from None
-        rows = as_frame(simplified_table(table, table.column_names))
-        levels = (table.schema.pandas_metadata or {}).get("index_columns", [])
-        rows = rows.set_index(index) if (index := [n for n in rows if n in levels]) else rows
-    frame = rows if rows.columns.inferred_type == "string" else rows.rename(columns=str)
-    if frame.columns.has_duplicates:
-        twice = frame.columns[frame.columns.duplicated()].unique()
-        raise InputError(f"Column names must be unique, but {quoted(twice)} repeat.")
-    return frame
-
-
-def _to_arrow(rows: Any) -> pa.Table:
-    """Polars would hand over its objects as addresses, and Arrow has no such long integers."""
-    dtypes = dict(zip(rows.columns, getattr(rows, "dtypes", ()), strict=False))
-    odd = [name for name, kind in dtypes.items() if str(kind) in ("Object", "Int128", "UInt128")]
-    if not odd:
-        return pa.table(rows)
-    table = pa.table(rows.drop(odd))
-    return pa.table({n: column_of(rows[n].to_list()) if n in odd else table[n] for n in dtypes})
 
 
 def read_frame(

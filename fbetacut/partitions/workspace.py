@@ -82,7 +82,9 @@ def check_work_folder(root: str, storage: Storage) -> None:
 
 
 @contextmanager
-def open_workspace(root: str | None, storage: Storage, key: str, run: str) -> Iterator[Workspace]:
+def open_workspace(
+    root: str | None, storage: Storage, key: str, run: str, *, may_stay: bool = True
+) -> Iterator[Workspace]:
     """The same `key` gets the same folder again. Only a fault that may pass leaves it behind.
 
     No lock guards an object store, so there runs with one key are kept apart if `run` differs.
@@ -103,6 +105,10 @@ def open_workspace(root: str | None, storage: Storage, key: str, run: str) -> It
             yield Workspace(folder, storage)
         except InputError:
             _remove(mine, folder, storage)
+            raise
+        except BaseException:
+            if not may_stay:
+                _remove(mine, folder, storage)
             raise
         _remove(mine, folder, storage)
 

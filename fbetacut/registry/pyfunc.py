@@ -1,6 +1,5 @@
 """The stored model as an MLflow model, for `mlflow.pyfunc.load_model` and `mlflow models serve`."""
 
-import warnings
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,14 +10,13 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import ColSpec, Schema
-from pandas.api.types import is_list_like
 
 from fbetacut import __version__
 from fbetacut.core.features.contract import FeatureContract
-from fbetacut.core.frames import decide_frame, is_frame, to_pandas
 from fbetacut.errors import InputError
 from fbetacut.registry.model_files import MANIFEST
 from fbetacut.registry.model_server import is_model_server, pass_cells_as_sent
+from fbetacut.registry.prediction import predict
 from fbetacut.registry.runs import Run
 from fbetacut.registry.saved_model import SavedModel
 
@@ -78,29 +76,9 @@ class _Predictor:
 
     def predict(self, rows: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
-            decisions, findings = decide_frame(
-                self.model.rule, _as_frame(rows), self.model.reference
-            )
+            return predict(self.model, rows)
         except InputError as error:  # the server hides the message of any other exception
             raise MlflowException.invalid_parameter_value(str(error)) from None
-        for finding in findings:
-            if finding.severity == "warning":  # `warn` would keep each text for a server's life
-                warnings.warn_explicit(finding.message, UserWarning, "fbetacut", 0)
-        return decisions
-
-
-def _as_frame(rows: Any) -> pd.DataFrame:
-    """JSON also gives records, one record, or a list for each column."""
-    if not is_frame(rows):
-        is_record = isinstance(rows, dict) and not any(map(is_list_like, rows.values()))
-        try:
-            rows = pd.DataFrame([rows] if is_record else rows)
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"The input cannot be read as a table ({error}). Pass a frame, or a list of "
-                "records with the model's columns."
-            ) from None
-    return to_pandas(rows)
 
 
 def _load_pyfunc(path: str) -> _Predictor:

@@ -4,10 +4,10 @@ import datetime as dt
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import httpx
-from prefect import Flow
+from prefect import Flow, Task
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.client.schemas.objects import FlowRun
@@ -44,10 +44,17 @@ def close_dead_runs(
                     run.tag({"notification": fault})
 
 
-def create_own(flow: Flow[..., Any], parameters: dict[str, Any]) -> FlowRun:
+def create_own(
+    flow: Flow[..., Any], parameters: dict[str, Any], parent: UUID | None = None
+) -> FlowRun:
     """Named from its first moment, which a run that is made by calling the flow is not."""
     with get_client(sync_client=True) as client:
-        return client.create_flow_run(flow, parameters=parameters, tags=_tags(), state=Pending())
+        link = None
+        if parent:  # Prefect ties a subflow to its parent by a task run that stands for it
+            link = client.create_task_run(Task(lambda: None, flow.name), parent, str(uuid4())).id
+        return client.create_flow_run(
+            flow, parameters=parameters, tags=_tags(), state=Pending(), parent_task_run_id=link
+        )
 
 
 def adopt(client: SyncPrefectClient, run: FlowRun) -> None:

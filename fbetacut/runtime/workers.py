@@ -21,6 +21,7 @@ from fbetacut.partitions.workspace import Workspace, check_work_folder, open_wor
 from fbetacut.reports.progress import Progress
 from fbetacut.runtime.step import io_step, run_time, say
 from fbetacut.schemas.settings.flows import PartitionSettings
+from fbetacut.schemas.settings.locations import MEMORY
 from fbetacut.schemas.settings.markers import path_settings
 from fbetacut.schemas.tables.tally import Tally
 
@@ -123,8 +124,12 @@ def open_workers(settings: PartitionSettings) -> Iterator[Workers]:
     run = f"{day} {settings.model_dump_json(exclude={'date', 'force', 'scheduler'})}"
     if settings.work_folder:
         try_work_folder(settings.work_folder, settings)
+    # A frame's rows were never on disk, and are not left there for a later run to resume.
+    may_stay = not any(str(path).startswith(MEMORY) for path in named.values())
     with ExitStack() as held:
-        opening = open_workspace(settings.work_folder, settings.storage, job, run)
+        opening = open_workspace(
+            settings.work_folder, settings.storage, job, run, may_stay=may_stay
+        )
         workspace = held.enter_context(opening)
         if settings.scheduler is None:
             yield Workers(_Threads(held), workspace)

@@ -57,9 +57,9 @@ class Job:
         return {key: value for key, value in _stated(merged).items() if key in kind.model_fields}
 
     def settings(self, kind: type[S], **flags: Any) -> S:
-        """Flags win over the file. Those that are None were not given."""
+        """Flags and keywords win over the file. Those that are None were not given."""
         given = {key: value for key, value in flags.items() if value is not None}
-        return parse_settings(kind, self.given(kind) | given, self.source)
+        return parse_settings(kind, _stated(_over(self.given(kind), given)), self.source)
 
     @property
     def file(self) -> Path:

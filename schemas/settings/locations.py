@@ -8,6 +8,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 SQL = "sql:"
+# Where a run finds the frames of a call from Python, and leaves those that it returns.
+MEMORY = "memory://"
 
 _DATE = re.compile(r"\{date(?P<days>[+-]\d{1,4})?(?::(?P<format>[^}]+))?\}")
 _ANY_DATE = re.compile(r"\{date.*?\}")

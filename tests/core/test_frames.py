@@ -19,10 +19,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fbetacut import FScoreClassifier
+from fbetacut.core.features.dataframes import to_pandas
 from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.features.labels import Classes
 from fbetacut.core.features.settings import ColumnReading
-from fbetacut.core.frames import read_frame, to_pandas
+from fbetacut.core.frames import read_frame
 from fbetacut.core.probability.reasons import Background
 from fbetacut.errors import InputError
 from fbetacut.registry.pyfunc import save_model

@@ -1,7 +1,8 @@
 """The base of every group of settings, and the one place that validates them."""
 
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -83,9 +84,19 @@ def _explain(kind: type[Section], problem: Mapping[str, Any]) -> str:
     elif problem["type"] == "value_error":
         cause = str(problem["ctx"]["error"])
     elif problem["type"] == "extra_forbidden":
-        cause = "there is no such setting"
+        cause, meaning = "there is no such setting", _closest(kind, problem["loc"])
     elif name.startswith(("database", "storage")):  # what was given may be a password
         cause = problem["msg"]
     else:
         cause = f"{problem['msg']}, not {problem['input']!r}"
     return f"{name}: {cause}. {meaning or ''}".removeprefix(": ").strip()
+
+
+def _closest(kind: type[Section], place: Sequence[Any]) -> str:
+    *groups, name = map(str, place)
+    for group in groups:
+        if not isinstance(section := kind.model_fields[group].default, Section):
+            return ""
+        kind = type(section)
+    close = get_close_matches(name, kind.model_fields, n=1)
+    return f"Did you mean {close[0]!r}?" if close else ""
