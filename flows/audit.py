@@ -19,7 +19,7 @@ def audit(settings: AuditSettings) -> AuditResult:
         trail = load_decisions(settings)
         labels, on_labels = load_labels(run, trail, settings)
         joined, on_match = match_labels(trail, labels, settings)
-        review, misses = compare_with_forecast(joined, trail, settings)
-        retraining, on_alarm = raise_alarm(run, misses, trail, settings)
+        review = compare_with_forecast(joined, trail, settings)
+        retraining, on_alarm = raise_alarm(run, review, trail, settings)
         findings = on_labels + on_match + on_alarm
-        return report_audit(run, review, misses, retraining, findings, trail, settings)
+        return report_audit(run, review, retraining, findings, trail, settings)

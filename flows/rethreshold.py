@@ -27,12 +27,13 @@ def rethreshold(settings: RethresholdSettings) -> RunResult:
 
         check_registry(settings.model)
         limits = settle_limits(stated, source, model.roles.get("time"), settings, workers)
-        scores = score_pool(eta, StoredPool(source, model.roles, workers), settings)
+        pool = StoredPool(source, model.roles, workers)
+        scores = score_pool(eta, pool, settings)
         result = solve_again(eta, scores, beta, limits, has_weights="weight" in model.roles)
         result = allow_for_drift(result, settings.model, champion)
         result, version_data = check_new_pool(result, champion, scores, settings)
 
         new = NewVersion.rethresholded(result, model, version_data, settings)
         record(run, new)
-        promotion = replace_threshold(run, origin, result)
+        promotion = replace_threshold(run, origin, result, pool, settings)
         return report(run, new, promotion, settings)

@@ -10,7 +10,7 @@ from prefect.exceptions import ObjectNotFound
 
 from fbetacut.core.audit import review
 from fbetacut.core.audit.joining import LateLabels, join_labels
-from fbetacut.core.audit.review import Miss, Review
+from fbetacut.core.audit.review import Review
 from fbetacut.core.audit.sampled import with_chances
 from fbetacut.core.base.findings import Finding, raise_on_errors
 from fbetacut.core.features.labels import last_mature_day
@@ -24,6 +24,7 @@ from fbetacut.registry.audited_misses import keep_misses
 from fbetacut.registry.runs import Run
 from fbetacut.registry.versions import Registry
 from fbetacut.reports import audit
+from fbetacut.reports.audit_wording import summarise
 from fbetacut.runtime.deployment_state import takes_runs
 from fbetacut.runtime.notifications import tell
 from fbetacut.runtime.step import io_step, run_time, say, say_findings, step
@@ -79,26 +80,24 @@ def match_labels(
 
 
 @step
-def compare_with_forecast(
-    joined: pd.DataFrame, trail: Trail, settings: AuditSettings
-) -> tuple[Review, list[Miss]]:
+def compare_with_forecast(joined: pd.DataFrame, trail: Trail, settings: AuditSettings) -> Review:
     forecaster, alarmed = trail.forecaster, alarmed_periods(settings)
     misses = review.find_misses(joined, forecaster, settings.tolerance, alarmed)
-    return review.review(joined, forecaster), misses
+    return review.review(joined, forecaster, misses)
 
 
 @step
 def raise_alarm(
-    run: Run, misses: list[Miss], trail: Trail, settings: AuditSettings
+    run: Run, found: Review, trail: Trail, settings: AuditSettings
 ) -> tuple[str | None, list[Finding]]:
     """Once a period. Returns the id of the retraining's flow run, if one was started."""
-    if not misses:
+    if not (misses := found.misses):
         return None, []
     if (period := misses[0].last_period) in alarmed_periods(settings):
         return None, [Finding("note", f"The alarm for {period} was raised by an earlier audit.")]
     started, findings = _start_training(settings) if settings.retrain else (None, [])
-    text = audit.alarm_sentence(misses, trail.forecaster.beta, trail.is_weighted)
-    if faults := tell(run, settings, text + " Retraining has started." * bool(started)):
+    told = summarise(_result(run, found, started, [], trail, settings))
+    if faults := tell(run, settings, told.text()):
         say("The next audit will try to notify again", logging.WARNING)
     else:
         run.tag({"alarm_by": settings.period, "alarm_period": period})
@@ -109,39 +108,46 @@ def raise_alarm(
 def report_audit(
     run: Run,
     found: Review,
-    misses: list[Miss],
     retraining: str | None,
     findings: list[Finding],
     trail: Trail,
     settings: AuditSettings,
 ) -> AuditResult:
     say_findings(findings := findings + coverage_findings(found))
-    beta, more = trail.forecaster.beta, review.labels_to_settle(found.overall, settings.tolerance)
-    verdict = audit.verdict(found, misses, beta, trail.is_weighted)
-    on_sample = audit.sample_sentence(found.overall, beta, more, bool(misses))
+    result = _result(run, found, retraining, findings, trail, settings)
+    ending = " alarm" if result.alarm else " incomplete" if result.not_judged else ""
+    run.rename(f"audit to {max(found.periods)}{ending}")
+    run.log_metrics(_numbers(result.overall) | {"alarm": result.alarm})
+    run.log_series([{f"period.{k}": v for k, v in _numbers(row).items()} for row in result.periods])
+    keep_misses(run, found.periods, result.beta, settings.period)
+    run.log_files(audit.audit_files(result, found))
+    create_markdown_artifact(audit.audit_summary(result), key="summary")
+    return result
+
+
+def _result(
+    run: Run,
+    found: Review,
+    retraining: str | None,
+    findings: list[Finding],
+    trail: Trail,
+    settings: AuditSettings,
+) -> AuditResult:
     result = AuditResult.of(
         found,
         model=settings.model,
-        beta=beta,
-        alarm=bool(misses),
-        verdict=f"{verdict} {on_sample}".strip(),
-        labels_to_settle=more,
+        beta=trail.forecaster.beta,
+        verdict="",
+        labels_to_settle=review.labels_to_settle(found.overall, settings.tolerance),
         weighted=trail.is_weighted,
-        misses=misses,
         retraining=retraining,
         warnings=[str(finding) for finding in findings],
         run_id=run.id,
         run_url=run.url,
         report=run.locate("report.html"),
     )
-    ending = " alarm" if result.alarm else " incomplete" if result.not_judged else ""
-    run.rename(f"audit to {max(found.periods)}{ending}")
-    run.log_metrics(_numbers(result.overall) | {"alarm": result.alarm})
-    run.log_series([{f"period.{k}": v for k, v in _numbers(row).items()} for row in result.periods])
-    keep_misses(run, found.periods, beta, settings.period)
-    run.log_files(audit.audit_files(result, found))
-    create_markdown_artifact(audit.audit_summary(result), key="summary")
-    return result
+    summary = summarise(result)
+    return result.model_copy(update={"verdict": " ".join([summary.headline, *summary.lines])})
 
 
 def _start_training(settings: AuditSettings) -> tuple[str | None, list[Finding]]:

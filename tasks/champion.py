@@ -10,8 +10,8 @@ from fbetacut.registry import promotion
 from fbetacut.registry.request import Request
 from fbetacut.registry.versions import Registry
 from fbetacut.reports import markdown
-from fbetacut.reports.status import champion_sentence
-from fbetacut.runtime.step import say, step
+from fbetacut.reports.status import summarise
+from fbetacut.runtime.step import step
 from fbetacut.schemas.results.commands import ChampionResult
 from fbetacut.schemas.settings.flows import PromoteSettings, RollbackSettings
 
@@ -39,6 +39,5 @@ def _request() -> Request | None:
 
 
 def _announce(result: ChampionResult) -> ChampionResult:
-    say(champion_sentence(result))
-    create_markdown_artifact(markdown.escape(champion_sentence(result)), key="summary")
+    create_markdown_artifact(markdown.summary(summarise(result)), key="summary")
     return result

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from prefect.runtime import flow_run
 
@@ -32,7 +33,8 @@ from fbetacut.runtime.tracking import Input, tag_inputs
 from fbetacut.schemas.settings.flows import TrainSettings, VersionSettings
 from fbetacut.schemas.tables.training import TrainingData
 from fbetacut.tasks.data import ValidData
-from fbetacut.tasks.pool import score_pool
+from fbetacut.tasks.live_rule import live_rule
+from fbetacut.tasks.pool import StoredPool, score_pool
 
 
 @io_step
@@ -82,11 +84,13 @@ def pass_gate(
             return verdict.incomparable(str(error))
         return _if_older(origin, version) or verdict.judge(candidate, champion, settings.gate)
 
-    return promotion.submit(Registry(origin.model), run, origin, result.figures.metrics(), judge)
+    return _submit(run, origin, result, judge, data.pool, settings)
 
 
 @step
-def replace_threshold(run: Run, origin: Origin, result: Result) -> Promotion:
+def replace_threshold(
+    run: Run, origin: Origin, result: Result, pool: StoredPool, settings: VersionSettings
+) -> Promotion:
     """The one way past the gate: η̂ is the champion's, and no label can vouch for the new θ̂."""
 
     def judge(version: Version | None) -> Verdict:
@@ -95,7 +99,20 @@ def replace_threshold(run: Run, origin: Origin, result: Result) -> Promotion:
         reason = f"It is version {version.number} with a new threshold, on a pool that passed."
         return _if_older(origin, version) or Verdict("new_threshold", True, reason)
 
-    return promotion.submit(Registry(origin.model), run, origin, result.figures.metrics(), judge)
+    return _submit(run, origin, result, judge, pool, settings)
+
+
+def _submit(
+    run: Run,
+    origin: Origin,
+    result: Result,
+    judge: promotion.Judge,
+    pool: StoredPool,
+    settings: VersionSettings,
+) -> Promotion:
+    registry, figures = Registry(origin.model), result.figures
+    describe = partial(live_rule, pool=pool, settings=settings)
+    return promotion.submit(registry, run, origin, figures.metrics(), judge, describe, figures)
 
 
 def _if_older(origin: Origin, champion: Version) -> Verdict | None:

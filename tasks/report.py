@@ -13,6 +13,7 @@ from fbetacut.registry.versions import Registry
 from fbetacut.reports.html import report_files
 from fbetacut.reports.train import run_report, run_summary
 from fbetacut.reports.train_plots import draw_plots
+from fbetacut.reports.train_wording import summarise
 from fbetacut.reports.wording import f_name
 from fbetacut.runtime.notifications import tell
 from fbetacut.runtime.step import say, step
@@ -28,19 +29,22 @@ def report(run: Run, new: NewVersion, promotion: Promotion, settings: VersionSet
         if (earlier := version.run()).lacks_report():
             said = HistoryStore(Registry(settings.model)).history.last_word(version.number)
             _name(earlier, figures, promotion)
-            _write_report(earlier, new, promotion, said.reason if said else "")
+            as_it_was = {"verdict": "", "grounds": said.reason if said else ""}
+            result = _result(earlier, promotion, figures, {}, []).model_copy(update=as_it_was)
+            _write_report(earlier, new, result)
         if (stored := read_figures(earlier)) is None:  # else every repeat would train again
             write_figures(earlier, figures)
         return report_unchanged(run, promotion, stored or figures)
     warnings = [str(finding) for finding in new.result.findings]
+    result = _result(run, promotion, figures, verdict.metrics() | _fate(promotion), warnings)
     if promotion.refused:
-        warnings += tell(run, settings, promotion.reason)
+        result.warnings += tell(run, settings, summarise(result).text())
 
     _name(run, figures, promotion)
     run.tag({"verdict": verdict.outcome, "reason": promotion.reason})
     run.log_metrics(verdict.metrics())
-    _write_report(run, new, promotion, promotion.reason)
-    return _summarise(run, promotion, figures, verdict.metrics() | _fate(promotion), warnings)
+    _write_report(run, new, result)
+    return _announce(result)
 
 
 def report_unchanged(run: Run, promotion: Promotion, figures: Figures) -> RunResult:
@@ -48,7 +52,7 @@ def report_unchanged(run: Run, promotion: Promotion, figures: Figures) -> RunRes
     run.rename(f"{flow_run.flow_name} unchanged since v{promotion.version.number}")
     run.tag({"verdict": "unchanged", "reason": promotion.reason})
     earlier = promotion.version.run()
-    return _summarise(earlier, promotion, figures, earlier.read()[0], [])
+    return _announce(_result(earlier, promotion, figures, earlier.read()[0], []))
 
 
 def _fate(promotion: Promotion) -> dict[str, float]:
@@ -61,23 +65,20 @@ def _name(run: Run, figures: Figures, promotion: Promotion) -> None:
     run.log_metrics(_fate(promotion))
 
 
-def _write_report(run: Run, new: NewVersion, promotion: Promotion, reason: str) -> None:
+def _write_report(run: Run, new: NewVersion, result: RunResult) -> None:
     say("Writing the report")
-    plots, version = draw_plots(new.result), promotion.version
-    page = run_report(
-        new.result.figures,
-        new.result.findings,
-        plots,
-        title=f"{version.model}, version {version.number}",
-        target=new.model.roles["target"],
-        classes=new.model.classes,
-        verdict=reason,
-    )
+    plots, target = draw_plots(new.result), new.model.roles["target"]
+    page = run_report(result, new.result.findings, plots, target=target, classes=new.model.classes)
     run.log_files(report_files(page, plots))
     run.tag({"reported_by": flow_run.id})
 
 
-def _summarise(
+def _announce(result: RunResult) -> RunResult:
+    create_markdown_artifact(run_summary(result), key="summary")
+    return result
+
+
+def _result(
     run: Run,
     promotion: Promotion,
     figures: Figures,
@@ -85,13 +86,17 @@ def _summarise(
     warnings: list[str],
 ) -> RunResult:
     measured = figures.measured
-    result = RunResult(
+    return RunResult(
         model=promotion.version.model,
         version=promotion.version.number,
         promoted=promotion.promoted,
         refused=promotion.refused,
         verdict=promotion.verdict.outcome if promotion.verdict else "unchanged",
         reason=promotion.reason,
+        grounds=promotion.verdict.reason if promotion.verdict else promotion.reason,
+        state=promotion.state,
+        champion=promotion.champion,
+        before=promotion.before,
         threshold=figures.threshold.value,
         expected_fscore=figures.expected.fscore.value,
         fscore=measured.rates.fscore.value if measured else None,
@@ -108,5 +113,3 @@ def _summarise(
         tracking_uri=redact(run.client.tracking_uri),
         model_uri=promotion.version.uri,
     )
-    create_markdown_artifact(run_summary(result), key="summary")
-    return result

@@ -23,8 +23,8 @@ from fbetacut.registry.runs import Run
 from fbetacut.registry.saved_model import SavedModel
 from fbetacut.registry.version_data import VersionData
 from fbetacut.registry.versions import Registry, Version
-from fbetacut.reports.markdown import score_summary
 from fbetacut.reports.progress import Progress
+from fbetacut.reports.score import score_summary
 from fbetacut.runtime.notifications import tell
 from fbetacut.runtime.step import io_step, run_time, say, say_findings, step
 from fbetacut.runtime.workers import Workers

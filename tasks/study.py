@@ -64,8 +64,8 @@ def report_study(
     run.log_files(files)
     if settings.out:
         write_files(settings.out, files)
-    create_markdown_artifact(study_summary(answers, run.url), key="summary")
-    return StudyResult(
+    result = StudyResult(
+        beta=settings.beta,
         cells=[CellResult.of(rate) for rate in answers.rates],
         metrics=metrics,
         answers=answers,
@@ -74,3 +74,5 @@ def report_study(
         report=run.locate("report.html"),
         tracking_uri=redact(run.client.tracking_uri),
     )
+    create_markdown_artifact(study_summary(result), key="summary")
+    return result

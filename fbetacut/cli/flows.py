@@ -9,8 +9,8 @@ from fbetacut.cli.output import emit, note, show_fields
 from fbetacut.cli.session import run_flow
 from fbetacut.conf import DEMO_JOB
 from fbetacut.core.base.section import Section
+from fbetacut.reports.score import show_score
 from fbetacut.reports.selection import show_selection
-from fbetacut.reports.terminal import show_score
 from fbetacut.reports.train import show_run
 from fbetacut.schemas.results.commands import RunResult
 from fbetacut.schemas.settings.flow_table import FLOWS

@@ -1,17 +1,25 @@
 """Everything that changes which version is live."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from fbetacut.core.figures import Figures
 from fbetacut.core.gate.verdict import Verdict
 from fbetacut.errors import InputError
 from fbetacut.registry.history import HistoryStore, open_history, read_history
 from fbetacut.registry.origin import Origin
 from fbetacut.registry.request import Request, minute
 from fbetacut.registry.runs import Run
+from fbetacut.registry.version_rule import rule_of
 from fbetacut.registry.versions import Registry, Version
-from fbetacut.schemas.results.commands import ChampionResult, StatusResult, VersionStatus
-from fbetacut.schemas.results.history import Action, Change, History
+from fbetacut.reports.wording import change_sentence
+from fbetacut.schemas.results.commands import (
+    ChampionResult,
+    StatusResult,
+    VersionRule,
+    VersionStatus,
+)
+from fbetacut.schemas.results.history import Action, Change, History, State
 
 Judge = Callable[[Version | None], Verdict]
 _SHOWN_METRICS = ("threshold", "beta", "expected_fscore", "fscore")
@@ -25,7 +33,10 @@ class Promotion:
     promoted: bool
     refused: bool
     reason: str
+    state: State
+    champion: int | None
     verdict: Verdict | None = None
+    before: VersionRule | None = None
 
 
 def find_unchanged(stored: HistoryStore, origin: Origin) -> Promotion | None:
@@ -43,24 +54,39 @@ def find_unchanged(stored: HistoryStore, origin: Origin) -> Promotion | None:
                 f"Data and settings are as for version {version.number} ({state}), so nothing "
                 "was registered. --force runs all the same."
             )
-            return Promotion(version, False, state in ("refused", "held"), reason)
+            return Promotion(
+                version, False, state in ("refused", "held"), reason, state, stored.champion
+            )
     return None
 
 
 def submit(
-    registry: Registry, run: Run, origin: Origin, metrics: Mapping[str, float], judge: Judge
+    registry: Registry,
+    run: Run,
+    origin: Origin,
+    metrics: Mapping[str, float],
+    judge: Judge,
+    describe: Callable[[Version], VersionRule | None] = rule_of,
+    figures: Figures | None = None,
 ) -> Promotion:
-    """Register the run's model, and make it the champion if the judge and any pin allow."""
+    """Register the run's model, and make it the champion if the judge and any pin allow.
+
+    The reason sets its `figures` against what `describe` says of the champion.
+    """
     registry.create()
     tags = origin.tags() | {name: repr(metrics[name]) for name in _SHOWN_METRICS if name in metrics}
     while True:
         champion = registry.champion()
         verdict = judge(champion)  # before the lock, so that a rollback never waits for it
+        before = describe(champion) if champion else None
         with open_history(registry) as stored:
             if unchanged := find_unchanged(stored, origin):
                 return unchanged
             if stored.champion == (champion and champion.number):
-                return _settle(stored, registry.register(run, tags), verdict)
+                version = registry.register(run, tags)
+                after = VersionRule.of(version.number, figures) if figures else None
+                settled = _settle(stored, version, verdict, change_sentence(before, after))
+                return replace(settled, before=before)
 
 
 def promote(
@@ -161,13 +187,12 @@ def _is_repeat(request: Request, last: Change, stored: HistoryStore) -> bool:
     return last.time > request.made and seen.champion == last.version
 
 
-def _settle(stored: HistoryStore, version: Version, verdict: Verdict) -> Promotion:
-    number, reason = version.number, verdict.reason
+def _settle(stored: HistoryStore, version: Version, verdict: Verdict, change: str) -> Promotion:
+    number, reason = version.number, f"{verdict.reason} {change}".strip()
     if verdict.passed and not stored.history.pinned:
         stored.move("promote", number, reason, number, pinned=False)
-        return Promotion(
-            version, True, False, f"Version {number} is the champion. {reason}", verdict
-        )
+        message = f"Version {number} is the champion. {reason}"
+        return Promotion(version, True, False, message, "champion", number, verdict)
 
     action: Action = "hold" if verdict.passed else "refuse"
     if action == "hold":
@@ -178,17 +203,22 @@ def _settle(stored: HistoryStore, version: Version, verdict: Verdict) -> Promoti
         f"Version {number} was not promoted, and {stays} live. {reason} "
         f"To overrule: fbetacut promote {number} --model {version.model}"
     )
-    return Promotion(version, False, True, message, verdict)
+    state = stored.history.state(number)
+    return Promotion(version, False, True, message, state, stored.champion, verdict)
 
 
 def _result(stored: HistoryStore, previous: int | None) -> ChampionResult:
     tags = stored.versions[stored.champion].tags if stored.champion else {}
+    moved = [stored.versions.get(n or 0) for n in (previous, stored.champion)]
+    before, after = (None, None) if previous == stored.champion else map(rule_of, moved)
     return ChampionResult(
         model=stored.registry.model,
         champion=stored.champion,
         previous=previous,
         pinned=stored.history.pinned,
         threshold=_shown(tags)["threshold"],
+        before=before,
+        after=after,
     )
 
 

@@ -1,47 +1,37 @@
-"""A backtest in words, tables and plots, and the settings that it recommends."""
+"""A backtest's tables and plots, for the terminal, Prefect and the report alike."""
 
-from collections import Counter
-from collections.abc import Mapping
+import textwrap
 from typing import Any
 
 import numpy as np
-import yaml
 from matplotlib.axes import Axes
 
-from fbetacut.core.backtest.replay import LEARNING_CHANGES
-from fbetacut.core.backtest.standings import Standing
-from fbetacut.core.base.findings import Finding, counted, listed
-from fbetacut.reports import markdown
+from fbetacut.core.base.findings import counted
+from fbetacut.reports import markdown, terminal
+from fbetacut.reports.backtest_wording import changes, summarise
+from fbetacut.reports.backtest_wording import recommendation as recommendation
+from fbetacut.reports.backtest_wording import remarks as remarks
+from fbetacut.reports.backtest_wording import settings_to_paste as settings_to_paste
 from fbetacut.reports.html import render, report_files
 from fbetacut.reports.plot_style import BLUE, GREY, ORANGE, Plot, name_ticks, new_axes, to_png
-from fbetacut.reports.terminal import console, table
+from fbetacut.reports.summary import Section
 from fbetacut.reports.wording import decimal, f_name
 from fbetacut.schemas.results.backtest import BacktestResult
-from fbetacut.schemas.settings.flows import BacktestSettings
 
 POLICIES = {
-    "default": "The job as configured: retrain, solve θ̂ on the period's rows, pass the gate",
+    "default": "The job as configured: retrain, set the threshold anew, pass the gate",
     "no_gate": "The same, with every model going live",
     "all_labels": "The job, calibrated on all labels",
     "recent_labels": "The job, calibrated on the latest labels",
     "prior_correction": "The job, with the class rate estimated on the period's rows",
     "no_prior_correction": "The job, without estimating the class rate",
     "frozen": "The first model and its cut, never changed",
-    "new_threshold": "The first model, with θ̂ solved on each period's rows",
+    "new_threshold": "The first model, with the threshold set on each period's rows",
     "tuned_out_of_fold": "Retrain, and tune the cut on all out-of-fold labels",
     "tuned_latest": "Retrain, and tune the cut on the latest labeled period",
     "flag_everyone": "Flag everyone",
     "hindsight": "A ceiling: the best cut of these models, chosen on the period's own labels",
 }
-_ADVICE = {
-    "no_gate": "Let the gate promote when unsure, and look at each refusal.",
-    "frozen": "Retraining did harm: train once, and look for a fault in the newer labels.",
-    "new_threshold": "Retraining did harm: train once, and schedule rethreshold alone.",
-    "tuned_out_of_fold": "No setting tunes the cut on labels; calibrating on all comes nearest.",
-    "tuned_latest": "No setting tunes the cut on labels; calibrating on the latest comes nearest.",
-    "flag_everyone": "The models do not help on this history. Look for better features.",
-}
-_NEAREST = {"tuned_out_of_fold": "all_labels", "tuned_latest": "recent_labels"}
 _LINES: dict[str, dict[str, Any]] = {
     "default": {"color": BLUE, "linewidth": 2.2, "zorder": 3},
     "tuned_out_of_fold": {"color": ORANGE},
@@ -53,7 +43,7 @@ _LINES: dict[str, dict[str, Any]] = {
 
 def policies(result: BacktestResult) -> list[list[str]]:
     """A header, then the default, then the others from the best down."""
-    header = ["Policy", f_name(result.beta), "Against default", "90% interval", "Alerts"]
+    header = ["Policy", f_name(result.beta), "Gain", "90% interval", "Alerts"]
     ranked = sorted(result.policies.items(), key=lambda p: (p[0] != "default", -p[1].fscore))
     rows = [header]
     for name, found in ranked:
@@ -84,68 +74,7 @@ def periods(result: BacktestResult) -> list[list[str]]:
 
 
 def show_backtest(result: BacktestResult) -> None:
-    out = console()
-    out.print(f"\nMeans over {len(result.policies['default'].periods)} periods:", style="bold")
-    out.print(table(policies(result), numbers_from=1), soft_wrap=False)
-    out.print(result.recommendation, style="green")
-    out.print(f"\nFor the job file, in place of any such keys:\n\n{result.settings}")
-    out.print(f"Report: {result.report}")
-
-
-def recommendation(policies: Mapping[str, Standing], best: str | None, beta: float) -> str:
-    periods = policies["default"].periods
-    if all(result.threshold is None for result in periods):
-        causes = {result.verdict for result in periods}
-        advice = "No model was shown to beat that; look for better features, or more labels."
-        if causes & {"unmet_limit", "under_floor"}:
-            advice = "Its limits cannot be met on this history: relax them."
-        if best is None:
-            advice += " No policy is clearly better."
-        return (
-            "The job would never have had a champion, so it counts as flagging everyone "
-            f"({f_name(beta)} {policies['default'].fscore:.3f}). {advice}"
-        )
-    rivals = ("frozen", "tuned_out_of_fold", "flag_everyone")
-    frozen, tuned, everyone = (f"{policies[name].fscore:.3f}" for name in rivals)
-    helped = (
-        f"The job would have reached a mean {f_name(beta)} of {policies['default'].fscore:.3f}, "
-        f"against {frozen} for a frozen model, {tuned} for retraining with a cut tuned on labels "
-        f"and {everyone} for flagging everyone."
-    )
-    if best is None:
-        return f"{helped} No policy is clearly better than the job as configured: keep it."
-    advice = _ADVICE.get(best, "Switch to it.")
-    return f"{helped} The policy {best} is clearly better, by {policies[best].gain:.3f}. {advice}"
-
-
-def settings_to_paste(best: str | None, settings: BacktestSettings) -> str:
-    """The sections that the backtest varied, whole, so that pasting them loses nothing."""
-    learning = settings.learning.model_dump(mode="json", exclude_defaults=True)
-    learning |= {"calibrate_on": settings.learning.calibrate_on}
-    if best is not None:
-        learning |= LEARNING_CHANGES.get(_NEAREST.get(best, best), {})
-    job: dict[str, object] = {}
-    job["learning"] = {name: value for name, value in learning.items() if value is not None}
-    if best == "no_gate":
-        job["gate"] = settings.gate.model_dump() | {"when_unsure": "promote"}
-    if best in ("frozen", "new_threshold"):
-        job["schedule"] = None
-    if best == "new_threshold":
-        job["rethreshold"] = {"schedule": "0 5 * * *"}
-    return yaml.safe_dump(job, sort_keys=False, allow_unicode=True)
-
-
-def remarks(policies: Mapping[str, Standing]) -> list[Finding]:
-    periods, found = policies["default"].periods, []
-    if idle := [result for result in periods if result.threshold is None]:
-        causes = listed(f"{cause} {n}" for cause, n in Counter(r.verdict for r in idle).items())
-        found.append(
-            f"In {len(idle)} of {counted(len(periods), 'period')} the default had no champion "
-            f"({causes}), and counts as flagging everyone."
-        )
-    if empty := sum(result.fscore is None for result in periods):
-        found.append(f"Left out of the means, for want of a positive: {counted(empty, 'period')}.")
-    return [Finding("warning", message) for message in found]
+    terminal.show(summarise(result), _sections(result), {"Report": result.report})
 
 
 def backtest_files(result: BacktestResult) -> dict[str, str | bytes]:
@@ -153,8 +82,11 @@ def backtest_files(result: BacktestResult) -> dict[str, str | bytes]:
     page = render(
         "backtest.html",
         title=f"Would this have helped {result.model}?",
+        summary=summarise(result),
         result=result,
-        tables={"periods": periods, "policies": policies},
+        changes=changes(result),
+        means=_means(result),
+        periods=periods(result),
         meanings=POLICIES,
         plots=plots,
     )
@@ -162,8 +94,24 @@ def backtest_files(result: BacktestResult) -> dict[str, str | bytes]:
 
 
 def backtest_summary(result: BacktestResult) -> str:
-    rows = policies(result)
-    return markdown.report_summary(result.recommendation, rows, result.warnings, result.run_url)
+    links = markdown.report_link(result.run_url)
+    if lines := changes(result):
+        links = f"{textwrap.indent(lines, '    ')}\n{links}"
+    return markdown.report(summarise(result), [_means(result)], result.warnings, links)
+
+
+def _sections(result: BacktestResult) -> list[Section]:
+    paste = [Section("For the job file", [lines.rstrip()])] if (lines := changes(result)) else []
+    return [*paste, _means(result)]
+
+
+def _means(result: BacktestResult) -> Section:
+    title = f"Means over {counted(len(result.policies['default'].periods), 'period')}"
+    note = (
+        "Each way of working is a policy, and the job is the default. A gain whose 90% interval "
+        "holds 0 may be chance."
+    )
+    return Section(title, [note], policies(result), ours=1)
 
 
 def _fscores(result: BacktestResult) -> Plot:
@@ -204,7 +152,7 @@ def _alerts(result: BacktestResult) -> Plot:
 def _forecast(result: BacktestResult) -> Plot:
     axes = _by_period(result, f_name(result.beta))
     axes.plot(_series(result, "default", "expected_fscore"), "_-", color=BLUE, label="Expected")
-    axes.plot(_series(result, "default", "fscore"), "o", color=ORANGE, label="Realised")
+    axes.plot(_series(result, "default", "fscore"), "o", color=ORANGE, label="Outcome")
     axes.set_ylim(0, 1.02)
     error = decimal(result.policies["default"].forecast_error)
     caption = (

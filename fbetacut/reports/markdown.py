@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 
 from fbetacut.core.base.findings import Finding
-from fbetacut.schemas.results.commands import ScoreResult
+from fbetacut.reports.summary import Section, Summary
+
+_MARKS = {"good": "", "attention": "⚠️ ", "alarm": "🚨 "}
 
 
 def escape(text: object) -> str:
@@ -12,18 +14,25 @@ def escape(text: object) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~#!\n]", lambda sign: f"&#{ord(sign[0])};", str(text))
 
 
-def score_summary(result: ScoreResult) -> str:
-    return (
-        f"Version {result.version} of {escape(result.model)} flagged {result.flagged:,} of "
-        f"{result.rows:,} rows, written to {escape(result.out)}.\n\n{bullets(result.warnings)}"
-    )
+def summary(answer: Summary) -> str:
+    headline, *others = map(_with_code, answer.sentences())
+    return "\n\n".join([f"### {_MARKS[answer.tone]}{headline}", *others])
 
 
-def report_summary(verdict: str, rows: list[list[str]], warnings: Iterable[str], url: str) -> str:
-    """A table that has only its header is left out."""
-    grid = table(rows) if len(rows) > 1 else ""
-    parts = [verdict, grid, bullets(warnings), f"The full report is [in MLflow]({url})."]
+def report(
+    answer: Summary, sections: Iterable[Section] = (), warnings: Iterable[str] = (), links: str = ""
+) -> str:
+    """`links` is Markdown already."""
+    parts = [summary(answer), links, bullets(warnings)]
+    for section in sections:
+        if not section.page_only:
+            parts += [f"#### {escape(section.title)}", *map(_with_code, section.paragraphs)]
+            parts.append(table(section.table) if section.table else "")
     return "\n\n".join(filter(None, parts))
+
+
+def report_link(url: str) -> str:
+    return f"The full report is [in MLflow]({url})."
 
 
 def validation_report(findings: Iterable[Finding]) -> str:
@@ -40,3 +49,9 @@ def table(rows: list[list[str]]) -> str:
 
 def bullets(lines: Iterable[str]) -> str:
     return "\n".join(f"- {escape(line)}" for line in lines)
+
+
+def _with_code(text: str) -> str:
+    """Our commands stay code. A code span holds no markup, if it has no backtick or line break."""
+    parts = re.split(r"(`(?:fbetacut |--)[\w ./=-]*`)", text)
+    return "".join(part if at % 2 else escape(part) for at, part in enumerate(parts))

@@ -1,34 +1,40 @@
 """Which version is live, and how it came to be."""
 
-import datetime as dt
-
-from fbetacut.reports.terminal import console, table
-from fbetacut.reports.wording import decimal, f_name
+from fbetacut.reports.summary import Step, Summary
+from fbetacut.reports.terminal import console, show, table
+from fbetacut.reports.wording import change_sentence, decimal, f_name, minute
 from fbetacut.schemas.results.commands import ChampionResult, StatusResult, VersionStatus
 
 _LATEST = 10
 _PINNED = " It is pinned: no run replaces it until `fbetacut unpin` or `fbetacut promote`."
 
 
-def champion_sentence(result: ChampionResult) -> str:
-    if result.champion is None:
-        return f"Model {result.model} has no champion."
-    replaced = result.previous not in (None, result.champion)
-    further = (
-        f" To go back further: fbetacut rollback --from-version {result.champion} "
-        f"--model {result.model}"
-    )
-    return (
-        f"Version {result.champion} of {result.model} is live"
+def summarise(result: ChampionResult) -> Summary:
+    model, champion = result.model, result.champion
+    if champion is None:
+        choose = Step.run("Make one live.", model, "promote", "VERSION")
+        return Summary("attention", f"No version of {model} is live.", steps=[choose])
+    replaced = result.previous not in (None, champion)
+    headline = (
+        f"Version {champion} of {model} is live"
         + (f" in place of version {result.previous}" if replaced else "")
         + f", with the threshold {decimal(result.threshold)}."
-        + (_PINNED if result.pinned else "")
-        + (further if result.pinned and result.champion > 1 else "")
     )
+    change = change_sentence(result.before, result.after)
+    if not result.pinned:
+        free = "No pin holds it, so a new version that passes the gate will replace it."
+        done = Step("Nothing is needed: the next scoring run uses it.")
+        return Summary("good", headline, [change, free], [done])
+    steps = [Step.run("When the cause is mended, let new versions go live again.", model, "unpin")]
+    if champion > 1:
+        steps.append(
+            Step.run("Or go back further.", model, "rollback", f"--from-version {champion}")
+        )
+    return Summary("good", headline, [change, "It is pinned, so no run replaces it."], steps)
 
 
 def show_champion(result: ChampionResult) -> None:
-    console().print(champion_sentence(result), style="bold")
+    show(summarise(result))
 
 
 def show_status(result: StatusResult) -> None:
@@ -46,7 +52,7 @@ def show_status(result: StatusResult) -> None:
     header = ["Version", "Created (UTC)", "State", "Threshold", "Expected", "Measured"]
     out.print(table([header, *map(_row, shown)], numbers_from=3), soft_wrap=False)
     for change in result.history[-_LATEST:]:
-        out.print(f"{_minute(change.time)}  {change.action} {change.version}: {change.reason}")
+        out.print(f"{minute(change.time)}  {change.action} {change.version}: {change.reason}")
     if max(len(result.versions), len(result.history)) > _LATEST:
         out.print("These are the latest; --json has them all.", style="dim")
 
@@ -57,8 +63,4 @@ def _row(found: VersionStatus) -> list[str]:
         for score in (found.expected_fscore, found.fscore)
     )
     threshold = "" if found.threshold is None else decimal(found.threshold)
-    return [str(found.version), _minute(found.created), found.state, threshold, *scores]
-
-
-def _minute(time: dt.datetime) -> str:
-    return f"{time:%Y-%m-%d %H:%M}"
+    return [str(found.version), minute(found.created), found.state, threshold, *scores]

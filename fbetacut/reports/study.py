@@ -2,17 +2,41 @@
 
 from collections.abc import Iterable
 
+from fbetacut.core.base.findings import counted
 from fbetacut.core.theory.answers import AGREEMENT, Answers, Rate, StudyEstimate
-from fbetacut.reports import markdown
+from fbetacut.reports import markdown, terminal
 from fbetacut.reports.html import render, report_files
 from fbetacut.reports.study_plots import draw_study
-from fbetacut.reports.terminal import console, table
+from fbetacut.reports.summary import Rows, Section, Step, Summary
+from fbetacut.reports.wording import f_name, terms
 from fbetacut.schemas.results.study import StudyResult
 from fbetacut.schemas.settings.study import StudySettings
 
-Rows = list[list[str]]
-
 _NONE = "–"
+
+
+def summarise(result: StudyResult) -> Summary:
+    return _summary(result.answers, result.beta)
+
+
+def _summary(answers: Answers, beta: float) -> Summary:
+    judged = [rate for rate in answers.rates if rate.cell.theory is not None]
+    agreeing = sum(bool(rate.agrees) for rate in judged)
+    headline = "The theory predicts no speed of learning for these cases."
+    if judged:
+        headline = (
+            f"In {agreeing} of {counted(len(judged), 'case')}, more labels helped as fast as the "
+            "theory predicts."
+        )
+    method = (
+        f"Each case, or cell, is made-up data whose best possible {f_name(beta)} is known. The "
+        "study measures how far a model falls short of that, its excess, as its labels grow."
+    )
+    lines = [terms(beta), method]
+    if agreeing == len(judged):
+        return Summary("good", headline, lines, [Step("Nothing is needed: no model has changed.")])
+    again = "Try the other cases with larger `--sizes` and more `--repeats`."
+    return Summary("attention", headline, lines, [Step(again)])
 
 
 def verdict(answers: Answers) -> str:
@@ -129,21 +153,22 @@ def lightgbm(answers: Answers) -> Rows:
 
 
 def show_study(result: StudyResult) -> None:
-    out = console()
-    if len(rows := slopes(result.answers)) > 1:
-        compact = [[cell.replace(" = ", "=") for cell in row[:4] + row[5:]] for row in rows]
-        out.print(table(compact, numbers_from=2), soft_wrap=False)
-    for cell, rows in gaps(result.answers).items():
-        out.print(f"Across a gap ({cell}):")
-        out.print(table(rows, numbers_from=0), soft_wrap=False)
-    out.print(verdict(result.answers), style="bold")
-    if result.answers.pools:
-        out.print(pool_verdict(result.answers))
-    out.print(bisection_verdict(result.answers))
-    if result.answers.comparisons:
-        out.print(lightgbm_verdict(result.answers))
-    out.print(f"\nReport: {result.report}")
-    out.print(f"Run:    {result.run_url}")
+    links = {"Report": result.report, "Run": result.run_url}
+    terminal.show(summarise(result), _sections(result.answers), links)
+
+
+def _sections(answers: Answers) -> list[Section]:
+    compact = [[cell.replace(" = ", "=") for cell in row[:4] + row[5:]] for row in slopes(answers)]
+    others = [
+        pool_verdict(answers) if answers.pools else "",
+        bisection_verdict(answers),
+        lightgbm_verdict(answers) if answers.comparisons else "",
+    ]
+    return [
+        Section("Does the slope match?", [verdict(answers)], compact),
+        *(Section(f"Across a gap ({cell})", table=rows) for cell, rows in gaps(answers).items()),
+        Section("The other questions", others),
+    ]
 
 
 def _pool_size(ratio: float) -> str:
@@ -175,6 +200,7 @@ def study_files(answers: Answers, settings: StudySettings) -> dict[str, str | by
     page = render(
         "study.html",
         title="How fast the excess F-score falls",
+        summary=_summary(answers, settings.beta),
         answers=answers,
         settings=settings,
         tables={
@@ -194,5 +220,6 @@ def study_files(answers: Answers, settings: StudySettings) -> dict[str, str | by
     return report_files(page, figures.values())
 
 
-def study_summary(answers: Answers, run_url: str) -> str:
-    return markdown.report_summary(verdict(answers), slopes(answers), [], run_url)
+def study_summary(result: StudyResult) -> str:
+    link = markdown.report_link(result.run_url)
+    return markdown.report(summarise(result), _sections(result.answers), links=link)

@@ -1,14 +1,17 @@
 """Results for the terminal. Users' text is printed as it is, never read as markup."""
 
 import shlex
+from collections.abc import Iterable, Mapping
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fbetacut.reports import wording
-from fbetacut.schemas.results.commands import ScoreResult, ValidationResult
+from fbetacut.reports.summary import Section, Summary
+from fbetacut.schemas.results.commands import ValidationResult
+
+_STYLES = {"good": "bold green", "attention": "bold yellow", "alarm": "bold white on red"}
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -25,19 +28,31 @@ def table(rows: list[list[str]], *, numbers_from: int | None = None) -> Table:
     return grid
 
 
-def show_score(result: ScoreResult) -> None:
+def show(
+    summary: Summary, sections: Iterable[Section] = (), links: Mapping[str, str] | None = None
+) -> None:
     out = console()
-    out.print(
-        f"\nFlagged {result.flagged:,} of {result.rows:,} rows with version {result.version} of "
-        f"{result.model} (score above {wording.decimal(result.threshold)}).",
-        style="bold",
-    )
-    if result.rejected:
-        out.print(f"Rejected: {result.rejected:,}, with the reasons in {result.rejects}")
-    if result.reviewed:
-        out.print(f"Not flagged again, since they have a verdict: {result.reviewed:,} rows")
-    if not result.trial:
-        out.print(f"Next: work through the rows with flag 1 in {result.out}")
+    out.print()
+    out.print(summary.headline, style=_STYLES[summary.tone])
+    for line in summary.lines:
+        out.print(line)
+    for position, step in enumerate(summary.steps):
+        out.print(f"{'Next:' if position == 0 else '':6}{step.sentence}")
+        if step.command:  # on a line of its own, to be copied
+            out.print(f"{'':8}{step.command}", style="cyan")
+    ends_in_space = False
+    for section in sections:
+        if not section.page_only:
+            out.print("\n" * (not ends_in_space) + f"{section.title}", style="bold")
+            for paragraph in section.paragraphs:
+                out.print(paragraph)
+            if section.table:
+                out.print(table(section.table, numbers_from=1), soft_wrap=False)
+            ends_in_space = bool(section.table)
+    if links and not ends_in_space:
+        out.print()
+    for name, address in (links or {}).items():
+        out.print(f"{name + ':':8}{address}")
 
 
 def show_validation(result: ValidationResult, train_arguments: list[str]) -> None:

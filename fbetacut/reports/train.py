@@ -5,16 +5,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from fbetacut.core.base.findings import Finding
-from fbetacut.core.figures import Figures
-from fbetacut.reports import markdown, terminal, train_wording
+from fbetacut.reports import markdown, terminal
 from fbetacut.reports.html import render
-from fbetacut.reports.train_wording import (
-    comparison,
-    comparison_title,
-    forecast_sentence,
-    rounds_sentence,
-    threshold_sentence,
-)
+from fbetacut.reports.train_sections import sections
+from fbetacut.reports.train_wording import summarise
 from fbetacut.schemas.results.commands import RunResult
 
 if TYPE_CHECKING:  # the commands import this module before they need pandas or Matplotlib
@@ -23,60 +17,31 @@ if TYPE_CHECKING:  # the commands import this module before they need pandas or 
 
 
 def show_run(result: RunResult, file: str | None = None) -> None:
-    out, figures = terminal.console(), result.figures
-    out.print(f"\nModel {result.model}, version {result.version}", style="bold")
-    out.print(threshold_sentence(figures))
-    out.print(forecast_sentence(figures))
-    if measured := figures.measured:
-        out.print(f"\n{comparison_title(measured)}:")
-        out.print(terminal.table(comparison(figures, measured), numbers_from=1), soft_wrap=False)
-    if result.not_measured:
-        out.print(f"\nNot measured. {result.not_measured}\n")
-    if figures.rounds:
-        out.print(rounds_sentence(figures))
-    out.print(result.reason, style="yellow" if result.refused else "green")
-    out.print(f"\nReport: {result.report}")
-    out.print(f"Runs:   {result.runs_url}")
-    if not result.refused:
-        file = shlex.quote(file or "FILE")
-        out.print(f"Next:   fbetacut score {file} --out scored.csv --model {result.model}")
+    links = {"Report": result.report, "Runs": result.runs_url}
+    terminal.show(summarise(result, shlex.quote(file or "FILE")), sections(result), links)
 
 
 def run_summary(result: RunResult) -> str:
-    figures = result.figures
-    parts = [
-        f"## {markdown.escape(result.model)}, version {result.version}",
-        markdown.escape(result.reason),
-        threshold_sentence(figures),
-        forecast_sentence(figures),
-        rounds_sentence(figures),
-    ]
-    if measured := figures.measured:
-        parts.append(f"### {comparison_title(measured)}")
-        parts.append(markdown.table(comparison(figures, measured)))
-    parts.append(markdown.bullets(result.warnings))
-    parts.append(f"In MLflow: [this run]({result.run_url}), [all runs]({result.runs_url})")
-    return "\n\n".join(filter(None, parts))
+    links = f"In MLflow: [this run]({result.run_url}), [all runs]({result.runs_url})"
+    return markdown.report(summarise(result), sections(result), result.warnings, links)
 
 
 def run_report(
-    figures: Figures,
+    result: RunResult,
     findings: Iterable[Finding],
     plots: list["Plot"],
     *,
-    title: str,
     target: str,
     classes: "Classes",
-    verdict: str,
 ) -> str:
     return render(
         "run.html",
-        title=title,
-        figures=figures,
+        title=f"{result.model}, version {result.version}",
+        summary=summarise(result),
+        sections=sections(result),
+        figures=result.figures,
         findings=findings,
         plots=plots,
         target=target,
         classes=classes,
-        verdict=verdict,
-        words=train_wording,
     )

@@ -1,7 +1,10 @@
-"""A run's figures in the sentences and tables that the terminal, Prefect and the report share."""
+"""The answer of a training or rethreshold run: what is live, what it flags, and what to do."""
 
-from fbetacut.core.figures import Estimate, Figures, Measured, Rates
-from fbetacut.reports.wording import decimal, f_name, percent
+from fbetacut.core.base.findings import counted
+from fbetacut.core.figures import Figures
+from fbetacut.reports.summary import Step, Summary, Tone
+from fbetacut.reports.wording import change_sentence, decimal, f_meaning, percent, terms
+from fbetacut.schemas.results.commands import RunResult, VersionRule
 
 METHODS = {
     "test": "on the test set",
@@ -9,123 +12,117 @@ METHODS = {
     "forward_in_time": "forward in time",
     "whole_groups": "on held-out groups",
 }
-_WORTH_A_ROUND, _ROUNDS_TO_STOP = 0.005, 3
-_BASELINES = {
-    "cut_at_half": "Cut at 0.5",
-    "tuned_cut": "Cut tuned on labels",
-    "flag_everyone": "Flag everyone",
+_UNSEEN = "on rows that neither had learned from"
+_WHY = {
+    "first": "It does better than flagging every row.",
+    "better": f"It did better than the live version {_UNSEEN}.",
+    "as_good": f"It did as well as the live version {_UNSEEN}.",
+    "worse": f"It did worse than the live version {_UNSEEN}.",
+    "unsure": "The labels cannot tell whether it is better or worse than the live version.",
+    "no_skill": "The labels do not show that it does better than flagging every row.",
+    "leak": "A column gives the label away, so the figures below are too good to be true.",
+    "under_floor": "Its labels show that it cannot keep to the job's limits.",
+    "older": "It rests on older or less data than the live version.",
+    "incomparable": "It cannot be compared with the live version.",
+    "new_threshold": "It keeps the live version's scores, with a threshold for the new pool.",
 }
-_ASSUMPTIONS = {
-    "all_labels": "that rows which look alike go on having the outcomes that they had in the "
-    "labeled data",
-    "recent_labels": "that rows which look alike go on having the outcomes that they had in the "
-    "latest labeled data",
-    "known_rate": "that {rate} of the pool is positive, as stated, and that each class looks as "
-    "it did in the labeled data",
-    "estimated_rate": "that each class looks as it did in the labeled data and only the share of "
-    "positives has moved, to an estimated {rate}; the intervals leave out that estimate's error",
-    "nothing": "that the uncalibrated scores are true probabilities, which they seldom are",
-}
+# The gate's own reason names the column, the limit or the other task, and the remedy.
+TOLD_BY_THE_GATE = ("leak", "under_floor", "incomparable")
+_MORE_LABELS = "POOL --labeled LABELED --count 200 --out sheet.csv"
 
 
-def threshold_sentence(figures: Figures) -> str:
-    sentence = f"Flag a row when its score is above {decimal(figures.threshold.value)}."
-    if rows := figures.pool_rows:
-        flagged = figures.pool_flagged
-        sentence += f" That is {flagged:,} of {rows:,} pool rows ({percent(flagged / rows)})."
-    return f"{sentence} {_limit_sentence(figures)}".strip()
+def summarise(result: RunResult, file: str = "FILE") -> Summary:
+    figures, is_live = result.figures, result.state == "champion"
+    lines = [
+        _WHY.get(result.verdict, ""),
+        result.grounds if result.verdict in TOLD_BY_THE_GATE else "",
+        flags_sentence(figures, is_live),
+        outcome_sentence(figures),
+        fscore_sentence(figures),
+        change_sentence(result.before, VersionRule.of(result.version, figures)),
+    ]
+    tone: Tone = "attention" if result.refused else "good"
+    return Summary(tone, _headline(result), lines, _steps(result, file))
 
 
-def _limit_sentence(figures: Figures) -> str:
-    if (limits := figures.limits) is None:
-        return ""
-    if limits.binding is None:
-        return "No limit binds."
+def flags_sentence(figures: Figures, is_live: bool = True) -> str:
+    flags, cut = "flags" if is_live else "would flag", decimal(figures.threshold.value)
+    if not (rows := figures.pool_rows):
+        share = percent(figures.expected.flagged_share)
+        return f"It {flags} the rows that score above {cut}: {share} of rows like the labeled ones."
     return (
-        f"limits.{limits.binding} binds: it moves the threshold from "
-        f"{decimal(limits.free_threshold)}, and costs {limits.cost:.3f} of expected "
-        f"{f_name(figures.beta)}."
+        f"It {flags} {figures.pool_flagged:,} of the pool's {rows:,} rows "
+        f"({percent(figures.pool_flagged / rows)}): those that score above {cut}."
     )
 
 
-def forecast_subject(figures: Figures) -> str:
-    return "the pool" if figures.is_for_pool else "rows like the labeled ones"
-
-
-def forecast_sentence(figures: Figures) -> str:
-    fscore, rows = figures.expected.fscore, forecast_subject(figures)
-    expected = f"{f_name(figures.beta)} {decimal(fscore.value)} (90% interval {span(fscore)})"
-    return f"Expected on {rows}, without labels: {expected}.\n{assumption_sentence(figures)}"
-
-
-def assumption_sentence(figures: Figures) -> str:
-    assumption = _ASSUMPTIONS[figures.calibrated_on].format(rate=percent(figures.class_rate))
-    weighted = " It is weighted: each row counts by its weight." * figures.is_weighted
-    return f"The forecast assumes {assumption}.{weighted}"
-
-
-def rounds_sentence(figures: Figures) -> str:
-    if (rounds := figures.rounds) is None:
+def outcome_sentence(figures: Figures) -> str:
+    """In the pool's own counts only where the forecast is of its rows, each counting once."""
+    precision, recall = figures.expected.precision.value, figures.expected.recall.value
+    if not precision or not recall:
         return ""
-    *_, before, last = rounds.points
-    sentence = (
-        f"The last {last.labels - before.labels:,} labels changed {f_name(figures.beta)} by "
-        f"{last.fscore - before.fscore:+.3f}, and the next 100 are likely to add about "
-        f"{rounds.next_gain:.3f}."
-    )
-    if rounds.next_gain >= _WORTH_A_ROUND:
-        return f"{sentence} Another round is worth it."
-    if len(rounds.points) < _ROUNDS_TO_STOP:
-        return f"{sentence} One round says little: label another before you stop."
+    if figures.is_weighted:
+        return (
+            f"By weight, expect {precision:.0%} of what it flags to be right (precision), and "
+            f"{recall:.0%} of all that is positive to be found (recall)."
+        )
+    if not (figures.is_for_pool and figures.pool_flagged):
+        return (
+            f"On rows like the labeled ones, expect {100 * precision:.0f} of 100 alerts to be "
+            f"right (precision), and {100 * recall:.0f} of 100 positives to be found (recall)."
+        )
+    right = precision * figures.pool_flagged
     return (
-        f"{sentence} You can stop here, and measure the live model with select --purpose measure."
+        f"Expect about {right:,.0f} of these alerts to be right (precision {precision:.0%}). They "
+        f"would find {right:,.0f} of about {counted(round(right / recall), 'positive')} (recall "
+        f"{recall:.0%}), and miss {round(right / recall) - round(right):,}."
     )
 
 
-def by_round(figures: Figures) -> list[list[str]]:
-    points = figures.rounds.points if figures.rounds else []
-    return [["Up to round", "Labels", f"Expected {f_name(figures.beta)}"]] + [
-        [str(each.round or "none"), f"{each.labels:,}", decimal(each.fscore)] for each in points
-    ]
+def fscore_sentence(figures: Figures) -> str:
+    meaning = f_meaning(figures.beta) if outcome_sentence(figures) else terms(figures.beta)
+    sentence = f"{meaning} Expect {decimal(figures.expected.fscore.value)}"
+    if (measured := figures.measured) and (found := measured.rates.fscore.value) is not None:
+        return f"{sentence}; on labeled rows that it had not seen, it reached {decimal(found)}."
+    return f"{sentence}."
 
 
-def span(estimate: Estimate) -> str:
-    return " to ".join(map(decimal, estimate.interval)) if estimate.interval else "undefined"
+def _headline(result: RunResult) -> str:
+    version = f"Version {result.version} of {result.model}"
+    live = f"version {result.champion} stays live" if result.champion else "nothing is live"
+    if result.verdict == "unchanged":
+        state = "is live" if result.state == "champion" else f"is not live ({result.state})"
+        return f"Nothing has changed, so no version was made. {version} {state}."
+    if result.state == "champion":
+        return f"{version} is live."
+    if result.state == "held":
+        return f"{version} is held back by a pin, and {live}."
+    if result.champion is None:
+        return f"{version} did not go live, so there is no model to score with yet."
+    return f"{version} did not go live, and {live}."
 
 
-def intervals(figures: Figures) -> list[list[str]]:
-    """A header, then each estimate that the run has."""
-    estimates = {"Threshold": figures.threshold}
-    measured = figures.measured.rates if figures.measured else None
-    for kind, rates in (("Expected", figures.expected), ("Measured", measured)):
-        if rates:
-            estimates[f"{kind} {f_name(figures.beta)}"] = rates.fscore
-            estimates[f"{kind} precision"] = rates.precision
-            estimates[f"{kind} recall"] = rates.recall
-    return [["Figure", "Estimate", "90% interval"]] + [
-        [label, decimal(estimate.value), span(estimate)]
-        for label, estimate in estimates.items()
-        if estimate.value is not None
-    ]
+def _steps(result: RunResult, file: str) -> list[Step]:
+    model, figures = result.model, result.figures
 
+    def promote(sentence: str) -> Step:
+        return Step.run(sentence, model, "promote", str(result.version))
 
-def comparison_title(measured: Measured) -> str:
-    title = f"Measured {METHODS[measured.method]}, {measured.rows:,} rows"
-    if measured.effective_rows is not None:
-        return f"{title}, weighted to be like the pool (worth {measured.effective_rows:,})"
-    return f"{title}, weighted by the weight column" if measured.is_weighted else title
-
-
-def comparison(figures: Figures, measured: Measured) -> list[list[str]]:
-    """A header, our rule, then the baselines on the same rows."""
-
-    def row(rule: str, rates: Rates) -> list[str]:
-        shares = rates.precision.value, rates.recall.value, rates.flagged_share
-        return [rule, decimal(rates.fscore.value), *map(percent, shares)]
-
-    unlimited = ", no limits" if figures.limits else ""
-    return [
-        ["Rule", f_name(figures.beta), "Precision", "Recall", "Flagged"],
-        row("fbetacut's threshold", measured.rates),
-        *(row(rule + unlimited, measured.baselines[name]) for name, rule in _BASELINES.items()),
-    ]
+    if result.state == "champion":
+        return [Step.run("Score rows with it.", model, "score", f"{file} --out scored.csv")]
+    if result.state == "held":
+        unpin = Step.run("Or let later versions go live again.", model, "unpin")
+        return [promote("If the cause of the rollback is mended, make it live."), unpin]
+    overrule = promote("Or make this version live all the same.")
+    if result.verdict in TOLD_BY_THE_GATE:
+        return [Step("Mend that, and train again."), overrule]
+    if result.champion:
+        stays = Step(f"Nothing is needed: version {result.champion} goes on scoring.")
+        return [stays, overrule]
+    if figures.labeled_rows is None or figures.positives is None:
+        return [promote("Make it live.")]
+    more = (
+        f"It has {counted(figures.labeled_rows, 'label')}, {figures.positives:,} of them positive. "
+        "Choose more rows to label, fill in the sheet, and train again with `--verdicts sheet.csv`."
+    )
+    return [Step.run(more, model, "select", _MORE_LABELS), overrule]

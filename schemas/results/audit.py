@@ -28,6 +28,8 @@ class AuditResult(BaseModel):
     """The id of the Prefect run that the alarm started."""
     overall: dict[str, Any]
     """The audit's figures over all periods."""
+    judged: dict[str, Any]
+    """The same from `first_period` to `last_period`, which the verdict is about."""
     periods: list[dict[str, Any]]
     """The same figures for each `period`."""
     versions: list[dict[str, Any]]
@@ -51,5 +53,13 @@ class AuditResult(BaseModel):
             ]
             for kind in ("period", "version", "segment")
         }
-        unknown = review.judged.unknown
-        return cls(overall=vars(review.overall), not_judged=unknown, **tables, **others)
+        first, last, outcome = review.foremost
+        return cls(
+            alarm=bool(review.misses),
+            misses=list(review.misses),
+            overall=vars(review.overall),
+            judged={"first_period": first, "last_period": last, **vars(outcome)},
+            not_judged=review.judged.unknown,
+            **tables,
+            **others,
+        )

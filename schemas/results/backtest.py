@@ -10,6 +10,8 @@ class BacktestResult(BaseModel):
     """The registered model's name."""
     beta: float
     """How many times more recall matters than precision."""
+    weighted: bool = False
+    """Whether rows count by the weight column."""
     policies: dict[str, Standing]
     """How each policy did, by its name."""
     recommended: str | None

@@ -1,11 +1,38 @@
 """What the flows return. The commands print these as they are under --json."""
 
 import datetime as dt
+from typing import Self
 
 from pydantic import BaseModel, Field
 
 from fbetacut.core.figures import Figures
 from fbetacut.schemas.results.history import Change, State
+
+
+class VersionRule(BaseModel):
+    """What a version flags."""
+
+    version: int
+    """Its number."""
+    beta: float
+    """How many times more recall matters than precision."""
+    threshold: float
+    """Its threshold."""
+    flagged_share: float
+    """The share that it flags of its own pool."""
+    flagged: int | None = None
+    """The rows that it flags in this run's pool, where they were counted."""
+
+    @classmethod
+    def of(cls, version: int, figures: Figures) -> Self:
+        rows, flagged = figures.pool_rows, figures.pool_flagged
+        return cls(
+            version=version,
+            beta=figures.beta,
+            threshold=figures.threshold.value,
+            flagged_share=flagged / rows if rows else figures.expected.flagged_share,
+            flagged=flagged if rows else None,
+        )
 
 
 class RunResult(BaseModel):
@@ -23,6 +50,14 @@ class RunResult(BaseModel):
     """The gate's verdict in one word, or `unchanged` if nothing was registered."""
     reason: str
     """The verdict in sentences, with its figures."""
+    grounds: str = Field(exclude=True)
+    """The gate's part of that, for the reports."""
+    state: State
+    """What has become of the version."""
+    champion: int | None
+    """The version that is live after the run."""
+    before: VersionRule | None = None
+    """The version that was live when this one was judged."""
     threshold: float
     """A row is flagged when its score is above this. It is θ̂, unless a limit moved it."""
     expected_fscore: float
@@ -68,6 +103,10 @@ class ChampionResult(BaseModel):
     """Whether a pin keeps new versions from going live."""
     threshold: float | None
     """The champion's threshold."""
+    before: VersionRule | None = None
+    """The version that was live before, if the command replaced it."""
+    after: VersionRule | None = None
+    """The one that took its place."""
 
 
 class VersionStatus(BaseModel):

@@ -57,6 +57,8 @@ class CellResult(BaseModel):
 
 
 class StudyResult(BaseModel):
+    beta: float
+    """How many times more recall matters than precision."""
     cells: list[CellResult]
     """The local polynomial's result on each distribution."""
     metrics: dict[str, float]

@@ -60,7 +60,7 @@ def test_from_a_table_to_flags_and_back_to_an_earlier_version(
     save(customers(900, 1).drop(columns="churn"), tmp_path / "p.parquet")
     fbetacut("init", "l.csv", "--pool", "p.parquet", "--model", model)
     job = "--config", "job.yaml"
-    assert "Next:   fbetacut score" in fbetacut("train", *job).stdout
+    assert "  fbetacut score FILE --out" in fbetacut("train", *job).stdout
     refused = fbetacut("train", *job, "--drop", "usage", "--fail-on-refusal", "--json", status=3)
     assert (refused.json["version"], refused.json["promoted"]) == (2, False)
 

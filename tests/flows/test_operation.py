@@ -1,7 +1,9 @@
 """A model's life after its first version."""
 
+import html
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -22,6 +24,7 @@ from fbetacut.flows.train import train
 from fbetacut.registry import promotion
 from fbetacut.registry.connection import connect
 from fbetacut.registry.versions import Registry
+from fbetacut.reports.summaries import summary_of
 from fbetacut.runtime.deployments import deployments
 from fbetacut.schemas.settings.job import Job
 from tests.faults.launching import Command, Fault
@@ -51,16 +54,22 @@ def test_model_and_threshold_move_together_and_a_rollback_holds(job, model, tmp_
     again = train(**job | {"labeled": save(customers(600), tmp_path / "moved.csv")})
     assert (again.verdict, again.version, again.threshold) == ("unchanged", 1, first.threshold)
     second = train(**job, beta=2)
+    alerts = [f"{each.metrics['pool_flagged']:,.0f}" for each in (first, second)]
+    change = "goes from 1 to 2, the threshold goes from .* goes from {} to {}".format(*alerts)
+    assert re.search(change, second.reason)
+    assert re.search(change, summary_of(second).text())
     assert (first.promoted, second.promoted, webhook.texts) == (True, True, [])
 
     refused = train(**job, drop=["usage"])
     assert (refused.version, refused.promoted) == (3, False)
     [text] = webhook.texts
     assert f"fbetacut promote 3 --model {model}" in text
-    assert refused.reason in Path(refused.report).read_text().replace("&#39;", "'")
+    assert summary_of(refused).text() in html.unescape(text)
+    assert refused.grounds in html.unescape(Path(refused.report).read_text())
     assert live() == (2, second.threshold)
 
-    assert rollback(model=model, reason="Too many alerts").champion == 1
+    back = rollback(model=model, reason="Too many alerts")
+    assert (back.champion, back.before.beta, back.after.beta) == (1, 2, 1)
     webhook.status = 404
     held = rethreshold(pool=job["pool"], beta=3, model=model)
     assert (held.promoted, live()) == (False, (1, first.threshold))
@@ -105,6 +114,7 @@ def test_noise_is_not_promoted_and_another_task_is_sent_to_another_name(job, mod
     result = train(**job | {"labeled": save(noise, tmp_path / "noise.csv")})
     assert (result.verdict, Registry(model).champion()) == ("no_skill", None)
     assert "flags nearly everyone" in result.reason
+    assert [step.command.split()[1] for step in summary_of(result).steps] == ["select", "promote"]
 
     assert train(**job).promoted
     renamed = save(table.rename(columns={"churn": "left"}), tmp_path / "renamed.csv")

@@ -12,8 +12,9 @@ from fbetacut.core.screening.screen import Screened
 from fbetacut.core.settings import Learning
 from fbetacut.core.threshold.cut import solve_cut
 from fbetacut.reports.train import run_report
-from fbetacut.reports.train_wording import forecast_sentence
+from fbetacut.reports.train_sections import assumption_sentence
 from tests.core.samples import FirstColumn, logistic, pool_of, sample_of
+from tests.reports.results import ran
 
 FRAME, LABELS = logistic(600, 0)
 
@@ -29,15 +30,7 @@ def result_of(shift, times=None, calibrate=True):
 
 
 def page_of(result):
-    return run_report(
-        result.figures,
-        [],
-        [],
-        title="Title",
-        target="churn",
-        classes=Classes("yes", "no"),
-        verdict="Verdict",
-    )
+    return run_report(ran(result.figures), [], [], target="churn", classes=Classes("yes", "no"))
 
 
 def test_every_estimate_stands_within_its_interval_in_the_metrics_and_the_report():
@@ -46,7 +39,7 @@ def test_every_estimate_stands_within_its_interval_in_the_metrics_and_the_report
     measured = ["fscore", "precision", "recall"]
     for name in ["threshold", *measured, *(f"expected_{name}" for name in measured)]:
         assert metrics[f"{name}_low"] < metrics[name] < metrics[f"{name}_high"]
-        assert f"<td>{metrics[f'{name}_low']:.3f} to {metrics[f'{name}_high']:.3f}</td>" in page
+        assert f">{metrics[f'{name}_low']:.3f} to {metrics[f'{name}_high']:.3f}</td>" in page
 
 
 @pytest.mark.parametrize(
@@ -66,7 +59,7 @@ def test_a_stored_model_still_states_its_assumption(options, words):
     trained = result_of(**options)
     calibrator = Sigmoid.from_dict(json.loads(json.dumps(trained.eta.calibrator.to_dict())))
     result = Result(replace(trained.eta, calibrator=calibrator), trained.cut)
-    assert words in forecast_sentence(result.figures)
+    assert words in assumption_sentence(result.figures)
     assert words in page_of(result)
 
 
@@ -79,5 +72,5 @@ def test_every_report_says_which_rows_the_forecast_is_for(labeled, pooled, subje
     fitted = fit_eta(sample, FirstColumn(), 0)
     cut = solve_cut(fitted.eta, pool_of(FRAME[:pooled], sample), 1.0, 0, fitted.out_of_fold)
     result = Result(fitted.eta, cut)
-    assert f"Expected on {subject}," in forecast_sentence(result.figures)
-    assert f"On {subject}, before any label" in page_of(result)
+    assert f"Expected on {subject}," in (page := page_of(result))
+    assert ("of these alerts to be right" in page) == (subject == "the pool")

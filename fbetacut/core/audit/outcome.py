@@ -88,6 +88,12 @@ class Outcome:
     """How many labels that `select` drew to measure by the figures rest on."""
     drawn_from: int = 0
     """How many ids those were drawn from, and so speak of."""
+    labeled_flags: int = 0
+    """The mature flagged ids that have a label."""
+    right_flags: int = 0
+    """Those of them whose label is positive."""
+    missed: int = 0
+    """The mature ids that were not flagged, and whose label is positive."""
 
 
 @dataclass(frozen=True)
@@ -183,6 +189,9 @@ class Forecaster:
             waiting=len(rows) - len(mature),
             labeled=int(rows["label"].notna().sum()),
             positives=int(rows["label"].sum()),
+            labeled_flags=int(given["label"][given["flag"] == 1].count()),
+            right_flags=int(given["label"][given["flag"] == 1].sum()),
+            missed=int(given["label"][given["flag"] == 0].sum()),
             flagged_coverage=None if 1 in cut_off else _coverage(mature[mature["flag"] == 1]),
             unflagged_coverage=None if 0 in cut_off else _coverage(mature[mature["flag"] == 0]),
             mean_score=_mean(labeled if is_whole else rows, "score"),

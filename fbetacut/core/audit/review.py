@@ -45,6 +45,7 @@ class Review:
     """`reliability` is of the flagged rows alone unless `overall` has a positive rate.
 
     `awaited_days` are mature but have no label yet, and are left out of every realised figure.
+    `alarmed` is the outcome of the periods that `misses` speak of.
     """
 
     overall: Outcome
@@ -53,6 +54,8 @@ class Review:
     segments: dict[str, Outcome]
     reliability: Curve
     awaited_days: int
+    misses: Sequence[Miss] = ()
+    alarmed: Outcome | None = None
 
     @property
     def latest(self) -> str:
@@ -66,8 +69,17 @@ class Review:
         latest = self.periods[self.latest]
         return self.overall if self.overall.drawn and latest.unknown else latest
 
+    @property
+    def foremost(self) -> tuple[str, str, Outcome]:
+        """The first and the last of the periods that the verdict is about, and their outcome."""
+        if self.alarmed:
+            return self.misses[0].first_period, self.misses[0].last_period, self.alarmed
+        if self.judged is self.overall:
+            return min(self.periods), self.latest, self.overall
+        return self.latest, self.latest, self.judged
 
-def review(decisions: pd.DataFrame, forecaster: Forecaster) -> Review:
+
+def review(decisions: pd.DataFrame, forecaster: Forecaster, misses: Sequence[Miss] = ()) -> Review:
     def by(rows: pd.DataFrame, column: pd.Series, cut_off: Sides = NEITHER) -> dict:
         return {name: forecaster.assess(own, cut_off)[0] for name, own in rows.groupby(column)}
 
@@ -86,13 +98,19 @@ def review(decisions: pd.DataFrame, forecaster: Forecaster) -> Review:
     elif overall.positive_rate is None:
         is_precise = overall.precision is not None
         labeled = labeled[labeled["flag"] == 1] if is_precise else evidence.top_flags()
+    periods, alarmed = decisions["period"].astype("str"), None
+    if misses:
+        is_meant = periods.between(misses[0].first_period, misses[0].last_period)
+        alarmed = forecaster.assess(decisions[is_meant])[0]
     return Review(
         overall,
-        by(decisions, decisions["period"].astype("str")),
+        by(decisions, periods),
         by(decisions, decisions["version"]),
         segments,
         reliability(*labeled[["score", "label", "weight"]].to_numpy(float).T),
         decisions["day"][decisions["mature"] & ~decisions["due"]].nunique(),
+        misses,
+        alarmed,
     )
 
 

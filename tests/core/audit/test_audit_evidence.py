@@ -9,8 +9,9 @@ from sklearn.metrics import fbeta_score
 
 from fbetacut.core.audit.evidence import SIDES
 from fbetacut.core.audit.review import find_misses, review
-from fbetacut.reports.audit import verdict
+from fbetacut.reports.audit_wording import summarise
 from tests.core.audit.test_audit import FORECASTER, judged, misses
+from tests.reports.results import audited
 
 
 def only(rows, is_labeled):
@@ -26,7 +27,7 @@ def true_fscore(rows):
 
 
 def said(rows):
-    return verdict(review(rows, FORECASTER), misses(rows), 2, weighted=False)
+    return summarise(audited(rows)[0]).text()
 
 
 def test_flags_and_complaints_give_the_precision_and_nothing_else():

@@ -9,10 +9,11 @@ from fbetacut.core.backtest.timeline import cut_periods
 from fbetacut.core.features.table import Table
 from fbetacut.core.probability.eta import fit_eta
 from fbetacut.errors import InputError
-from fbetacut.reports.backtest import recommendation, remarks
+from fbetacut.reports.backtest_wording import remarks, summarise
 from fbetacut.schemas.settings.flows import BacktestSettings
 from fbetacut.schemas.tables.backtest import check_history, plan_of
 from tests.core.samples import FirstColumn
+from tests.reports.results import backtested
 
 
 def history(periods=6, rows=400, slope=2.0, drift=0.0):
@@ -68,7 +69,7 @@ def test_without_a_champion_the_default_flags_everyone_and_says_so():
     policies = replay(history(slope=0))
     assert policies["default"].fscore == policies["flag_everyone"].fscore
     assert "counts as flagging everyone" in remarks(policies)[0].message
-    assert "would never have had a champion" in recommendation(policies, winner(policies, False), 1)
+    assert "would never have had a champion" in summarise(backtested(policies)).headline
 
 
 def test_a_setting_that_suits_the_history_is_recommended():
