@@ -57,11 +57,26 @@ class Measured(BaseModel):
 
 
 class LimitEffect(BaseModel):
-    """`binding` names the limit that moved the threshold, at a `cost` in expected F."""
+    """`binding` names the limit that moved the threshold, at a `cost` in expected F.
+
+    Where a budget goes by weight, a flag takes weight × (score − `gain_theta`) > `least_gain`.
+    """
 
     binding: str | None
     free_threshold: float
     cost: float
+    gain_theta: float | None = None
+    least_gain: float | None = None
+
+
+class WeightCaught(BaseModel):
+    """The weight of the positives that are expected to be flagged, and not to be."""
+
+    caught: float
+    missed: float
+
+    def metrics(self) -> dict[str, float]:
+        return {"expected_weight_caught": self.caught, "expected_weight_missed": self.missed}
 
 
 class Round(BaseModel):
@@ -100,6 +115,7 @@ class Figures(BaseModel):
     not_measured: str | None
     doubling_gain: Estimate | None
     rounds: Rounds | None = None
+    weight: WeightCaught | None = None
 
     def metrics(self) -> dict[str, float]:
         """Under the names that all runs share. A figure that is undefined is left out."""
@@ -121,7 +137,11 @@ class Figures(BaseModel):
                 f"limited_by_{self.limits.binding or 'nothing'}": 1,
                 "free_threshold": self.limits.free_threshold,
                 "limit_cost": self.limits.cost,
+                "gain_theta": self.limits.gain_theta,
+                "least_gain": self.limits.least_gain,
             }
+        if self.weight:
+            metrics |= self.weight.metrics()
         if self.measured:
             metrics |= self.measured.metrics()
         if self.doubling_gain:

@@ -42,11 +42,14 @@ class PoolInMemory(ScoresInMemory):
     sampled: Subsample
 
     @classmethod
-    def scored(cls, eta: Eta, features: Features, weights: Floats | None = None) -> Self:
+    def scored(
+        cls, eta: Eta, features: Features, weights: Floats | None = None, mean_weight: float = 1.0
+    ) -> Self:
         features = features.under(eta.contract)
         log_odds = eta.log_odds(features)
         weights = np.ones(len(features)) if weights is None else weights
-        return cls(log_odds, weights, Subsample.of(features, log_odds, weights))
+        subsample = Subsample.of(features, log_odds, weights)
+        return cls(log_odds, weights, subsample, mean_weight=mean_weight)
 
     def subsample(self, eta: Eta) -> Subsample:
         return self.sampled
@@ -81,6 +84,9 @@ def solve(
     fitted = weigh_like_pool(fitted, screened.mismatch, pool.subsample(fitted.eta))
     out_of_fold = fitted.out_of_fold
     cut = solve_cut(fitted.eta, pool, beta, seed, out_of_fold if top_up else None, limits)
+    if cut.mean_weight is None:  # the rule knows no weights, so neither may its evaluation
+        out_of_fold = replace(out_of_fold, sample=out_of_fold.sample.without_stakes())
+        fitted = replace(fitted, out_of_fold=out_of_fold)
     return Result(fitted.eta, allow_for_misses(cut, out_of_fold), TrainingResult(screened, fitted))
 
 

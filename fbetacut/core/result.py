@@ -10,7 +10,15 @@ from fbetacut.core.base.arrays import effective_rows
 from fbetacut.core.base.findings import Finding
 from fbetacut.core.evaluation.held_out import Evaluation
 from fbetacut.core.evaluation.learning_curve import LearningCurve
-from fbetacut.core.figures import Estimate, Figures, LimitEffect, Measured, Rates, Rounds
+from fbetacut.core.figures import (
+    Estimate,
+    Figures,
+    LimitEffect,
+    Measured,
+    Rates,
+    Rounds,
+    WeightCaught,
+)
 from fbetacut.core.gate.contest import Candidate, Refit
 from fbetacut.core.probability.eta import Eta, FittedEta
 from fbetacut.core.screening.screen import Screened
@@ -49,7 +57,7 @@ class Result:
 
     @property
     def rule(self) -> DecisionRule:
-        return DecisionRule(self.eta, self.cut.threshold, self.cut.beta)
+        return DecisionRule(self.eta, self.cut.threshold, self.cut.beta, self.cut.gain_floor)
 
     @property
     def trained(self) -> TrainingResult:
@@ -85,14 +93,12 @@ class Result:
         cut, forecast, curve = self.cut, self.cut.forecast, self.learning_curve
         expected = replace(forecast.expected, fscore=cut.expected_fscore)
         sample = self.training.screened.sample if self.training else None
-        # A pool without the weight column counts each of its rows once.
-        is_even = np.allclose(cut.summary.squared_weights, cut.summary.rows)
         return Figures(
             beta=cut.beta,
             threshold=Estimate(value=cut.threshold, interval=forecast.threshold_interval),
             expected=_rates(expected, {name: forecast.interval_of(name) for name in _RATES}),
             is_for_pool=stands_alone(cut.pool_rows, cut.top_up_rows),
-            is_weighted=self.has_weights and not is_even,
+            is_weighted=self.has_weights and not cut.summary.is_even,
             pool_rows=cut.pool_rows,
             pool_flagged=cut.pool_flagged,
             top_up_rows=cut.top_up_rows,
@@ -107,12 +113,23 @@ class Result:
             if curve
             else None,
             rounds=self.training.rounds if self.training else None,
+            weight=_weight_caught(cut),
         )
+
+
+def _weight_caught(cut: Cut) -> WeightCaught | None:
+    if (unit := cut.mean_weight) is None:
+        return None
+    caught, total = cut.summary.flagged.mass, cut.summary.everything.mass
+    return WeightCaught(caught=unit * caught, missed=unit * max(total - caught, 0))
 
 
 def _limit_effect(cut: Cut) -> LimitEffect:
     cost = max(cut.free_fscore - cut.expected_fscore, 0)
-    return LimitEffect(binding=cut.binding, free_threshold=cut.free_threshold, cost=cost)
+    effect = LimitEffect(binding=cut.binding, free_threshold=cut.free_threshold, cost=cost)
+    if floor := cut.gain_floor:
+        effect.gain_theta, effect.least_gain = floor.theta, floor.least
+    return effect
 
 
 def _measured(found: Evaluation, has_weights: bool) -> Measured:

@@ -20,13 +20,15 @@ _AS_IF_RANDOM, _TRUST_IN_CHANCES = 0.01, 0.15
 class Rows:
     """What is known of some rows before anybody labels them.
 
-    `groups` are numbered from 0, and `ids` are text. Each is None where no column has that role.
+    `groups` are numbered from 0, and `ids` are text. `stakes` are the weight column's own numbers,
+    which a budget goes by. Each is None where no column has that role.
     """
 
     features: Features
     groups: Indices | None = None
     times: Floats | None = None
     ids: pd.Series | None = None
+    stakes: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.features)
@@ -38,6 +40,7 @@ class Rows:
             None if groups is None else np.unique(groups[positions], return_inverse=True)[1],
             None if times is None else times[positions],
             None if ids is None else ids.iloc[positions],
+            stakes=None if self.stakes is None else self.stakes[positions],
         )
 
 
@@ -145,6 +148,12 @@ class Sample:
 
     def groups_of(self, positions: Indices) -> Indices | None:
         return None if self.groups is None else self.groups[positions]
+
+    def stakes_of(self, rows: Indices | Flags) -> Floats | None:
+        return None if self.rows.stakes is None else self.rows.stakes[rows]
+
+    def without_stakes(self) -> "Sample":
+        return replace(self, rows=replace(self.rows, stakes=None))
 
     def take(self, positions: Indices) -> "Sample":
         return Sample(self.rows.take(positions), self.labeling.take(positions), pool=self.pool)

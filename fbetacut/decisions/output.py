@@ -22,7 +22,7 @@ from fbetacut.schemas.settings.flows import ScoreSettings
 from fbetacut.schemas.settings.job import NO_JOB, JobPaths
 from fbetacut.schemas.settings.locations import SQL, fill_date
 from fbetacut.schemas.settings.sources import Storage
-from fbetacut.schemas.tables.scores import REJECT_COLUMNS, SCORES
+from fbetacut.schemas.tables.scores import REJECT_COLUMNS, SCORES, added_columns
 
 if TYPE_CHECKING:
     from fbetacut.io.sql.output import SqlOutput
@@ -83,7 +83,7 @@ class Destination:
         if id_column and has_ids:
             scores = {"input_" * (id_column in SCORES.columns) + id_column: None, **scores}
         rejects: dict[str, object] = {**dict.fromkeys(REJECT_COLUMNS), "row": 1}
-        scores |= dict.fromkeys(f"reason_{rank + 1}" for rank in range(self.reasons))
+        scores |= dict.fromkeys(added_columns(self.reasons, is_ranked=False))
         for location, row in ((self.out, scores), (self.rejects, rejects)):
             if not (location and location.startswith(SQL)):
                 continue

@@ -7,20 +7,24 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fbetacut.core.base.arrays import Flags, Indices
-from fbetacut.core.base.findings import has_errors
+from fbetacut.core.base.arrays import Flags, Floats, Indices
+from fbetacut.core.base.findings import Finding, has_errors
 from fbetacut.core.base.hashing import HashSet, hash_text
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.figures import WeightCaught
+from fbetacut.core.probability.eta import Eta
+from fbetacut.core.probability.reason_wording import reasons_in_words
 from fbetacut.core.probability.reasons import Background, contributions, top_reasons
 from fbetacut.core.probability.word_reasons import raising_words, with_words
+from fbetacut.core.threshold.gain import GainFloor
 from fbetacut.core.threshold.rule import DecisionRule
 from fbetacut.decisions.record import pack_part
 from fbetacut.partitions.shared_model import SharedModel
 from fbetacut.partitions.work import Chunk, PartitionWork
 from fbetacut.partitions.workspace import Workspace
-from fbetacut.schemas.tables.record import Recorder, as_ids
-from fbetacut.schemas.tables.scores import CheckedRows, check_rows, scored_table
+from fbetacut.schemas.tables.record import Recorder, as_ids, with_unseen
+from fbetacut.schemas.tables.scores import WHY, CheckedRows, added_columns, check_rows, scored_table
 from fbetacut.schemas.tables.tally import Pieces, Tally
 
 _IDS_AT_ONCE = 12_000_000
@@ -47,29 +51,39 @@ class ScoreWork(PartitionWork):
     background: Background | None = None
     reasons: int = 0
     reviewed: HashSet | None = None
+    gain_floor: GainFloor | None = None
+    weight: str | None = None
+    copied: tuple[str, ...] = ()
+    is_ranked: bool = False
 
     def run(self, chunk: Chunk) -> tuple[Tally, FeatureContract]:
         checked = check_rows(
-            chunk.table, chunk.contract, self.id_column, chunk.start, self.needs_id
+            chunk.table, chunk.contract, self.id_column, chunk.start, self.needs_id, self.copied
         )
         if has_errors(checked.tally.findings) or (checked.tally.rejected and not self.may_reject):
             return checked.tally, checked.onward
 
-        rule = DecisionRule(self.eta.load(), self.threshold, self.beta)
-        decisions, is_reviewed = (
-            rule.decide(checked.features),
-            np.zeros(len(checked.features), bool),
-        )
+        weight = self.weight or (self.recorder and self.recorder.weight)
+        rule = DecisionRule(self.eta.load(), self.threshold, self.beta, self.gain_floor, weight)
+        thresholds = rule.thresholds(checked.features.frame, checked.onward)
+        decisions = rule.decide(checked.features, thresholds)
+        is_reviewed = np.zeros(len(decisions), bool)
         if self.reviewed is not None and checked.ids is not None:
             is_reviewed = self.reviewed.holds(hash_text(as_ids(checked.ids)))
             decisions["flag"] = decisions["flag"].mask(is_reviewed, 0)
-        scored = scored_table(checked, decisions, self.version, with_rows=self.with_rows)
+        scored = scored_table(
+            checked,
+            decisions,
+            self.version,
+            with_rows=self.with_rows,
+            copied=self.copied,
+            added=added_columns(self.reasons, self.is_ranked),
+        )
         if self.background is not None:
-            flagged = decisions["flag"].to_numpy() == 1
-            own = checked.features.take(np.flatnonzero(flagged))
-            found = contributions(rule.eta, self.background, own).set_axis(scored.index[flagged])
-            reasons = with_words(top_reasons(found, self.reasons), raising_words(rule.eta, own))
-            scored = scored.join(reasons)
+            flagged = np.flatnonzero(decisions["flag"])
+            scored = scored.join(
+                _reasons(rule.eta, self.background, checked, flagged, self.reasons)
+            )
         pieces = chunk.keep("scores", scored)
         if self.may_reject and (checked.tally.rejected or not chunk.start):  # at least a header
             pieces |= chunk.keep("rejects", checked.rejects)
@@ -78,33 +92,68 @@ class ScoreWork(PartitionWork):
         subsample = chunk.subsample(checked.features, scores, np.ones(len(scores)))
         made = Tally(flagged=int(decisions["flag"].sum()), pieces=pieces, subsample=subsample)
         made += Tally(reviewed=int(is_reviewed.sum()))
-        return checked.tally + made + self._enter(
-            chunk, checked, decisions, is_reviewed
-        ), checked.onward
+        made += self._enter(chunk, checked, rule, decisions, thresholds, is_reviewed)
+        return checked.tally + made, checked.onward
 
     def _enter(
-        self, chunk: Chunk, checked: CheckedRows, decisions: pd.DataFrame, is_reviewed: Flags
+        self,
+        chunk: Chunk,
+        checked: CheckedRows,
+        rule: DecisionRule,
+        decisions: pd.DataFrame,
+        thresholds: Floats | float,
+        is_reviewed: Flags,
     ) -> Tally:
-        """What the record and the budget need: the rows' entries, and a key for each."""
+        """What the record, the budget and the rank need: the rows' entries, and a key for each."""
         ids = None if checked.ids is None else as_ids(checked.ids)
         recorder = None if ids is None else self.recorder
-        if not (recorder or self.has_budget):
+        weights = rule.weights(checked.features.frame, checked.onward)
+        if not (recorder or self.has_budget or self.is_ranked or weights is not None):
             return Tally()
         id_hashes = np.uint64(0) if ids is None else hash_text(ids)
         keys = checked.features.hashes ^ id_hashes
-        pieces = chunk.keep("keys", decisions.assign(key=keys, id=id_hashes, reviewed=is_reviewed))
-        findings = []
+        # An unknown weight counts once, here as in the audit.
+        weighed = {} if weights is None else {"weight": np.nan_to_num(weights, nan=1)}
+        gains = rule.gains(decisions["score"].to_numpy(), weights)
+        keyed = decisions.assign(key=keys, id=id_hashes, reviewed=is_reviewed, gain=gains)
+        pieces = chunk.keep("keys", keyed.assign(**weighed))
+        findings = _on_weights(rule, weights, chunk.table.name)
         if recorder:
-            findings = recorder.check(checked.features.frame, chunk.table.name)
-            decided = decisions.assign(threshold=self.threshold, version=self.version)
-            if (weights := recorder.weights(checked.features.frame, checked.onward)) is not None:
-                decided["weight"] = weights
+            findings += recorder.check(checked.features.frame, chunk.table.name)
+            decided = decisions.assign(threshold=thresholds, version=self.version, **weighed)
             rows = recorder.entries(ids, decided, checked.features.frame, checked.typed())
             rows = rows[~is_reviewed] if is_reviewed.any() else rows
             part = pack_part(pa.Table.from_pandas(rows, preserve_index=False, nthreads=1))
             chunk.plan.workspace.write(file := f"{chunk.name}.parquet", part)
             pieces["record"] = Pieces(files=[file])
         return Tally(key_sum=int(keys[~is_reviewed].sum()), pieces=pieces, findings=findings)
+
+
+def _reasons(
+    eta: Eta, background: Background, checked: CheckedRows, rows: Indices, count: int
+) -> pd.DataFrame:
+    own, typed = checked.features.take(rows), checked.typed().iloc[rows]
+    top = top_reasons(contributions(eta, background, own).set_axis(own.frame.index), count)
+    shown = pd.DataFrame({name: with_unseen(typed[name], own.frame[name]) for name in typed})
+    words, typical = raising_words(eta, own), background.typical(eta.contract)
+    why = reasons_in_words(top, shown, eta.contract.inputs, typical, words)
+    return with_words(top, words).assign(**{WHY: why})
+
+
+def _on_weights(rule: DecisionRule, weights: Floats | None, source: str) -> list[Finding]:
+    if weights is None and rule.gain_floor:
+        message = (
+            f"There is no weight column {rule.weight!r}, so the alerts go to the highest scores, "
+            "and not to the most weight. Add it."
+        )
+    elif weights is not None and np.isnan(weights).any():
+        message = (
+            f"Column {rule.weight!r} holds weights that are blank, negative or no number. Those "
+            "rows are flagged by their score, and otherwise weigh 1."
+        )
+    else:
+        return []
+    return [Finding("warning", message, source)]
 
 
 @dataclass(frozen=True)
@@ -151,9 +200,20 @@ class ScoredBatch:
             if self.kept is not None:
                 is_kept = np.isin(np.arange(start, start := start + len(frame)), self.kept)
                 frame["flag"] = is_kept.astype("int64")
-                for reason in frame.filter(regex=r"^reason_\d+$"):
+                # Not the user's own columns, which come before the flag.
+                for reason in frame.loc[:, "flag":].filter(regex=rf"^(reason_\d+|{WHY})$"):
                     frame[reason] = frame[reason].where(is_kept)
             yield frame
+
+    def weight_caught(self) -> WeightCaught | None:
+        """Of the rows that have no verdict yet. None if the table has no weights."""
+        if "weight" not in self.tally.pieces.get("keys", Pieces()).dtypes:
+            return None
+        sums = np.zeros(2)
+        for keys in self.within_budget(self.keys()):
+            expected = (keys["score"] * keys["weight"].fillna(1)).mask(keys["reviewed"], 0)
+            sums += np.bincount(keys["flag"], expected, 2)
+        return WeightCaught(missed=sums[0], caught=sums[1])
 
     def repeated_ids(self) -> int:
         """A blank is a repeat. Of a huge batch only a share of the ids is looked at."""

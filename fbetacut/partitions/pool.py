@@ -74,6 +74,10 @@ class StoredScores:
     workspace: Workspace
     mapper: Mapper
 
+    @property
+    def mean_weight(self) -> float:
+        return self.tally.weight / len(self)
+
     def __len__(self) -> int:
         return self.tally.rows
 
@@ -82,7 +86,7 @@ class StoredScores:
             return measure(np.empty(0), np.empty(0))
         files = self._files("scores")
         calls = [files[at : at + _PIECES_A_CALL] for at in range(0, len(files), _PIECES_A_CALL)]
-        work = partial(_measure_pieces, measure, self.workspace, self._mean_weight)
+        work = partial(_measure_pieces, measure, self.workspace, self.mean_weight)
         return reduce(add, self.mapper(work, calls))
 
     def pieces(self) -> Iterator[pd.DataFrame]:
@@ -107,16 +111,12 @@ class StoredScores:
         """The rows whose features were kept too, with log-odds in place of scores."""
         return self.tally.subsample or Subsample.unscored(Features.empty(eta.contract), np.empty(0))
 
-    @property
-    def _mean_weight(self) -> float:
-        return self.tally.weight / len(self)
-
     def _files(self, kind: str) -> list[str]:
         return self.tally.pieces[kind].files if kind in self.tally.pieces else []
 
     def _read_piece(self, number: int) -> pd.DataFrame:
         scores = self.workspace.read_rows(self._files("scores")[number])
-        log_odds, weights = _columns(scores, self._mean_weight)
+        log_odds, weights = _columns(scores, self.mean_weight)
         piece = pd.DataFrame({"log_odds": log_odds, "weight": weights})
         if not (files := self._files("names")):
             return piece

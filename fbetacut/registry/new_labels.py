@@ -46,5 +46,5 @@ def _verdicts(sample: Sample, model: str, least: float = 0) -> int:
         recalled = champion.recall(sample)
     except InputError:  # no champion yet; the gate speaks of one that cannot be read
         return 0
-    new, flagged = int(np.sum(~recalled.seen)), np.sum(recalled.scores > champion.live_threshold)
-    return new if champion.has_chosen(recalled) and new > least * flagged else 0
+    new, flagged = int(np.sum(~recalled.seen)), champion.flags(recalled, sample).sum()
+    return new if champion.has_chosen(recalled, sample) and new > least * flagged else 0

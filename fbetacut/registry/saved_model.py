@@ -14,6 +14,7 @@ from fbetacut.core.features.labels import Classes
 from fbetacut.core.frames import Reference
 from fbetacut.core.probability.reasons import Background
 from fbetacut.core.stored_form import eta_from_dict, eta_to_dict
+from fbetacut.core.threshold.gain import GainFloor
 from fbetacut.core.threshold.rule import DecisionRule
 from fbetacut.errors import InputError
 from fbetacut.registry import model_files
@@ -39,6 +40,7 @@ class SavedModel:
             "format": MODEL_FORMAT,
             "written_by": __version__,
             "threshold": self.rule.threshold,
+            "gain_floor": self.rule.gain_floor and asdict(self.rule.gain_floor),
             "beta": self.rule.beta,
             "classes": asdict(self.classes),
             "roles": self.roles,
@@ -61,7 +63,9 @@ class SavedModel:
                 )
             document = model_files.from_files(manifest, read)
             eta = eta_from_dict(document, document["format"])
-            rule = DecisionRule(eta, document["threshold"], document["beta"])
+            floor = GainFloor(**kept) if (kept := document.get("gain_floor")) else None
+            weight = document["roles"].get("weight")
+            rule = DecisionRule(eta, document["threshold"], document["beta"], floor, weight)
             classes, background = Classes(**document["classes"]), Background(document["background"])
             reference = Reference.from_dict(kept) if (kept := document.get("reference")) else None
             return cls(rule, classes, document["roles"], background, document["limits"], reference)

@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 from zipfile import BadZipFile
 
@@ -71,4 +71,5 @@ def load_champion(version: Version, model: SavedModel) -> Champion:
     )
     share = seen.flagged_share(rule.threshold)
     rows, scores = version_data.training_rows, seen.even_scores()
-    return Champion(rule.eta, rows, model.roles, None, rule.threshold, share, pool_scores=scores)
+    found = Champion(rule.eta, rows, model.roles, None, rule.threshold, share, pool_scores=scores)
+    return replace(found, live_floor=rule.gain_floor)

@@ -7,14 +7,11 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from fbetacut.core.base.arrays import Floats
 from fbetacut.core.base.findings import Finding, quoted
 from fbetacut.core.features import values
-from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.spelling import match_names
 from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.schemas.settings.flows import Recording
-from fbetacut.schemas.tables.roles import read_weights
 
 RECORD_FORMAT = 1
 # Before the names of the user's own columns, which could otherwise be taken for ours.
@@ -63,13 +60,6 @@ class Recorder:
         """Work is resumed later in the day, but not on another day."""
         return repr((self.recording, self.weight, self.time.date(), self.roles))
 
-    def weights(self, raw: pd.DataFrame, contract: FeatureContract) -> Floats | None:
-        """Read as a pool's are, so that the audit and the forecast weigh a row alike."""
-        if not (found := match_names(filter(None, [self.weight]), raw.columns)):
-            return None
-        weights = read_weights(raw, contract, *found.values())
-        return np.where(np.isfinite(weights) & (weights >= 0), weights, 1)
-
     def check(self, raw: pd.DataFrame, source: str) -> list[Finding]:
         wanted = self.recording.columns
         lacking = [name for name in wanted if name not in match_names(wanted, raw.columns)]
@@ -85,7 +75,7 @@ class Recorder:
         for name, there in match_names(kept, raw.columns).items():
             columns[INPUT + name] = values.as_text(raw[there])
         for name in typed if self.recording.inputs else ():
-            columns[INPUT + name] = _with_unseen(typed[name], raw[name])
+            columns[INPUT + name] = with_unseen(typed[name], raw[name])
         return pd.DataFrame(columns, copy=False)
 
 
@@ -94,7 +84,7 @@ def as_ids(column: pd.Series) -> pd.Series:
     return values.as_text(column, frozenset({""}))
 
 
-def _with_unseen(typed: pd.Series, raw: pd.Series) -> pd.Series:
+def with_unseen(typed: pd.Series, raw: pd.Series) -> pd.Series:
     """A category that training never saw counts as blank, but people want to see it."""
     if not isinstance(typed.dtype, pd.CategoricalDtype) or not (gaps := typed.isna()).any():
         return typed

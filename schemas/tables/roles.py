@@ -18,11 +18,13 @@ from fbetacut.schemas.tables import checks
 def read_rows(frame: pd.DataFrame, contract: FeatureContract, roles: Mapping[str, str]) -> Rows:
     """`roles` gives each role's column, which the frame may lack."""
     groups, times, ids = (frame.get(roles.get(role)) for role in ("group", "time", "id"))
+    weight = roles.get("weight")
     return Rows(
         Features(frame, contract),
         None if groups is None else pd.factorize(values.as_text(groups))[0],
         None if times is None else values.as_times(times, contract.usual("datetime")),
         None if ids is None else values.as_text(ids),
+        stakes=read_weights(frame, contract, weight) if weight in frame else None,
     )
 
 

@@ -1,5 +1,6 @@
 """Which rows of a table can be scored, and what scored and rejected rows look like."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.reading import ReadTable, read_features
+from fbetacut.core.features.spelling import match_names
 from fbetacut.core.features.table import Table, describe_bad_rows
 from fbetacut.schemas.tables import checks
 from fbetacut.schemas.tables.features import feature_findings
@@ -26,6 +28,17 @@ SCORES = pa.DataFrameSchema(
     }
 )
 REJECT_COLUMNS = ("row", "place", "reason", "text")
+RANK, WHY = "rank", "why"
+
+
+def added_columns(reasons: int, is_ranked: bool) -> list[str]:
+    """Those that are asked for, beside the ones of `SCORES`."""
+    named = [f"reason_{number + 1}" for number in range(reasons)]
+    return [RANK] * is_ranked + named + [WHY] * bool(reasons)
+
+
+def id_in_output(name: str, added: Collection[str]) -> str:
+    return f"input_{name}" if name in SCORES.columns or name in added else name
 
 
 @dataclass(frozen=True)
@@ -59,6 +72,7 @@ def check_rows(
     id_column: str | None,
     start: int = 0,
     needs_id: bool = False,
+    copied: Sequence[str] = (),
 ) -> CheckedRows:
     """`start` is how many rows of the table come before this chunk."""
     read = read_features(table.calling([id_column]), contract)
@@ -73,6 +87,9 @@ def check_rows(
     if id_column is not None and id_column not in table.frame:
         findings.append(_missing_id(id_column, table, needs_id))
         id_column = None
+    present = match_names(copied, table.frame.columns)
+    for name in (name for name in copied if name not in present):
+        findings.append(Finding("error", checks.missing_column(name, "--copy", table), table.name))
     tally = Tally.of(read, findings)
     if bad := int(is_bad.sum()) + len(before):
         tally += Tally(rejected=bad, faults=_faults(read))
@@ -97,14 +114,23 @@ def batch_findings(tally: Tally, source: str, rows: int, max_rejected: float) ->
 
 
 def scored_table(
-    checked: CheckedRows, decisions: pd.DataFrame, version: int, *, with_rows: bool
+    checked: CheckedRows,
+    decisions: pd.DataFrame,
+    version: int,
+    *,
+    with_rows: bool,
+    copied: Sequence[str] = (),
+    added: Collection[str] = (),
 ) -> pd.DataFrame:
     """`with_rows` is for where order alone cannot tie a score to its row."""
     scored = decisions.assign(version=version)
     if with_rows:
         scored["row"] = checked.row_numbers
+    present = match_names(copied, checked.features.frame.columns)
+    for position, name in enumerate(copied):
+        scored.insert(position, name, checked.features.frame[present[name]])
     if (ids := checked.ids) is not None:
-        scored.insert(0, f"input_{ids.name}" if ids.name in SCORES.columns else ids.name, ids)
+        scored.insert(0, id_in_output(str(ids.name), added), ids)
     checks.validate(SCORES, scored)
     return scored
 

@@ -12,6 +12,7 @@ from fbetacut.registry.versions import Registry
 
 KEYS = np.array([10, 20, 30], np.uint64)
 ROWS = pd.DataFrame({"score": [0.9, 0.8, 0.7], "flag": 1, "key": KEYS, "subject": KEYS})
+ROWS["gain"] = ROWS["score"] - 0.5
 
 
 def test_an_unreadable_list_of_alerts_stops_a_run_and_a_lost_one_still_counts(model):

@@ -13,7 +13,7 @@ from fbetacut.core.backtest.retraining import (
     Retraining,
 )
 from fbetacut.core.backtest.timeline import Timeline
-from fbetacut.core.base.arrays import Flags, Floats, Indices, check_weights
+from fbetacut.core.base.arrays import Flags, Indices, check_weights
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.monitoring.profile import Subsample
@@ -21,9 +21,10 @@ from fbetacut.core.probability.eta import FittedEta
 from fbetacut.core.sample import Sample
 from fbetacut.core.screening.screen import screen
 from fbetacut.core.threshold.budget import first_alerts
-from fbetacut.core.threshold.limits import limit_cut
+from fbetacut.core.threshold.gain import gains, row_thresholds
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.core.threshold.solver import fscore_curve, tuned_threshold
+from fbetacut.core.threshold.weighted_limits import limit_rows
 from fbetacut.errors import InputError
 
 # The policies that are the job with other settings, and what each changes.
@@ -110,9 +111,9 @@ class Replay:
             days = timeline.days[rows]
             rows_a_day = np.isin(timeline.days, days).sum() / len(np.unique(days))
         features = Features(timeline.frame.iloc[rows], FeatureContract(()))
-        weights = timeline.weights[rows]
-        weights = check_weights(weights if weights.any() else None, len(rows))
-        return PeriodRows(features, weights, self._plan.limits.on(rows_a_day), self._plan)
+        stakes, limits = timeline.weights[rows], self._plan.limits.on(rows_a_day)
+        weights = check_weights(stakes if stakes.any() else None, len(rows))
+        return PeriodRows(features, weights, limits, self._plan, float(stakes.mean()) or 1.0)
 
     def _train(self, rows: Indices, now: PeriodRows) -> PeriodFit | None:
         positives = self._timeline.labels[rows].sum()
@@ -139,8 +140,7 @@ class Replay:
         timeline, rows = self._timeline, self._timeline.rows_of(period)
         flags = np.ones(len(rows), bool)
         if rule:
-            scores = now.scores(rule.eta)
-            flags = self._within_budget(scores, scores > rule.threshold, rows, now)
+            flags = self._flag(rule, rows, now)
         labels, figures = timeline.labels[rows], dict.fromkeys(("fscore", "precision", "recall"))
         if now.weights[labels == 1].any():
             known = ~np.isnan(labels)
@@ -155,12 +155,15 @@ class Replay:
             **figures,
         )
 
-    def _within_budget(self, scores: Floats, flags: Flags, rows: Indices, now: PeriodRows) -> Flags:
+    def _flag(self, rule: PolicyRule, rows: Indices, now: PeriodRows) -> Flags:
         """Periods that divide a day divide its budget. Without dates, a period is one batch."""
+        scores, floor = now.scores(rule.eta), rule.gain_floor
+        flags = scores > row_thresholds(rule.threshold, floor, now.stakes)
         if (budget := self._plan.limits.alerts_per_day) is None:
             return flags
         timeline, kept = self._timeline, np.zeros_like(flags)
         days = timeline.days[rows] if timeline.has_dates else np.zeros(len(rows))
+        own = gains(scores, floor.theta if floor else rule.threshold, now.stakes)
         for day in np.unique(days):
             share = now.limits.daily_share or 1
             if timeline.has_dates:
@@ -170,6 +173,7 @@ class Replay:
             if len(wanted) > count:
                 keys = now.hashes()[wanted]
                 batch = {"score": scores[wanted], "flag": 1, "key": keys, "subject": keys}
+                batch["gain"] = own[wanted]
                 wanted = wanted[first_alerts([pd.DataFrame(batch)], count)]
             kept[wanted] = True
         return kept
@@ -206,6 +210,6 @@ def _tuned(fitted: FittedEta, since: float, now: PeriodRows) -> PolicyRule:
     rows, tuned_on = ~np.isnan(scores), sample.times >= since
     rows = rows & tuned_on if sample.labels[rows & tuned_on].any() else rows
     cut = tuned_threshold(scores[rows], sample.labels[rows], sample.weights[rows], now.plan.beta)
-    return PolicyRule(
-        fitted.eta, limit_cut(cut, now.scores(fitted.eta), now.weights, now.limits).threshold
-    )
+    stakes = now.stakes if np.ptp(now.weights) else None
+    found = limit_rows(cut, now.scores(fitted.eta), now.weights, stakes, now.limits, now.plan.beta)
+    return PolicyRule(fitted.eta, found.threshold, gain_floor=found.gain_floor)

@@ -23,6 +23,7 @@ from fbetacut.core.procedure import PoolInMemory
 from fbetacut.core.result import Result
 from fbetacut.core.screening.screen import Screened
 from fbetacut.core.settings import Gate, Learning, Limits, PoolCheck
+from fbetacut.core.threshold.gain import GainFloor
 from fbetacut.core.threshold.limits import UnmetLimitError
 from fbetacut.errors import InputError
 
@@ -52,8 +53,14 @@ class PeriodRows:
     weights: Floats
     limits: Limits
     plan: BacktestPlan
+    mean_weight: float = 1.0
     _scored: dict[int, tuple[object, PoolInMemory]] = field(default_factory=dict)
     _read: list[Features] = field(default_factory=list)
+
+    @property
+    def stakes(self) -> Floats:
+        """The weights in their own unit."""
+        return self.weights * self.mean_weight
 
     def features_under(self, contract: FeatureContract) -> Features:
         """Encoded once for each contract."""
@@ -67,7 +74,8 @@ class PeriodRows:
     def pool(self, eta: Eta) -> PoolInMemory:
         """Each model scores the rows once, however many policies and calibrations use it."""
         if (key := id(eta.scorer)) not in self._scored:
-            pool = PoolInMemory.scored(eta, self.features_under(eta.contract), self.weights)
+            features = self.features_under(eta.contract)
+            pool = PoolInMemory.scored(eta, features, self.weights, self.mean_weight)
             self._scored[key] = eta.scorer, pool
         return self._scored[key][1]
 
@@ -106,10 +114,12 @@ class PolicyRule:
     eta: Eta
     threshold: float
     expected: float | None = None
+    gain_floor: GainFloor | None = None
 
     @classmethod
     def of(cls, result: Result) -> "PolicyRule":
-        return cls(result.eta, result.cut.threshold, result.cut.expected_fscore)
+        cut = result.cut
+        return cls(result.eta, cut.threshold, cut.expected_fscore, cut.gain_floor)
 
 
 @dataclass
@@ -158,6 +168,9 @@ class Retraining:
                 TrainingRows.of(result.trained.fitted, roles),
                 cut.pool_flagged / cut.pool_rows,
             )
-            self._champion = Champion(result.eta, rows, roles, None, cut.threshold, share), training
+            live = Champion(
+                result.eta, rows, roles, None, cut.threshold, share, live_floor=cut.gain_floor
+            )
+            self._champion = live, training
             self.live = PolicyRule.of(result)
         return passed

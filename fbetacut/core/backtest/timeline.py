@@ -69,7 +69,7 @@ class Timeline:
             None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
         )
         return Sample(
-            Rows(Features(frame, contract), groups, self.times[rows]),
+            Rows(Features(frame, contract), groups, self.times[rows], stakes=self.weights[rows]),
             Labels.of(self.labels[rows] == 1, self.weights[rows]),
         )
 

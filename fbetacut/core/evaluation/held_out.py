@@ -13,9 +13,9 @@ from fbetacut.core.sample import Sample
 from fbetacut.core.settings import NO_LIMITS, Limits
 from fbetacut.core.threshold.cut import Cut
 from fbetacut.core.threshold.intervals import Interval, bootstrap, interval
-from fbetacut.core.threshold.limits import limit_cut
 from fbetacut.core.threshold.metrics import Performance, measure
 from fbetacut.core.threshold.solver import MIN_POOL, optimal_threshold, tuned_threshold
+from fbetacut.core.threshold.weighted_limits import limit_rows
 from fbetacut.errors import InputError
 
 Method = Literal["test", "out_of_fold", "forward_in_time", "whole_groups"]
@@ -129,7 +129,8 @@ def predict_out_of_fold(out_of_fold: OutOfFold, beta: float, limits: Limits = NO
         other_scores = calibrator(log_odds[others])
         scores[fold.test] = calibrator(log_odds[fold.test])
         free_cuts[fold.test] = theta = optimal_threshold(other_scores, beta, weights)
-        cuts[fold.test] = limit_cut(theta, other_scores, weights, limits).threshold
+        limited = limit_rows(theta, other_scores, weights, sample.stakes_of(others), limits, beta)
+        cuts[fold.test] = limited.thresholds(sample.stakes_of(fold.test))
         own_weights = sample.weights[fold.test]
         if sample.runs_forward and np.count_nonzero(own_weights) >= MIN_POOL:
             free_cuts[fold.test] = optimal_threshold(scores[fold.test], beta, own_weights)
@@ -145,5 +146,6 @@ def _predict_test(fitted: FittedEta, cut: Cut, test: Sample) -> HeldOut:
     training_scores = fitted.held_out_scores[rows]
     tuned = tuned_threshold(training_scores, sample.labels[rows], sample.weights[rows], cut.beta)
     scores = fitted.eta.predict(test.features)
-    flags = (scores > each for each in (cut.threshold, tuned, cut.free_threshold))
+    own = cut.limited.thresholds(test.rows.stakes)
+    flags = (scores > each for each in (own, tuned, cut.free_threshold))
     return HeldOut(test, np.arange(len(test)), scores, *flags)

@@ -14,8 +14,10 @@ from fbetacut.core.gate.training_rows import SeenRows, TrainingRows
 from fbetacut.core.probability.eta import Eta, FittedEta
 from fbetacut.core.sample import Sample
 from fbetacut.core.settings import NO_LIMITS, Limits
-from fbetacut.core.threshold.limits import limit_cut
+from fbetacut.core.threshold.gain import GainFloor, row_thresholds
+from fbetacut.core.threshold.limits import Limited
 from fbetacut.core.threshold.solver import MIN_POOL, optimal_threshold
+from fbetacut.core.threshold.weighted_limits import limit_rows
 from fbetacut.errors import InputError
 
 Ground = Literal["test", "new_rows", "out_of_fold"]
@@ -51,9 +53,9 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Champion:
-    """`threshold` is its θ̂ for today's pool and β, where a test set and a pool call for one.
+    """`threshold` and `gain_floor` are for today's pool and β, where a test set and a pool ask.
 
-    `live_threshold` is the one that it flags by, and `flagged_share` what that took of its pool.
+    It flags by `live_threshold` and `live_floor`, and that took `flagged_share` of its pool.
     `pool_scores` are evenly spaced quantiles of its scores there.
     """
 
@@ -65,13 +67,19 @@ class Champion:
     flagged_share: float = 1.0
     leaks: Sequence[str] = ()
     pool_scores: Sequence[float] = ()
+    gain_floor: GainFloor | None = None
+    live_floor: GainFloor | None = None
 
     def recall(self, sample: Sample) -> SeenRows:
         return self.training_rows.recall(self.eta, sample, self.roles)
 
-    def has_chosen(self, recalled: SeenRows) -> bool:
+    def flags(self, recalled: SeenRows, sample: Sample) -> Flags:
+        stakes = sample.rows.stakes
+        return recalled.scores > row_thresholds(self.live_threshold, self.live_floor, stakes)
+
+    def has_chosen(self, recalled: SeenRows, sample: Sample) -> bool:
         """Whether the rows that are new to it got their labels because it flagged them."""
-        flags = recalled.scores[~recalled.seen] > self.live_threshold
+        flags = self.flags(recalled, sample)[~recalled.seen]
         if len(flags) < _FEW_ROWS or flags.mean() < _NEARLY_ALL:
             return False
         return bool(flags.mean() > self.flagged_share + 0.25)
@@ -109,7 +117,8 @@ def hold_contest(candidate: Candidate, champion: Champion, recalled: SeenRows) -
 
     def on(rows: Flags, scores: Floats = ours, pool: Flags = scored) -> Comparison:
         flags, rival = (
-            each[rows] > _solve(each, pool, candidate) for each in (scores, recalled.scores)
+            each[rows] > _solve(each, pool, candidate).thresholds(sample.stakes_of(rows))
+            for each in (scores, recalled.scores)
         )
         found = compare(flags, rival, sample, at := np.flatnonzero(rows), beta)
         if like_pool is None:
@@ -119,7 +128,7 @@ def hold_contest(candidate: Candidate, champion: Champion, recalled: SeenRows) -
 
     new = fair & ~recalled.seen
     # On rows that it chose the champion misses nothing, so they count only among all the others.
-    is_chosen = champion.has_chosen(recalled)
+    is_chosen = champion.has_chosen(recalled, sample)
     if not new.any() or (like_pool and (is_chosen or not sample.runs_forward)):
         return Contest("out_of_fold", on(fair))
     if is_chosen and (old := fair & recalled.seen).any():
@@ -158,19 +167,22 @@ def _weighted_for_both(candidate: Candidate, champion: Champion, recalled: SeenR
 def _on_test(candidate: Candidate, champion: Champion, recalled: SeenRows) -> Comparison:
     held_out, beta = candidate.evaluation.held_out, candidate.beta
     scores = champion.recall(held_out.sample).scores  # today's test may hold its training rows
-    threshold = champion.threshold
-    if threshold is None:
-        threshold = _solve(recalled.scores, ~np.isnan(recalled.scores), candidate)
+    if champion.threshold is None:
+        rule = _solve(recalled.scores, ~np.isnan(recalled.scores), candidate)
+    else:
+        rule = Limited(champion.threshold, gain_floor=champion.gain_floor)
     rows = np.flatnonzero(~np.isnan(scores))
-    return compare(held_out.flags[rows], scores[rows] > threshold, held_out.sample, rows, beta)
+    rival = scores[rows] > rule.thresholds(held_out.sample.stakes_of(rows))
+    return compare(held_out.flags[rows], rival, held_out.sample, rows, beta)
 
 
-def _solve(scores: Floats, rows: Flags, candidate: Candidate) -> float:
+def _solve(scores: Floats, rows: Flags, candidate: Candidate) -> Limited:
     """θ̂ within the limits, on the candidate's rows with their labels erased."""
     if not (weights := candidate.sample.weights[rows]).any():
-        return 1.0
+        return Limited(1.0)
     theta = optimal_threshold(scores[rows], candidate.beta, weights)
-    return limit_cut(theta, scores[rows], weights, candidate.limits).threshold
+    stakes = candidate.sample.stakes_of(rows)
+    return limit_rows(theta, scores[rows], weights, stakes, candidate.limits, candidate.beta)
 
 
 def _latest(champion: Champion) -> float:

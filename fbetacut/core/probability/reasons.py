@@ -42,6 +42,12 @@ class Background:
             drawn[:, owners == owner] = cells[random.permutation(at_quantiles)]
         return cls(np.where(np.isfinite(drawn), drawn, np.array(None)).tolist())
 
+    def typical(self, contract: FeatureContract) -> dict[str, str | None]:
+        """By input column, what is usual in the rows that reasons are measured against."""
+        rows, owners = np.array(self.rows, dtype=float), _owners(contract)
+        inputs = enumerate(contract.inputs.items())
+        return {name: column.typical(rows[:, owners == at]) for at, (name, column) in inputs}
+
 
 def contributions(eta: Eta, background: Background, features: Features) -> pd.DataFrame:
     """By input column. A row's add up to its log-odds less the background's mean."""

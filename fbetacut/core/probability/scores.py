@@ -1,7 +1,7 @@
 """A pool after the model has seen it: log-odds and weights, wherever they are kept."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -21,6 +21,11 @@ T = TypeVar("T", bound=Addable)
 class Scores(Protocol):
     """The log-odds are uncalibrated, so they stay valid when the calibration is corrected."""
 
+    @property
+    def mean_weight(self) -> float:
+        """In the weight column's own unit."""
+        ...
+
     def __len__(self) -> int: ...
 
     def total(self, measure: Callable[[Floats, Floats], T]) -> T:
@@ -32,6 +37,7 @@ class Scores(Protocol):
 class ScoresInMemory:
     log_odds: Floats
     weights: Floats
+    mean_weight: float = field(default=1.0, kw_only=True)
 
     @classmethod
     def empty(cls) -> Self:

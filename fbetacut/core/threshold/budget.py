@@ -1,7 +1,7 @@
 """Choose the alerts that fit a count.
 
-Rows come as frames with `score`, `flag`, `key` (a hash of the row) and `subject` (a hash of what
-an alert would be about). Among equal scores the key decides, so the rows' order has no say.
+Rows come as frames with `flag`, `gain`, `score`, `key` (a hash of the row) and `subject` (a hash of
+what an alert would be about). Among equal rows the key decides, so their order has no say.
 """
 
 from collections.abc import Iterable
@@ -14,13 +14,15 @@ from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.base.ranking import numbered, top_rows
 
 NO_ALERTS: Hashes = np.empty(0, np.uint64)
+# The highest first. Without weights, the gains are in the order of the scores.
+PRIORITY = ["gain", "score", "key"]
 
 
 def shortlist(chunks: Iterable[pd.DataFrame], budget: int, raised: Hashes) -> pd.DataFrame:
     """The flagged rows that may get an alert, the best first, by position over all the chunks."""
     flagged = (chunk[chunk["flag"] == 1] for chunk in numbered(chunks))
     marked = (rows.assign(is_known=rows["subject"].isin(raised)) for rows in flagged)
-    return top_rows(marked, budget, ["score", "key"], within="is_known")
+    return top_rows(marked, budget, PRIORITY, within="is_known")
 
 
 def grant(rows: pd.DataFrame, budget: int, raised: Hashes) -> tuple[Indices, Hashes]:

@@ -13,10 +13,12 @@ from fbetacut.core.probability.scores import Scores, ScoresInMemory, scores_of
 from fbetacut.core.sample import Pool
 from fbetacut.core.settings import NO_LIMITS, Limit, Limits
 from fbetacut.core.threshold.forecast import Forecast, expected_performance, forecast, spanning
-from fbetacut.core.threshold.limits import limit_pool
+from fbetacut.core.threshold.gain import GainFloor
+from fbetacut.core.threshold.limits import Limited, limit_pool
 from fbetacut.core.threshold.misses import NO_MISSES, Misses, walk_forward
 from fbetacut.core.threshold.solver import ratio, stands_alone
 from fbetacut.core.threshold.summary import ScoreSummary
+from fbetacut.core.threshold.weighted_limits import limit_weighted_pool
 
 # More than a bin's running total can be off by.
 _ROUNDING = 1e-9
@@ -28,6 +30,9 @@ class Cut:
 
     `solved_on` sums up the pool and any top-up. `summary` is what the forecast and the limits speak
     of: the pool alone, unless it is too small to stand for anything.
+
+    `mean_weight` is that of a pool that stands alone, and whose rows differ in weight. If a budget
+    binds there, the `gain_floor` decides on rows that have a weight.
     """
 
     threshold: float
@@ -45,6 +50,12 @@ class Cut:
     seed: int
     other_odds: float = 0.0
     misses: Misses = NO_MISSES
+    mean_weight: float | None = None
+    gain_floor: GainFloor | None = None
+
+    @property
+    def limited(self) -> Limited:
+        return Limited(self.threshold, self.binding, None, self.gain_floor)
 
     @cached_property
     def forecast(self) -> Forecast:
@@ -102,7 +113,13 @@ def solve_cut(
         free_fscore = _expected_fscore(summary, beta)
 
     limited = limit_pool(theta, scores, stand_ins, eta.calibrator, limits)
-    if (threshold := limited.threshold) != theta:
+    is_weighted = len(scores) > 0 and not len(stand_ins) and not summary.is_even
+    if is_weighted:
+        limited = limit_weighted_pool(limited, scores, eta.calibrator, limits, beta)
+    threshold = limited.met().threshold
+    if limited.gain_floor:
+        summary = scores.total(partial(_by_own_weight, eta.calibrator, limited, scores.mean_weight))
+    elif threshold != theta:
         summary = summarise(stand_ins, threshold)
     flagged = summary.flagged.rows - int(np.sum(eta.calibrator(stand_ins.log_odds) > threshold))
     return Cut(
@@ -119,7 +136,15 @@ def solve_cut(
         free_threshold=theta,
         free_fscore=free_fscore,
         seed=seed,
+        mean_weight=scores.mean_weight if is_weighted else None,
+        gain_floor=limited.gain_floor,
     )
+
+
+def _by_own_weight(
+    calibrator: Sigmoid, limited: Limited, unit: float, log_odds: Floats, weights: Floats
+) -> ScoreSummary:
+    return ScoreSummary.of(calibrator, limited.thresholds(unit * weights), log_odds, weights)
 
 
 def allow_for_misses(cut: Cut, out_of_fold: OutOfFold) -> Cut:

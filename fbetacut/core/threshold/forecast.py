@@ -128,7 +128,7 @@ def _coarsen(summary: ScoreSummary) -> _Bins:
     """Drawing by bin costs the same for any pool. No bin straddles the cut."""
     position = np.clip(-logit(summary.mean(summary.mass)), -12, 20)
     steps = (position - position.min()) / (np.ptp(position) or 1.0)
-    codes = (steps * _BINS).astype(np.intp) + ~summary.flags
+    codes = 2 * (steps * _BINS).astype(np.intp) + ~summary.flags
     used = np.bincount(codes, summary.weights) > 0
 
     def total(values: Floats) -> Floats:

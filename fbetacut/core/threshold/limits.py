@@ -11,10 +11,12 @@ from functools import partial
 import numpy as np
 
 from fbetacut.core.base.arrays import Floats
-from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.core.probability.scores import Scores, ScoresInMemory
 from fbetacut.core.settings import Limit, Limits
+from fbetacut.core.threshold.gain import GainFloor, row_thresholds
 from fbetacut.errors import InputError
+
+Calibrator = Callable[[Floats], Floats]
 
 _ROUNDING = 1 + 1e-12
 _MOST_ROWS_HELD = 100_000
@@ -34,6 +36,15 @@ class Limited:
     threshold: float
     binding: Limit | None = None
     unmet: str | None = None
+    gain_floor: GainFloor | None = None
+
+    def thresholds(self, weights: Floats | None) -> Floats | float:
+        return row_thresholds(self.threshold, self.gain_floor, weights)
+
+    def met(self) -> "Limited":
+        if self.unmet:
+            raise UnmetLimitError(self.unmet)
+        return self
 
 
 def limit_cut(
@@ -86,7 +97,7 @@ def limit_cut(
 
 
 def limit_pool(
-    theta: float, pool: Scores, filling: ScoresInMemory, calibrator: Sigmoid, limits: Limits
+    theta: float, pool: Scores, filling: ScoresInMemory, calibrator: Calibrator, limits: Limits
 ) -> Limited:
     """`limit_cut` for a pool of any size: on ever finer bins, then on the rows near that answer."""
     if not limits:
@@ -114,13 +125,11 @@ def limit_pool(
         low, high = low + (high - low) * edges.clip(0, 1)
         near = rows[around].sum()
     held = np.concatenate(pool.total(partial(_keep_near, calibrator, low, high)), axis=1)
-    if (found := solve(*held)).unmet:
-        raise UnmetLimitError(found.unmet)
-    return found
+    return solve(*held)
 
 
 def _sum_by_step(
-    calibrator: Sigmoid, low: float, high: float, log_odds: Floats, weights: Floats
+    calibrator: Calibrator, low: float, high: float, log_odds: Floats, weights: Floats
 ) -> Floats:
     """Even steps between the bounds, and one more for all scores below and for all above."""
     scores = calibrator(log_odds)
@@ -130,11 +139,7 @@ def _sum_by_step(
 
 
 def _keep_near(
-    calibrator: Callable[[Floats], Floats],
-    low: float,
-    high: float,
-    log_odds: Floats,
-    weights: Floats,
+    calibrator: Calibrator, low: float, high: float, log_odds: Floats, weights: Floats
 ) -> list[Floats]:
     """The distinct scores between the bounds, and one row each for all those below and above."""
     scores = calibrator(log_odds)

@@ -16,9 +16,9 @@ from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.core.probability.eta import OutOfFold
 from fbetacut.core.settings import Limits
 from fbetacut.core.threshold.forecast import Forecast
-from fbetacut.core.threshold.limits import limit_cut
 from fbetacut.core.threshold.metrics import measure
 from fbetacut.core.threshold.solver import optimal_threshold
+from fbetacut.core.threshold.weighted_limits import limit_rows
 
 _PERIODS, _WARM_UP = 20, 0.2
 # Of a period, on average. With fewer, a miss is too lumpy to tell from chance.
@@ -76,8 +76,9 @@ def walk_forward(out_of_fold: OutOfFold, beta: float, limits: Limits) -> Misses:
         if not weights.any() or not has_both_classes(sample.labels[earlier]):
             continue
         calibrator, log_odds = out_of_fold.calibrate(earlier), out_of_fold.log_odds[rows]
-        scores = calibrator(log_odds)
-        cut = limit_cut(optimal_threshold(scores, beta, weights), scores, weights, limits).threshold
+        scores, stakes = calibrator(log_odds), sample.stakes_of(rows)
+        theta = optimal_threshold(scores, beta, weights)
+        cut = limit_rows(theta, scores, weights, stakes, limits, beta).thresholds(stakes)
         seen.append(_outcomes(calibrator, log_odds, cut, sample.labels[rows], weights, beta))
     variances, latest = {}, {}
     for name in {name for outcomes in seen for name in outcomes}:
@@ -105,7 +106,12 @@ def _periods(out_of_fold: OutOfFold) -> list[tuple[Indices, Indices]]:
 
 
 def _outcomes(
-    calibrator: Sigmoid, log_odds: Floats, cut: float, labels: Flags, weights: Floats, beta: float
+    calibrator: Sigmoid,
+    log_odds: Floats,
+    cut: Floats | float,
+    labels: Flags,
+    weights: Floats,
+    beta: float,
 ) -> dict[str, tuple[float, float, float]]:
     """Each figure as expected and as realised, and the standard deviation that chance gives it.
 

@@ -52,7 +52,9 @@ class ScoreSummary:
     weighted_log_odds: Floats
 
     @classmethod
-    def of(cls, calibrator: Sigmoid, cut: float, log_odds: Floats, weights: Floats) -> Self:
+    def of(
+        cls, calibrator: Sigmoid, cut: Floats | float, log_odds: Floats, weights: Floats
+    ) -> Self:
         calibrated = calibrator.slope * log_odds + calibrator.intercept
         scores = expit(calibrated)
         flags = scores > cut
@@ -66,6 +68,11 @@ class ScoreSummary:
         terms = [np.concatenate(pair) for pair in zip(self._sums, other._sums, strict=True)]
         merged = _by_bin(np.concatenate([self.bins, other.bins]), terms)
         return type(self)(self.everything + other.everything, self.flagged + other.flagged, *merged)
+
+    @property
+    def is_even(self) -> bool:
+        """Whether all rows weigh the same, as they do in a pool without the weight column."""
+        return np.allclose(self.squared_weights, self.rows)
 
     @property
     def flags(self) -> Flags:

@@ -15,6 +15,7 @@ from fbetacut.io.sql.connection import connected
 from fbetacut.io.sql.names import split
 from fbetacut.io.sql.table import SqlTable
 from fbetacut.schemas.settings.sources import Database
+from fbetacut.schemas.tables.scores import WHY
 
 _CHUNK_ROWS = 20_000
 # Others may not undo all that a trial write does: MySQL commits a CREATE at once.
@@ -53,7 +54,10 @@ class SqlOutput:
                 rows = sql.select(column).where(differs, *table.is_of_run)
                 return bool(connection.scalar(sql.select(rows.exists())))
 
-            others = [c for c in table.other_columns if _is_for_people(c, ids)]
+            has_reasons = any(fold(column.name) == "reason_1" for column in table.other_columns)
+            others = [
+                c for c in table.other_columns if _is_for_people(c, ids + [WHY] * has_reasons)
+            ]
             return [column.name for column in others if is_filled(column)]
 
     def try_out(self, frames: Iterable[pd.DataFrame]) -> None:
@@ -106,10 +110,10 @@ class SqlOutput:
         )
 
 
-def _is_for_people(column: Any, ids: list[str]) -> bool:
+def _is_for_people(column: Any, ours: list[str]) -> bool:
     """Not one that another run may have written, or that the database fills in by itself."""
     name = fold(column.name)
-    if name in ids or re.fullmatch(r"reason_\d+", name) or column.primary_key:
+    if name in ours or re.fullmatch(r"reason_\d+", name) or column.primary_key:
         return False
     return column.server_default is None or _is_constant(column.server_default)
 

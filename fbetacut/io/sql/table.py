@@ -12,6 +12,7 @@ from fbetacut.core.features.spelling import fold, match_names, spell
 from fbetacut.errors import InputError
 from fbetacut.io.sql.names import Name, split
 from fbetacut.schemas.tables.record import as_ids
+from fbetacut.schemas.tables.scores import WHY
 
 _KINDS: dict[str, Any] = {"i": sql.BigInteger, "f": sql.Double, "b": sql.Boolean, "M": sql.DateTime}
 _NUMBERS = (sql.Integer, sql.Numeric, sql.Float)
@@ -41,6 +42,8 @@ class SqlTable:
             name, sql.MetaData(), schema=schema, autoload_with=connection, resolve_fks=False
         )
         found = match_names(self._kinds, self._table.c.keys())
+        if WHY not in found and "reason_1" in self._kinds:  # a table may want the names alone
+            self._kinds.pop(WHY, None)
         if missing := [key for key in self._kinds if key not in found]:
             raise self._refusal(f"lacks the columns {quoted(missing)}. Add them")
         self._columns = {key: self._table.c[found[key]] for key in self._kinds}
@@ -89,7 +92,7 @@ class SqlTable:
         self._connection.execute(self._written.delete().where(*self.is_of_run))
 
     def insert(self, frame: pd.DataFrame, *, checks_ids: bool = False) -> None:
-        frame = self._stamped(frame)
+        frame = self._stamped(frame)[[*self._kinds]]
         key = frame.columns[0]  # the id, if there is one
         column, insert = self._columns[key], self._written.insert()
         if self._kinds[key] is sql.Double and isinstance(self._sent_as(key), NullType):

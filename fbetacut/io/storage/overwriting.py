@@ -26,7 +26,7 @@ from fbetacut.schemas.tables.scores import REJECT_COLUMNS
 _SAME_PROTOCOL = {"s3a": "s3", "gcs": "gs", "az": "abfs", "abfss": "abfs"}
 _WITHIN = "(?P<within>/.*)?"
 # Nothing may follow: a column that somebody has added, such as their verdicts, is their data.
-_SCORES = re.compile(r"([^\0]*\0)?score\0flag\0version(\0row)?(\0reason_\d+)*")
+_SCORES = re.compile(r"([^\0]*\0)?score\0flag\0version(\0row)?((\0reason_\d+)+(\0why)?)?")
 _HEAD_BYTES = 2**16
 
 

@@ -26,7 +26,8 @@ shares = st.none() | st.floats(0.02, 0.98)
 
 def on_pool(scores, limits):
     pool = ScoresInMemory(logit(scores), np.ones(len(scores)))
-    return limit_pool(optimal_threshold(scores), pool, ScoresInMemory.empty(), IDENTITY, limits)
+    nothing = ScoresInMemory.empty()
+    return limit_pool(optimal_threshold(scores), pool, nothing, IDENTITY, limits).met()
 
 
 @given(st.integers(0, 999), shares, shares, shares, st.sampled_from([0.5, 1, 3]))
@@ -95,7 +96,7 @@ def test_800_tied_rows_and_a_budget_of_500():
     rows = pd.DataFrame({"score": scores, "flag": scores > cut, "key": np.arange(10_000)})
     chosen = []
     for seed in (0, 1):
-        mixed = rows.sample(frac=1, random_state=seed)
+        mixed = rows.assign(gain=scores - cut).sample(frac=1, random_state=seed)
         mixed["subject"] = mixed["key"].astype("uint64") * 1000
         kept, _ = grant(shortlist([mixed[:3000], mixed[3000:]], 500, NO_ALERTS), 500, NO_ALERTS)
         chosen.append(set(mixed["key"].iloc[kept]))

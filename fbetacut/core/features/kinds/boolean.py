@@ -1,15 +1,16 @@
 """Columns of yes and no."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from fbetacut.core.base.arrays import Floats
 from fbetacut.core.features import values
 from fbetacut.core.features.ambiguity import Readings
 from fbetacut.core.features.evidence import ColumnEvidence
-from fbetacut.core.features.kinds.column import Column
+from fbetacut.core.features.kinds.column import Column, middle
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class BooleanColumn(Column):
         if cell is None:
             return np.nan
         return float(cell) if cell in (0, 1) else None
+
+    def show(self, value: Any) -> str:
+        return "yes" if value else "no"
+
+    def typical(self, encoded: Floats) -> str | None:
+        return "blank" if np.isnan(usual := middle(encoded[:, 0])) else self.show(usual)
 
     @property
     def example(self) -> object:

@@ -14,7 +14,7 @@ from fbetacut.core.base.findings import Finding, quoted
 from fbetacut.core.features import values
 from fbetacut.core.features.ambiguity import Readings
 from fbetacut.core.features.column_profile import ColumnProfile
-from fbetacut.core.features.kinds.column import Column, Feature, IgnoredColumn, left_out
+from fbetacut.core.features.kinds.column import Column, Feature, IgnoredColumn, commonest, left_out
 from fbetacut.core.features.spelling import fold_word, spell
 from fbetacut.errors import InputError
 
@@ -99,6 +99,11 @@ class CategoryColumn(Column):
     def typed(self, cells: pd.Series, read: Floats) -> Any:
         codes = np.nan_to_num(read, nan=-1).astype(np.int32)
         return pd.Categorical.from_codes(codes, self.categories)
+
+    def typical(self, encoded: Floats) -> str | None:
+        if (code := commonest(encoded[:, 0])) is None:
+            return None
+        return "blank" if math.isnan(code) else self.categories[int(code)]
 
     @property
     def example(self) -> object:

@@ -160,6 +160,14 @@ class Column(ABC):
     def as_typed(self) -> Self:
         return self
 
+    def show(self, value: Any) -> str:
+        """A value of `typed` that is no gap, for people to read."""
+        return str(value)
+
+    def typical(self, encoded: Floats) -> str | None:
+        """What is usual in some rows of its `features`, as `show` puts it. None if nothing is."""
+        return None
+
     @property
     def example(self) -> object:
         """A made-up value that it can read."""
@@ -193,6 +201,20 @@ class IgnoredColumn(Column):
     @property
     def features(self) -> tuple[Feature, ...]:
         return ()
+
+
+def commonest(codes: Floats) -> float | None:
+    """NaN if that is a gap, and None if no value has a quarter of the rows."""
+    distinct, counts = np.unique(codes, return_counts=True)
+    return float(distinct[counts.argmax()]) if 4 * counts.max() >= len(codes) else None
+
+
+def middle(numbers: Floats) -> float:
+    """The median, or NaN if most are gaps. That of whole numbers is whole."""
+    filled = numbers[~np.isnan(numbers)]
+    if 2 * len(filled) < len(numbers):
+        return np.nan
+    return float(np.median(filled) if (filled % 1).any() else np.rint(np.median(filled)))
 
 
 def left_out(name: str, reason: str) -> list[Finding]:

@@ -13,11 +13,19 @@ from fbetacut.core.features.ambiguity import Readings
 from fbetacut.core.features.column_profile import ColumnProfile
 from fbetacut.core.features.dates import DAY, Part, as_datetimes, part_of
 from fbetacut.core.features.evidence import ColumnEvidence, are_digit_dates
-from fbetacut.core.features.kinds.column import Column, Feature, Notations, left_out
+from fbetacut.core.features.kinds.column import (
+    Column,
+    Feature,
+    Notations,
+    commonest,
+    left_out,
+    middle,
+)
 
 # A part that has come round fewer times than this would only say which rows are recent. So would
 # the date itself, unless it spans years, as a birth or the start of a contract does.
 _MIN_DAYS: dict[Part, float] = {"hour": 2, "weekday": 27, "month": 2 * 364, "date": 3 * 365}
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _SHORT_DATE = r"^(\d\d)[-/.]\d\d[-/.](\d\d)\b"
 
 
@@ -83,6 +91,25 @@ class DatetimeColumn(Column):
 
     def typed(self, cells: pd.Series, read: Floats) -> Any:
         return as_datetimes(read)
+
+    def show(self, value: Any) -> str:
+        """With the weekday, where the model reads that."""
+        time = pd.Timestamp(value)
+        day = f"{time.day_name()} " * ("weekday" in self.parts) + time.isoformat()[:10]
+        return f"{day} {time:%H:%M}" if "hour" in self.parts else day
+
+    def typical(self, encoded: Floats) -> str | None:
+        parts = dict(zip(self.parts, encoded.T, strict=True))
+        if np.isnan(middle(encoded[:, 0])):
+            return "blank"
+        told = []
+        if "weekday" in parts and (day := commonest(parts["weekday"])) is not None and day >= 0:
+            told.append(f"on a {_WEEKDAYS[int(day)]}")
+        if "date" in parts:
+            told.append(f"around {np.datetime64(int(middle(parts['date'])), 'D')}")
+        if "hour" in parts:
+            told.append(f"at about {middle(parts['hour']):02.0f}:00")
+        return " ".join(told) or None
 
     @property
     def example(self) -> object:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from fbetacut.core.base.findings import Finding
 from fbetacut.core.features import values
 from fbetacut.core.features.ambiguity import Readings
 from fbetacut.core.features.evidence import ColumnEvidence, are_digit_dates
-from fbetacut.core.features.kinds.column import Column, Feature, Notations
+from fbetacut.core.features.kinds.column import Column, Feature, Notations, middle
 from fbetacut.core.features.numerals import signs_of
 
 # Training had percent signs, or else fractions (12% is then 0.12), or else larger numbers.
@@ -24,6 +24,7 @@ _WITH_UNIT = r"^[-+]?\d[\d.,]* ?([^\W\d_][^\d]{0,11}|°[CF]?)$"
 # With fewer values than this, "36 months" and "60 months" serve as well as categories.
 _MIN_VALUES_WITH_UNIT = 20
 _LARGEST_FRACTION = 2
+_SHOWN_WHOLE = 10**5
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,16 @@ class NumberColumn(Column):
     def as_typed(self) -> Self:
         """Typed percentages have lost their signs."""
         return replace(self, percent="points")
+
+    def show(self, value: Any) -> str:
+        sign = self.sign if self.sign in ("", "%") else f" {self.sign}"
+        return f"{value:.15g}{sign}" if abs(value) >= _SHOWN_WHOLE else f"{value:.7g}{sign}"
+
+    def typical(self, encoded: Floats) -> str | None:
+        if np.isnan(usual := middle(encoded[:, 0])):
+            return "blank"
+        # It comes from a few rows, so more digits would claim too much.
+        return self.show(round(usual) if abs(usual) >= 100 else float(f"{usual:.3g}"))
 
     @property
     def example(self) -> object:
