@@ -11,8 +11,8 @@ from fbetacut import __version__
 from fbetacut.cli import champion, explain, flows, tables, up
 from fbetacut.cli.flags import Command
 from fbetacut.cli.output import fail
-from fbetacut.cli.repeats import StrictCommand
 from fbetacut.cli.support import check_system
+from fbetacut.cli.switches import PlainCommand, PlainGroup
 from fbetacut.io.faults import in_words
 from fbetacut.schemas.settings.flow_table import FLOWS
 
@@ -44,6 +44,7 @@ def build_app() -> typer.Typer:
     """A flow that has no command of its own gets a plain one."""
     app = typer.Typer(
         help="Flag rare things at the threshold with the best F-score. Start with: fbetacut demo",
+        cls=PlainGroup,
         callback=_options,
         no_args_is_help=True,
         add_completion=False,
@@ -54,7 +55,7 @@ def build_app() -> typer.Typer:
     others = [flows.plain_command(flow) for flow in FLOWS if flow not in written]
     for panel, commands in (_PANELS | {"Other flows": others}).items():
         for command in commands:
-            app.command(cls=StrictCommand, rich_help_panel=panel)(command)
+            app.command(cls=PlainCommand, rich_help_panel=panel)(command)
     return app
 
 

@@ -1,9 +1,11 @@
 """Propose a job's settings from a look at its labeled table."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fbetacut.core.base.findings import quoted
@@ -19,6 +21,13 @@ _TARGET_NAME = re.compile(
     r"(?i)target|label|outcome|^class$|^y$|fraud|churn|default|abuse|attrition|spam|^bad$"
 )
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(uu)?id($|[\W_]))|[a-z](Id|ID)$")
+_TIME_NAME = re.compile(
+    r"(?i)(^|[\W_])(date|datetime|time|timestamp|ts|day|week|month|year|period|step)($|[\W_])"
+)
+# A date of birth or of signing up is a feature.
+_EVENT_NAME = re.compile(
+    r"(?i)((event|order|transaction|txn|created)[\W_]?)?(date|datetime|time|timestamp|ts|day|at)"
+)
 
 
 @dataclass(frozen=True)
@@ -52,9 +61,20 @@ def propose_job(table: Table, given: dict[str, Any]) -> Proposal:
 
     checked = check_labeled(table, parse_settings(TrainSettings, chosen))
     columns: dict[str, str] = {c.name: c.kind for c in checked.contract.columns}
-    dates = [name for name, kind in columns.items() if kind == "datetime"]
-    offers = {"time": dates[0]} if dates else {}
+    offers, dates = {}, [name for name, kind in columns.items() if kind == "datetime"]
+    if time := _guess_time(features.drop(columns=ids[:1]), dates):
+        with suppress(InputError):  # as with too few times to measure forward in
+            checked = check_labeled(table, parse_settings(TrainSettings, chosen | {"time": time}))
+            columns = {c.name: c.kind for c in checked.contract.columns}
+            chosen["time"], remarks["time"] = time, "Guessed: it seems to say when each row came."
+    if "time" not in chosen and (offered := time or next(iter(dates), None)):
+        offers["time"] = offered
     warnings = [f"{key} is {chosen[key]!r}. {remarks[key]} Check it." for key in remarks]
+    warnings += [
+        f"If column {name!r} says when each row came, set it as time, so that the model is "
+        "measured on later rows than it learned from."
+        for name in offers.values()
+    ]
     warnings += [str(found) for found in checked.findings if found.severity != "note"]
     return Proposal(chosen, offers, remarks, columns, warnings)
 
@@ -73,6 +93,15 @@ def _guess_target(table: Table) -> str:
         return str((named or two_valued)[0])
     found = f"These hold two classes: {quoted(two_valued)}." if two_valued else ""
     raise InputError(f"{table.name}: name the label column with --target. {found}".strip())
+
+
+def _guess_time(features: pd.DataFrame, dates: list[str]) -> str | None:
+    """One that the rows are sorted by, else dates with the plain name of an event's."""
+    for name in [*dates, *filter(_TIME_NAME.search, features)]:
+        steps = np.diff(values.as_times(features[name]))
+        if ((steps >= 0).all() or (steps <= 0).all()) and np.count_nonzero(steps) >= 2:
+            return name
+    return next(filter(_EVENT_NAME.fullmatch, dates), None)
 
 
 def _is_id(name: str, column: pd.Series) -> bool:

@@ -23,6 +23,13 @@ def test_help_loads_no_heavy_library():
     assert "--beta" in done.stdout
 
 
+@pytest.mark.parametrize("command", [[], ["score"]])
+def test_help_offers_no_value_for_a_switch(command):
+    shown = CliRunner().invoke(app, [*command, "--help"]).stdout
+    assert "Show this message" in shown
+    assert "bool" not in shown.lower()
+
+
 def test_flags_become_the_settings_and_win_over_the_job_file(monkeypatch, tmp_path):
     def stop(flow, settings):
         raise RuntimeError(flow, settings)

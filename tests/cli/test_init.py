@@ -1,5 +1,7 @@
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -29,6 +31,25 @@ def test_it_finds_the_roles_and_users_text_stays_text(init, tmp_path):
     assert (settings.target, settings.positive, settings.id) == ("outcome: #1", "*left", "id")
     assert (settings.model, settings.beta) == ("outcome-1", 1)
     assert (tmp_path / "l: #1.csv").samefile(settings.labeled)
+
+
+DAYS = pd.Series(pd.date_range("2026-01-01", periods=30).repeat(10))
+SHUFFLED = DAYS.sample(frac=1, random_state=0).to_numpy()
+
+
+@pytest.mark.parametrize(
+    ("columns", "line"),
+    [
+        ({"born": SHUFFLED, "seen": DAYS}, "time: seen"),
+        ({"born": SHUFFLED, "order_date": SHUFFLED[::-1]}, "time: order_date"),
+        ({"week": np.arange(300) // 10}, "time: week"),
+        ({"timestamp": 1_700_000_000 + 977 * np.arange(300)}, "time: timestamp"),
+        ({"born": SHUFFLED}, "# time: born"),
+        ({"day": np.arange(300) % 31}, "# time: COLUMN"),
+    ],
+)
+def test_it_sets_the_time_column_only_where_that_is_plain(init, columns, line):
+    assert line in init(customers(300).assign(**columns)).read_text().splitlines()
 
 
 def test_every_suggestion_is_valid_once_uncommented(init):

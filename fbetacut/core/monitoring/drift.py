@@ -103,8 +103,7 @@ def _drifts(pair: _Pair, limit: float) -> Iterator[str]:
     if is_beyond_limit(now.unseen - before.unseen, filled=False):
         yield f"has an unseen category in {now.unseen:.0%} of the rows"
     if is_beyond_limit(distance := _distance(before.quantiles, now.quantiles)):
-        medians = f"{before.quantiles[50]:.6g} to {now.quantiles[50]:.6g}"
-        yield f"has moved by {distance:.0%} of the rows (median {medians})"
+        yield f"has moved by {distance:.0%} of the rows ({_move(before.quantiles, now.quantiles)})"
     if before.shares and now.shares:
         changes = {
             category: abs(now.shares.get(category, 0) - before.shares.get(category, 0))
@@ -140,6 +139,16 @@ def _distance(before: list[float], now: list[float]) -> float:
         return 0.0
     points = np.array(before + now)
     return float(np.abs(share_up_to(before, points) - share_up_to(now, points)).max())
+
+
+def _move(before: list[float], now: list[float]) -> str:
+    """By the median or, where ties hold that in place, by the value at which they differ most."""
+    if (old := f"{before[50]:.6g}") != (new := f"{now[50]:.6g}"):
+        return f"median {old} to {new}"
+    points = np.array(before + now)
+    then, above = (1 - share_up_to(each, points) for each in (before, now))
+    at = np.abs(above - then).argmax()
+    return f"{above[at]:.0%} are above {points[at]:.6g}, not {then[at]:.0%}"
 
 
 def _score_distance(before: list[float], now: list[float]) -> float:

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -89,3 +91,12 @@ def test_subsamples_of_parts_add_up_to_a_fair_sample_of_the_whole():
     whole = subsample(large, 1) + subsample(small, 2)
     assert len(whole) == SUBSAMPLE_ROWS
     assert Profile.of(whole, CONTRACT).columns["amount"].gaps == pytest.approx(0.25, abs=0.01)
+
+
+def test_a_move_that_leaves_the_median_in_place_is_told_by_its_shares():
+    pool = table(3000, 1)
+    gains = pool["gains"].mask(pool.index % 3 == 0, 5.0)
+    [(_, message)] = check(pool.assign(gains=gains))
+    now, before = map(int, re.search(r"\((\d+)% are above 0, not (\d+)%\)", message).groups())
+    truth = [100 * (column > 0).mean() for column in (gains, TRAINING["gains"])]
+    assert [now, before] == pytest.approx(truth, abs=1.5)
