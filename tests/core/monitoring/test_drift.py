@@ -95,7 +95,7 @@ def test_subsamples_of_parts_add_up_to_a_fair_sample_of_the_whole():
 
 def test_a_move_that_leaves_the_median_in_place_is_told_by_its_shares():
     pool = table(3000, 1)
-    gains = pool["gains"].mask(pool.index % 3 == 0, 5.0)
+    gains = pool["gains"].mask(pool.index % 3 == 0, np.random.default_rng(0).lognormal(7, 1, 3000))
     [(_, message)] = check(pool.assign(gains=gains))
     now, before = map(int, re.search(r"\((\d+)% are above 0, not (\d+)%\)", message).groups())
     truth = [100 * (column > 0).mean() for column in (gains, TRAINING["gains"])]
