@@ -28,6 +28,7 @@ from fbetacut.labeling.selections import Selections
 from fbetacut.labeling.sheet import Sheet
 from fbetacut.labeling.shortlist import IdWork, ShortlistWork, Taken, merged
 from fbetacut.labeling.to_measure import decisions_on, draw_sample, in_order_of
+from fbetacut.labeling.unmatched import unmatched_verdicts
 from fbetacut.partitions.by_id import IdSearch
 from fbetacut.partitions.shared_model import SharedModel
 from fbetacut.partitions.source import Source
@@ -140,7 +141,7 @@ def choose_to_learn(start: Start, plan: Plan, source: Source, workers: Workers) 
         settings.count, rule.threshold if rule else None, seeds, rule.beta if rule else 1
     )
     taken = _taken(start, known, contract, search)
-    findings += _unused_labels(start, taken, source)
+    findings += _unused_labels(start, taken, source) + _unmatched(start, known, search)
     work = ShortlistWork(
         chooser, taken, SharedModel.of(rule.eta, workers.workspace) if rule else None
     )
@@ -191,6 +192,7 @@ def choose_to_measure(start: Start, plan: Plan, source: Source, workers: Workers
         decisions, labeled, start.earlier, settings.count, beta, seeds, fetch
     )
     findings += _too_few(len(rows), settings.count, source)
+    findings += _unmatched(start, plan.known, IdSearch(source, workers.map))
     return Choice(_chosen(plan.selection, rows, dict(draws)), findings, chances)
 
 
@@ -244,6 +246,14 @@ def _taken(start: Start, known: Known, contract: FeatureContract, search: IdSear
             trained_on = HashSet.of(VersionData.of(start.version).training_rows.keys)
     others = search.find(known.naming, known.elsewhere) if len(known.elsewhere) else []
     return known.taken(start.earlier, others, trained_on, contract, start.settings.read.missing)
+
+
+def _unmatched(start: Start, known: Known, search: IdSearch) -> list[Finding]:
+    in_tables, record = (
+        partial(known.keys_among, find=search.find),
+        Selections.of(start.settings).record,
+    )
+    return unmatched_verdicts(known.verdicts, start.earlier, in_tables, record, search.source.name)
 
 
 def _unused_labels(start: Start, taken: Taken, source: Source) -> list[Finding]:

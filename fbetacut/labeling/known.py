@@ -2,7 +2,7 @@
 
 import datetime as dt
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -83,7 +83,8 @@ class Known:
     """`reviewed` are the ids that have a label. `labeled` and `tested` are the rows that have one
     in the labeled table and in the test set.
 
-    `elsewhere` are the ids of the verdicts on rows that no selection holds.
+    `elsewhere` are the ids of the verdicts on rows that no selection holds. `verdicts` are all of
+    them, as `Feed.wanted` gives them.
     """
 
     naming: Naming
@@ -92,6 +93,7 @@ class Known:
     labeled: pd.DataFrame | None
     tested: pd.DataFrame | None
     findings: list[Finding]
+    verdicts: pd.DataFrame
 
     @classmethod
     def read(
@@ -103,16 +105,21 @@ class Known:
             if earlier or not _is_about_new_table(error, settings.out):
                 raise
             verdicts, findings = no_verdicts(), []
-        reviewed = HashSet.of(verdicts["key"].to_numpy())
+        reviewed, left = HashSet.of(verdicts["key"].to_numpy()), verdicts
         for each in earlier:
-            verdicts = still_wanted(verdicts, each.draws["id"])
-        elsewhere = HashSet.of(verdicts["key"].to_numpy())
+            left = still_wanted(left, each.draws["id"])
+        elsewhere = HashSet.of(left["key"].to_numpy())
         labeled, tested = (
             None if table is None else _with_labels(table, naming, settings.read.missing)
             for table in read_inputs(_as_training(settings, naming), today)
         )
         reviewed = HashSet.of(reviewed.hashes, *_keys(labeled, naming))
-        return cls(naming, reviewed, elsewhere, labeled, tested, findings)
+        return cls(naming, reviewed, elsewhere, labeled, tested, findings, verdicts)
+
+    def keys_among(self, wanted: HashSet, find: FindInPool) -> Iterator[Hashes]:
+        """The ids of the labeled table and the test set, then those that `find` comes up with."""
+        yield from (*_keys(self.labeled, self.naming), *_keys(self.tested, self.naming))
+        yield from map(self.naming.keys, find(self.naming, wanted))
 
     def taken(
         self,

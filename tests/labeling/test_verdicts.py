@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fbetacut.core.base.hashing import hash_text
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.inference import infer_contract
 from fbetacut.core.features.settings import ColumnReading
 from fbetacut.errors import InputError
+from fbetacut.labeling.feed import reviewed_ids
 from fbetacut.labeling.selections import Selections
+from fbetacut.labeling.unmatched import unmatched_verdicts
 from fbetacut.labeling.verdicts import join_verdicts
 from fbetacut.partitions.by_id import rows_among
 from fbetacut.partitions.inputs import layout_of, read_labeled, read_pool
@@ -60,6 +63,35 @@ def select(settings, rows, day=np.nan):
     rows = rows.drop(columns="churn").reset_index(drop=True)
     draws = rows[["id"]].assign(chance=0.1, score=np.nan, day=day)
     Selections.of(settings).add(Chosen(selection, rows, draws))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_sheet_saved_as_text_is_read_in_its_turn_and_prose_is_named(job, give, encoding):
+    rows, folder = POOL[["id", "churn"]], Path(job().verdicts)
+    give(rows[:40])
+    rows[39:60].assign(churn=1).to_csv(folder / "2.txt", sep="\t", index=False, encoding=encoding)
+    give(rows[59:60].assign(churn=0), "3.csv")
+    for name in ("README.txt", "to do.txt"):
+        (folder / name).write_text("Give each id a label, please.")
+    labels = labels_of(table := joined(job()))
+    assert (len(labels), labels["039"], labels["058"], labels["059"]) == (60, "1", "1", "0")
+    assert "Not read: 'to do.txt'. " in str([*map(str, table.notes)])
+
+
+def test_verdicts_on_ids_that_nothing_holds_are_named(job, give):
+    give(pd.DataFrame({"id": ["001", "17.0", "x1", "x2"], "churn": 1}))
+    select(settings := job(), POOL[:5])
+    chosen, record = Selections.of(settings).read(), Selections.of(settings).record
+    verdicts, _ = reviewed_ids(settings, Naming("id", "churn"), chosen, TODAY)
+
+    def unmatched(*ids):
+        held = [hash_text(pd.Series(ids))]
+        return unmatched_verdicts(verdicts, chosen, lambda _: held, record, "t.csv")
+
+    [found] = unmatched("17", "x1")
+    assert found.message.startswith("1 of 4 verdicts are on ids that no selection")
+    assert "such as 'x2'." in found.message
+    assert unmatched("17", "x1", "x2") == []
 
 
 def test_two_columns_are_enough_and_their_rows_leave_the_pool(job, give):

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
 from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.base.hashing import Hashes
 from fbetacut.core.labeling import priority
+from fbetacut.core.probability.calibration import finite_log_odds
 
 _LEAST_DRAWN, _MOST_DRAWN = 0.1, 0.6
 # In log-odds, halfway from the threshold to 0.5. Such rows teach as much as those at the threshold,
@@ -44,7 +44,8 @@ class Chooser:
         if (cut := self.threshold) is not None:
             chance = 0.9 * scores + 0.05 * max(cut, _TINY)
             sizes = np.sqrt(chance * (1 - chance)) * np.where(scores > cut, 1 - cut, cut) + _TINY
-            distance = np.abs(_log_odds(scores) - _AIM * _log_odds(np.array(cut)))
+            aim = _AIM * finite_log_odds(np.array(cut), _TINY)
+            distance = np.abs(finite_log_odds(scores, _TINY) - aim)
         columns = {"score": scores, "key": keys, "content": contents, "size": sizes}
         draws = priority.uniform(keys, *self.seeds)
         return pd.DataFrame(columns | {"distance": distance, "priority": sizes / draws}, copy=False)
@@ -73,10 +74,6 @@ class Chooser:
         if self.threshold is None:
             return np.empty(0, np.intp)
         return _first_distinct(ranked, ranked["distance"].to_numpy(), 2 * self.count)
-
-
-def _log_odds(scores: Floats) -> Floats:
-    return logit(scores.clip(_TINY, 1 - _TINY))
 
 
 def _by_priority(ranked: pd.DataFrame, count: int) -> Indices:

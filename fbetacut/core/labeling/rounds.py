@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.figures import Round, Rounds
+from fbetacut.core.probability.calibration import finite_log_odds
 from fbetacut.core.probability.eta import FittedEta
 from fbetacut.core.sample import Sample
 from fbetacut.core.threshold.cut import Cut
@@ -63,17 +63,13 @@ def _gain(
     theirs[rows] = before.held_out_scores
     held_out = np.column_stack([now.held_out_scores, theirs])
     known = ~np.isnan(held_out).any(axis=1)
-    judge = LogisticRegression().fit(_log_odds(held_out[known]), sample.labels[known])
-    chances = judge.predict_proba(_log_odds(scores))[:, 1]
+    judge = LogisticRegression().fit(finite_log_odds(held_out[known]), sample.labels[known])
+    chances = judge.predict_proba(finite_log_odds(scores))[:, 1]
     ours, earlier = (
         measure(own > optimal_threshold(own, beta, weights), chances, weights, beta).fscore or 0.0
         for own in scores.T
     )
     return ours - earlier
-
-
-def _log_odds(scores: Floats) -> Floats:
-    return logit(scores.clip(1e-5, 1 - 1e-5))
 
 
 def _next_gain(points: list[Round]) -> float:

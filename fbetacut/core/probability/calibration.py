@@ -15,6 +15,11 @@ Basis = Literal["nothing", "all_labels", "recent_labels", "known_rate", "estimat
 _SLOPE_PRIOR = 2.0
 
 
+def finite_log_odds(scores: Floats, margin: float = 1e-5) -> Floats:
+    """A score that is nearer to 0 or 1 than `margin` counts as just that near."""
+    return logit(scores.clip(margin, 1 - margin))
+
+
 @dataclass(frozen=True)
 class Sigmoid:
     """`covariance` is the uncertainty of (slope, intercept) that the labels leave.

@@ -5,13 +5,13 @@ import os
 import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO
 
 from fbetacut.errors import InputError
 from fbetacut.io.storage import table_logs
-from fbetacut.io.storage.paths import in_order, is_bookkeeping, table_files
+from fbetacut.io.storage.paths import in_order, is_bookkeeping, may_be_table, table_files
 from fbetacut.io.storage.patterns import EVERYTHING, match, split_pattern
 from fbetacut.io.storage.store import Entry, Store, store_at
 from fbetacut.schemas.settings.sources import Storage
@@ -34,10 +34,14 @@ class Part:
 
 @dataclass(frozen=True)
 class Plain:
-    """The parts in order, and the sheet or archive member that follows a #."""
+    """The parts in order, and the sheet or archive member that follows a #.
+
+    `doubtful` are a folder's text files that lie among tables with a clearer name.
+    """
 
     parts: list[Part]
     member: str | None
+    doubtful: list[Part] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -96,10 +100,10 @@ class Files:
                 if logged.format != table_logs.DELTA:
                     raise InputError(f"{self.location} belongs to {logged.described()}")
                 return InDelta(logged.folder, within, pattern)
-        parts = self._parts(folder, pattern, is_whole=entry is not None)
-        return Plain(parts, member) if parts else None
+        parts, doubtful = self._parts(folder, pattern, is_whole=entry is not None)
+        return Plain(parts, member, doubtful) if parts else None
 
-    def _parts(self, folder: str, pattern: str, is_whole: bool) -> list[Part]:
+    def _parts(self, folder: str, pattern: str, is_whole: bool) -> tuple[list[Part], list[Part]]:
         found = match(self.store, folder, pattern, seen := list[Entry]())
         sizes = {e.path.removeprefix(folder).lstrip("/"): e.size for e in found if e.is_file}
         names = table_files(sizes) if is_whole else list(sizes)
@@ -112,7 +116,8 @@ class Files:
                 f"{self.location} takes in {self.store.address(logged.folder)}, "
                 + logged.described("Name that folder alone, or a pattern that leaves it out.")
             )
-        return parts
+        others = in_order(filter(may_be_table, sizes.keys() - names))
+        return parts, [self.part(folder, name, sizes[name]) for name in others]
 
 
 @contextmanager

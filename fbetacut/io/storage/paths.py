@@ -14,6 +14,8 @@ _TABLE = re.compile(
     r"(?i)\.(csv|tsv|psv|tab|parquet|pq|feather|arrow|jsonl?|ndjson|xls[xmb]?|ods|zip)"
     r"(\.(gz|bz2|xz|zst))?$"
 )
+_PLAIN_TEXT = re.compile(r"(?i)\.(txt|text|dat|data)(\.(gz|bz2|xz|zst))?$")
+_ABOUT = re.compile(r"(?i)(^|/)(read_?me|licen[cs]e)[^/]*$")
 # Hidden files, Spark's markers, Excel's locks and macOS's additions to archives.
 _BOOKKEEPING = re.compile(r"(^|/)(\.|_[^/=]*(/|$)|~\$)")
 _TOKEN = re.compile(r"\{date(?:[+-]\d{1,4})?(?::[^}]+)?\}|\*\*/?|\[!?[^]/]+\]|.", re.DOTALL)
@@ -54,6 +56,11 @@ def table_files(names: Iterable[str]) -> list[str]:
     """Of a folder's or an archive's files, those that hold the table, and not its README."""
     visible = [name for name in names if not _BOOKKEEPING.search(name)]
     return [name for name in visible if _TABLE.search(name)] or visible
+
+
+def may_be_table(name: str) -> bool:
+    """Plain text, whose name does not say whether it holds rows or prose."""
+    return bool(_PLAIN_TEXT.search(name)) and not (_ABOUT.search(name) or is_bookkeeping(name))
 
 
 def is_bookkeeping(name: str) -> bool:

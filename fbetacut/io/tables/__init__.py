@@ -7,12 +7,14 @@ the feature contract to say.
 import datetime as dt
 from collections.abc import Iterator
 
+from fbetacut.core.base.findings import quoted
 from fbetacut.core.features.table import Layout, Table
-from fbetacut.io.storage.files import Files, InDelta
-from fbetacut.io.storage.paths import short_name
+from fbetacut.io.storage.files import Files, InDelta, Part, Plain
+from fbetacut.io.storage.paths import in_order, short_name
 from fbetacut.io.tables.content import Content
 from fbetacut.io.tables.delta import read_delta
 from fbetacut.io.tables.formats import read_content
+from fbetacut.io.tables.label_feeds import looks_like_feed
 from fbetacut.io.tables.parts import Parts
 from fbetacut.io.tables.scan import RowBlock, Scan, Tolerance
 from fbetacut.io.tables.stream import TableStream
@@ -54,7 +56,7 @@ def _read_files(files: Files, scan: Scan) -> Iterator[RowBlock]:
     if isinstance(place := files.find(), InDelta):
         yield from read_delta(files, place, scan)
         return
-    found, member = place.parts, place.member
+    found, member = _chosen_parts(files, place, scan), place.member
     parts = Parts([part.name for part in found], scan)
     total, done = sum(part.size for part in found), 0
     for part in found:
@@ -68,6 +70,20 @@ def _read_files(files: Files, scan: Scan) -> Iterator[RowBlock]:
         with files.open(part) as stream:
             content = Content(stream, part.name, advance, on_disk=part.is_on_disk)
             yield from parts.join(part.name, _adapted(read_content(content, scan), scan))
+
+
+def _chosen_parts(files: Files, place: Plain, scan: Scan) -> list[Part]:
+    """People save sheets as they like, so a text file with a feed's columns is a part of it."""
+    chosen = {part.name: part for part in place.parts}
+    if columns := scan.tolerance.shared_columns:
+        for part in place.doubtful:
+            with files.open(part) as stream:
+                if looks_like_feed(stream, columns):
+                    chosen[part.name] = part
+    if others := [part.name for part in place.doubtful if part.name not in chosen]:
+        message = f"Not read: {quoted(others, 3)}. If that is a part of the table, name it .csv."
+        scan.note(message, "warning")
+    return [chosen[name] for name in in_order(chosen)]
 
 
 def _adapted(batches: Iterator[RowBlock], scan: Scan) -> Iterator[RowBlock]:

@@ -1,14 +1,26 @@
 """Find the id and the label in a feed of labels, which may be Label Studio's export."""
 
 import json
+import re
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import IO
 
 import pyarrow as pa
 
-from fbetacut.core.features.spelling import match_names
+from fbetacut.core.features.spelling import fold, match_names
 from fbetacut.io.tables.scan import RowBlock, Scan
 
 PLAIN_ID, PLAIN_LABEL = "id", "label"
+_HEAD_BYTES, _HEAD_LINES = 2**16, 5
+
+
+def looks_like_feed(stream: IO[bytes], columns: Iterable[str]) -> bool:
+    """Whether a line at the top has cells, one of them a feed's column. UTF-16 will do too."""
+    lines = stream.read(_HEAD_BYTES).decode(errors="ignore").splitlines()[:_HEAD_LINES]
+    names = {*map(fold, columns), PLAIN_ID, PLAIN_LABEL}
+    rows = ([fold(cell).strip('"') for cell in re.split(r"[,;|\t]", line)] for line in lines)
+    return any(len(cells) > 1 and names.intersection(cells) for cells in rows)
 
 
 def as_label_feed(id_column: str, target: str, block: RowBlock, scan: Scan) -> RowBlock:
