@@ -284,7 +284,10 @@ def example(annotation: Any, name: str = "") -> Any:
 
 def python_page() -> Iterator[str]:
     yield "# Python API"
-    yield "[Use it from Python](../guides/python.md) has examples."
+    yield (
+        "[Use it from Python](../guides/python.md) has examples. The flows' functions take the "
+        "[settings](settings.md) as keywords, and return the [JSON keys](json.md) as attributes."
+    )
     homes = {name: module for module in (theory, fbetacut) for name in module.__all__}
     for name in dict.fromkeys([*fbetacut.__all__, *theory.__all__]):
         yield from api_entry(getattr(homes[name], name), homes[name].__name__)

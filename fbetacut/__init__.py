@@ -4,15 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fbetacut.api.functions import audit, load_model, score, select, train
     from fbetacut.core.estimator import FScoreClassifier
     from fbetacut.core.learners.local.classifier import LocalPolynomialClassifier
     from fbetacut.core.threshold.solver import optimal_threshold
 
 __version__ = "0.1.0"
-__all__ = ["FScoreClassifier", "LocalPolynomialClassifier", "optimal_threshold"]
+__all__ = [  # noqa: RUF022 (in the order of the reference)
+    "train",
+    "score",
+    "select",
+    "audit",
+    "load_model",
+    "FScoreClassifier",
+    "LocalPolynomialClassifier",
+    "optimal_threshold",
+]
 
 # Imported on first use, so that `fbetacut --help` does not wait for scikit-learn.
 _MODULES = {
+    **dict.fromkeys(["train", "score", "select", "audit", "load_model"], "fbetacut.api.functions"),
     "FScoreClassifier": "fbetacut.core.estimator",
     "LocalPolynomialClassifier": "fbetacut.core.learners.local.classifier",
     "optimal_threshold": "fbetacut.core.threshold.solver",

@@ -12,14 +12,15 @@ from sklearn.metrics import f1_score
 from fbetacut.cli.main import app
 from fbetacut.io.job_file import read_job
 from fbetacut.schemas.settings.flow_table import deployed_flows
+from tests.installed import GUIDES
 from tests.manual import DOCS, ROOT, blocks, shows
 from tests.tables import features_and_labels
 
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
-def pages_with(language):
-    having = [page for page in PAGES if blocks(page, language)]
+def pages_with(language, without=()):
+    having = [page for page in PAGES if blocks(page, language) and page not in without]
     return pytest.mark.parametrize("page", having, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -65,7 +66,7 @@ def test_job_files_are_valid(page, tmp_path):
         assert all(job.form(flow) for flow in deployed_flows())
 
 
-@pages_with("pycon")
+@pages_with("pycon", without=[DOCS / guide for guide in GUIDES])
 def test_python_examples_run(page, monkeypatch):
     """And print what the page shows."""
     monkeypatch.chdir(ROOT / "conf/adult")
