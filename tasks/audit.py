@@ -4,7 +4,6 @@ import logging
 from functools import partial
 
 import pandas as pd
-from prefect.artifacts import create_markdown_artifact
 from prefect.client.orchestration import get_client
 from prefect.exceptions import ObjectNotFound
 
@@ -27,6 +26,7 @@ from fbetacut.reports import audit
 from fbetacut.reports.audit_wording import summarise
 from fbetacut.runtime.deployment_state import takes_runs
 from fbetacut.runtime.notifications import tell
+from fbetacut.runtime.run_page import show_summary
 from fbetacut.runtime.step import io_step, run_time, say, say_findings, step
 from fbetacut.runtime.tracking import tag_inputs
 from fbetacut.schemas.results.audit import AuditResult
@@ -121,7 +121,7 @@ def report_audit(
     run.log_series([{f"period.{k}": v for k, v in _numbers(row).items()} for row in result.periods])
     keep_misses(run, found.periods, result.beta, settings.period)
     run.log_files(audit.audit_files(result, found))
-    create_markdown_artifact(audit.audit_summary(result), key="summary")
+    show_summary(audit.audit_summary(result))
     return result
 
 

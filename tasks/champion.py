@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from prefect.artifacts import create_markdown_artifact
 from prefect.client.orchestration import get_client
 from prefect.runtime import flow_run
 
@@ -11,9 +10,10 @@ from fbetacut.registry.request import Request
 from fbetacut.registry.versions import Registry
 from fbetacut.reports import markdown
 from fbetacut.reports.status import summarise
+from fbetacut.runtime.run_page import show_summary
 from fbetacut.runtime.step import step
 from fbetacut.schemas.results.commands import ChampionResult
-from fbetacut.schemas.settings.flows import PromoteSettings, RollbackSettings
+from fbetacut.schemas.settings.flows import ChangeSettings, PromoteSettings, RollbackSettings
 
 
 @step
@@ -29,6 +29,11 @@ def roll_back(settings: RollbackSettings) -> ChampionResult:
     return _announce(result)
 
 
+@step
+def lift_pin(settings: ChangeSettings) -> ChampionResult:
+    return _announce(promotion.unpin(Registry(settings.model), settings.reason, _request()))
+
+
 def _request() -> Request | None:
     """A deployed run is made when Submit is clicked, and may be set to start later."""
     with get_client(sync_client=True) as client:
@@ -39,5 +44,5 @@ def _request() -> Request | None:
 
 
 def _announce(result: ChampionResult) -> ChampionResult:
-    create_markdown_artifact(markdown.summary(summarise(result)), key="summary")
+    show_summary(markdown.summary(summarise(result)))
     return result

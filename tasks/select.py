@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from prefect.artifacts import create_markdown_artifact
 
 from fbetacut.core.base.findings import Finding, counted, raise_on_errors
 from fbetacut.core.base.hashing import Hashes, HashSet, hash_text
@@ -37,6 +36,7 @@ from fbetacut.registry.saved_model import SavedModel
 from fbetacut.registry.version_data import VersionData
 from fbetacut.registry.versions import Version
 from fbetacut.reports.selection import selection_summary
+from fbetacut.runtime.run_page import show_summary
 from fbetacut.runtime.step import io_step, run_time, say, say_findings, step
 from fbetacut.runtime.workers import Workers
 from fbetacut.schemas.results.commands import SelectResult
@@ -230,7 +230,7 @@ def report_selection(
     )
     run.rename(f"round {result.round} to {result.purpose}" + " again" * result.repeated)
     run.log_metrics(result.model_dump(include={"selected", "round", "version"}, exclude_none=True))
-    create_markdown_artifact(selection_summary(result), key="summary")
+    show_summary(selection_summary(result))
     return result
 
 

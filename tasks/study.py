@@ -3,7 +3,6 @@
 from functools import partial
 
 import pandas as pd
-from prefect.artifacts import create_markdown_artifact
 from threadpoolctl import threadpool_limits
 
 from fbetacut.core.theory import answers
@@ -14,6 +13,7 @@ from fbetacut.io.report_folder import check_study_folder, prepare_folder, write_
 from fbetacut.io.secrets import redact
 from fbetacut.registry.runs import Run
 from fbetacut.reports.study import study_files, study_summary
+from fbetacut.runtime.run_page import show_summary
 from fbetacut.runtime.step import io_step, say, step
 from fbetacut.schemas.results.study import CellResult, StudyResult
 from fbetacut.schemas.settings.study import StudySettings
@@ -74,5 +74,5 @@ def report_study(
         report=run.locate("report.html"),
         tracking_uri=redact(run.client.tracking_uri),
     )
-    create_markdown_artifact(study_summary(result), key="summary")
+    show_summary(study_summary(result))
     return result

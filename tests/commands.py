@@ -7,6 +7,8 @@ import signal
 import subprocess
 import sys
 import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx
@@ -84,10 +86,7 @@ class Prefect:
 
     def call(self, method, path, body=None):
         url = f"{self.address}/api/{path}"
-        for _ in range(10):  # 503 stands for a busy SQLite
-            response = httpx.request(method, url, json=body, auth=self.auth, timeout=90)
-            if response.status_code != 503:
-                break
+        response = httpx.request(method, url, json=body, auth=self.auth, timeout=90)
         return response.json() if response.raise_for_status().content else None
 
     def deployment(self, name):
@@ -96,6 +95,16 @@ class Prefect:
     def start(self, name, **parameters):
         path = f"deployments/{self.deployment(name)['id']}/create_flow_run"
         return self.call("POST", path, {"parameters": parameters})["id"]
+
+    def submit_at_once(self, name, times):
+        """The statuses that four clients get, with no retry. These runs never fall due."""
+        url = f"{self.address}/api/deployments/{self.deployment(name)['id']}/create_flow_run"
+        never = {
+            "state": {"type": "SCHEDULED", "state_details": {"scheduled_time": "2200-01-01T00:00Z"}}
+        }
+        with httpx.Client(timeout=90) as client, ThreadPoolExecutor(4) as clients:
+            answers = clients.map(lambda _: client.post(url, json=never), range(times))
+            return Counter(answer.status_code for answer in answers)
 
     def run(self, run_id):
         return self.call("GET", f"flow_runs/{run_id}")

@@ -63,6 +63,7 @@ def up(
     os.environ["FBETACUT_HOME"] = str(home.create().path)  # for the runs, wherever they start
     os.environ.update(environment_of(jobs))
 
+    earlier = {name: home.ui_address(name) for name in ports}
     note(f"Starting, on the stores in {home.path}" if ports else "Joining your servers")
     with suppress(KeyboardInterrupt), embedded_servers(home, ports) as servers:
         with working():
@@ -70,11 +71,13 @@ def up(
             servers.wait_until_ready()
             from fbetacut.registry.runs import table_url
             from fbetacut.runtime.dead_runs import close_served
+            from fbetacut.runtime.links import move_links
             from fbetacut.runtime.prefect_client import check_reachable
             from fbetacut.runtime.serving import serve
 
             check_reachable()
             close_served(is_own_server="prefect" in ports)
+            move_links(earlier, {name: home.ui_address(name) for name in ports})
             tables = {job.model: table_url(job.model) for job in jobs}
         address = redact(temporary.ui_address())
 

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from fbetacut.errors import InputError
 from fbetacut.io.secrets import redact
 from fbetacut.registry.lock import Claim, is_locked, registry_lock
+from fbetacut.registry.shown_state import show_state
 from fbetacut.registry.versions import Registry, Version
 from fbetacut.schemas.results.history import HISTORY_FORMAT, Action, Change, History
 
@@ -118,11 +119,12 @@ class HistoryStore:
 
 @contextmanager
 def open_history(registry: Registry) -> Iterator[HistoryStore]:
-    """Take the lock, and mend what a killed process left."""
+    """Take the lock, and mend what a killed process left. The UI then shows what has changed."""
     with registry_lock(registry) as claim:
         stored = HistoryStore(registry, claim)
         stored.close_undecided()
         yield stored
+        show_state(registry, stored.history)
 
 
 def read_history(registry: Registry) -> HistoryStore:

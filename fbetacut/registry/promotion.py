@@ -137,17 +137,21 @@ def rollback(
                 f"{registry.model!r} was rolled back already, from version {last.version} to "
                 f"{current} at {minute(last.time)}, so nothing was changed. To go back further, to "
                 f"version {earlier[0]}, run `fbetacut rollback --from-version {current} --model "
-                f"{registry.model}`, or set from_version to {current} in the run form."
+                f"{registry.model}`."
             )
         stored.versions[earlier[0]].load()
         stored.move("rollback", current, reason or "Rolled back by hand.", earlier[0], pinned=True)
         return _result(stored, current)
 
 
-def unpin(registry: Registry, reason: str | None = None) -> ChampionResult:
+def unpin(
+    registry: Registry, reason: str | None = None, request: Request | None = None
+) -> ChampionResult:
     registry.require()
     with open_history(registry) as stored:
         if stored.history.pinned:
+            if request:
+                request.check_current("lifting of the pin", registry.model, stored.history)
             number = stored.champion or max(stored.versions)
             stored.note("unpin", number, reason or "Unpinned by hand.", pinned=False)
         return _result(stored, stored.champion)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
-from urllib.parse import urlparse
+from urllib.parse import urlencode, urlparse
 from urllib.request import url2pathname
 
 from mlflow import MlflowClient, artifacts
@@ -30,6 +30,8 @@ PAGE_SIZE = 1000
 _PROBE = "fbetacut.txt"
 _MODEL_TAG = "fbetacut.model"
 _COLUMNS = [f"metrics.`{name}`" for name in ("threshold", "expected_fscore", "fscore")]
+# Without it, the UI opens its view for language models.
+_VIEW = "workflowType=machine_learning"
 _EXPERIMENT_TAGS = {
     "mlflow.experimentKind": "custom_model_development",
     "mlflow.sharedViewState.fbetacut": json.dumps({"selectedColumns": _COLUMNS}),
@@ -76,6 +78,10 @@ class Run:
 
     @property
     def url(self) -> str:
+        return f"{self._page}?{_VIEW}"
+
+    @property
+    def _page(self) -> str:
         return f"{ui_address()}/#/experiments/{self.experiment_id}/runs/{self.id}"
 
     @property
@@ -85,7 +91,13 @@ class Run:
     def locate(self, artifact: str) -> str:
         """A path where the artifact is on this machine, else its page in the UI."""
         path = self._local_path(artifact)
-        return str(path) if path else f"{self.url}/artifacts/{artifact}"
+        return str(path) if path else self.artifact_url(artifact)
+
+    def artifact_url(self, artifact: str) -> str:
+        return f"{self._page}/artifacts/{artifact}?{_VIEW}"
+
+    def download_url(self, artifact: str) -> str:
+        return f"{ui_address()}/get-artifact?{urlencode({'path': artifact, 'run_id': self.id})}"
 
     def tag(self, tags: Mapping[str, object]) -> None:
         self._log(tags=[RunTag(k, _tag_text(v)) for k, v in tags.items()])
@@ -145,13 +157,16 @@ class Run:
     def end(self, status: str = "FINISHED") -> None:
         self.client.set_terminated(self.id, status)
 
-    def abandon(self, reason: str) -> bool:
+    def end_badly(self, ending: str, reason: str, status: str) -> None:
+        """The name keeps what it says of a version that the run has registered."""
+        self.rename(f"{self.client.get_run(self.id).info.run_name} {ending}")
+        self.tag({"error": reason})
+        self.end(status)
+
+    def abandon(self, reason: str, ending: str = "killed") -> bool:
         """End a run whose own process no longer can. False if it has ended meanwhile."""
-        info = self.client.get_run(self.id).info
-        if is_running := info.status == "RUNNING":
-            self.rename(f"{info.run_name} killed")
-            self.tag({"error": reason})
-            self.end("KILLED")
+        if is_running := self.client.get_run(self.id).info.status == "RUNNING":
+            self.end_badly(ending, reason, "KILLED")
         return is_running
 
     def _log(self, **batch: Any) -> None:
@@ -202,17 +217,21 @@ def search_runs(model: str, condition: str, view: int = ViewType.ACTIVE_ONLY) ->
     client, ids = connect(), set()
     # An experiment that an earlier fbetacut made is known by its name alone.
     for wanted in (f"tags.`{_MODEL_TAG}` = '{model}'", f"name LIKE '{model}%'"):
-        found = _pages(partial(client.search_experiments, view, PAGE_SIZE, wanted))
+        found = pages(partial(client.search_experiments, view, PAGE_SIZE, wanted))
         ids |= {experiment.experiment_id for experiment in found}
     if ids:
         condition = f"tags.model = '{model}' AND {condition}"
-        yield from _pages(partial(client.search_runs, [*ids], condition, view, PAGE_SIZE))
+        yield from pages(partial(client.search_runs, [*ids], condition, view, PAGE_SIZE))
 
 
-def _pages(search: Callable[..., Any]) -> Iterator[Any]:
+def pages(search: Callable[..., Any]) -> Iterator[Any]:
     yield from (page := search())
     while page.token:
         yield from (page := search(page_token=page.token))
+
+
+def has_experiment(name: str) -> bool:
+    return connect().get_experiment_by_name(name) is not None
 
 
 def table_url(model: str) -> str:
@@ -220,8 +239,7 @@ def table_url(model: str) -> str:
 
 
 def _table_url(experiment_id: str) -> str:
-    """Without the query, the UI opens its view for language models."""
-    query = "workflowType=machine_learning&viewStateShareKey=fbetacut"
+    query = f"{_VIEW}&viewStateShareKey=fbetacut"
     return f"{ui_address()}/#/experiments/{experiment_id}/runs?{query}"
 
 

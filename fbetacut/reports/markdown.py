@@ -31,8 +31,9 @@ def report(
     return "\n\n".join(filter(None, parts))
 
 
-def report_link(url: str) -> str:
-    return f"The full report is [in MLflow]({url})."
+def report_link(run_url: str) -> str:
+    page, mark, query = run_url.partition("?")
+    return f"Open [the full report]({page}/artifacts/report.html{mark}{query}) in MLflow."
 
 
 def validation_report(findings: Iterable[Finding]) -> str:

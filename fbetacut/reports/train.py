@@ -22,7 +22,10 @@ def show_run(result: RunResult, file: str | None = None) -> None:
 
 
 def run_summary(result: RunResult) -> str:
-    links = f"In MLflow: [this run]({result.run_url}), [all runs]({result.runs_url})"
+    links = (
+        f"{markdown.report_link(result.run_url)} There too are [its run]({result.run_url}) and "
+        f"[all runs]({result.runs_url})."
+    )
     return markdown.report(summarise(result), sections(result), result.warnings, links)
 
 

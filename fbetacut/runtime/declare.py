@@ -1,18 +1,14 @@
 """Declare a flow whose parameters are the fields of one settings model."""
 
-import inspect
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import partial
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_type_hints
 
 from prefect import Flow, flow
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
-from pydantic import Field
-from pydantic.json_schema import SkipJsonSchema
+from pydantic import BaseModel
 
 from fbetacut.core.base.section import Section, parse_settings
 from fbetacut.core.text.vector_cache import Advance, caching_in
@@ -25,13 +21,15 @@ from fbetacut.runtime.confinement import confine_run
 from fbetacut.runtime.durability import check_worker
 from fbetacut.runtime.notifications import give_up_without_prefect, report_bad_ending
 from fbetacut.runtime.prefect_client import has_limited_waits, limited_waits
+from fbetacut.runtime.run_form import signature
+from fbetacut.runtime.run_page import completed, failed, keep_log_plain
 from fbetacut.runtime.step import say
 from fbetacut.runtime.tracking import claim_run
 from fbetacut.schemas.settings.flow_table import FLOWS
 from fbetacut.schemas.settings.flows import ModelSettings
 
 S = TypeVar("S", bound=ModelSettings)
-R = TypeVar("R")
+R = TypeVar("R", bound=BaseModel)
 
 _VALIDATED: ContextVar[Section | None] = ContextVar("validated", default=None)
 
@@ -44,17 +42,21 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
     kind: type[S] = get_type_hints(body)["settings"]
     dropped = FLOWS[body.__name__].dropped
 
-    def run(**parameters: Any) -> R:
+    def run(**parameters: Any) -> Any:
+        """Prefect hands the state's result to the caller, or raises it."""
         given = {k: v for k, v in parameters.items() if v is not None and k not in dropped}
         vectors = VectorStore(Home.find().vectors, _encoding_progress)
-        with _clear_failures(body.__name__) as flow_run, caching_in(vectors):
-            return body(_begin(body.__name__, flow_run, kind, given))
+        try:
+            with _clear_failures(body.__name__) as flow_run, caching_in(vectors):
+                return completed(body(_begin(body.__name__, flow_run, kind, given)))
+        except FbetacutError as error:
+            return failed(error)
 
     # Prefect finds a deployed flow again by its module and name, and builds the run form from
     # its signature.
     run.__module__, run.__name__, run.__qualname__ = body.__module__, body.__name__, body.__name__
     run.__doc__ = body.__doc__
-    run.__signature__ = _signature(kind, dropped)  # type: ignore[attr-defined]
+    run.__signature__ = signature(body.__name__)  # type: ignore[attr-defined]
     return flow(
         validate_parameters=False,
         persist_result=False,
@@ -81,9 +83,7 @@ def _clear_failures(name: str) -> Iterator[FlowRun]:
     assert context is not None
     assert context.flow_run is not None
     run = context.flow_run
-    # Prefect logs our error after we have raised it, so these filters have to stay.
-    for logger in ("prefect.flow_runs", "prefect.task_runs", "prefect.engine"):
-        logging.getLogger(logger).addFilter(_without_traceback)
+    keep_log_plain()
     with limited_waits() if run.deployment_id else nullcontext():
         try:
             yield run
@@ -108,24 +108,3 @@ def _begin(name: str, run: FlowRun, kind: type[S], given: dict[str, Any]) -> S:
     if run.deployment_id:
         check_worker(settings)
     return settings
-
-
-def _signature(kind: type[Section], dropped: tuple[str, ...]) -> inspect.Signature:
-    """Prefect refuses a parameter that is not in it, so the dropped ones stay, but off the form."""
-    parameter = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
-    parameters = []
-    for name, field in kind.fields_in_order().items():
-        parts = (field.annotation, *field.metadata, Field(description=field.description))
-        described: Any = Annotated[parts]
-        default = inspect.Parameter.empty if field.is_required() else field.default
-        parameters.append(parameter(name, default=default, annotation=described))
-    hidden = Annotated[Any, SkipJsonSchema()]
-    parameters += [parameter(name, default=None, annotation=hidden) for name in dropped]
-    return inspect.Signature(parameters)
-
-
-def _without_traceback(record: logging.LogRecord) -> bool:
-    """Our errors say all there is to say, in Prefect's log as on the command line."""
-    if isinstance(record.exc_info, tuple) and isinstance(record.exc_info[1], FbetacutError):
-        record.exc_info = record.exc_text = None
-    return True

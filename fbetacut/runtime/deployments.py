@@ -9,6 +9,7 @@ from prefect.deployments.runner import RunnerDeployment
 from prefect.types.entrypoint import EntrypointType
 
 from fbetacut import __version__
+from fbetacut.runtime.run_form import without_default_sections
 from fbetacut.runtime.schedules import next_run
 from fbetacut.schemas.settings.flow_table import deployed_flows, module_of
 from fbetacut.schemas.settings.job import Job
@@ -23,7 +24,7 @@ def deployments(job: Job) -> list[RunnerDeployment]:
         RunnerDeployment.from_flow(
             load_flow(name),
             name=job.model,
-            parameters=job.form(name),
+            parameters=without_default_sections(name, job.form(name)),
             schedules=_schedules(job, name),
             concurrency_limit=1,
             version=__version__,

@@ -10,9 +10,11 @@ from prefect import Flow
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.exceptions import Abort
 from prefect.logging.loggers import flow_run_logger
+from prefect.settings import get_current_settings
 
 from fbetacut.core.base.section import parse_settings
 from fbetacut.io.faults import PrefectOutageError
+from fbetacut.io.home import Home
 from fbetacut.io.secrets import redact
 from fbetacut.registry.runs import Run
 from fbetacut.runtime.confinement import confinement_of
@@ -21,6 +23,12 @@ from fbetacut.runtime.servers.temporary import ui_address
 from fbetacut.runtime.step import say
 from fbetacut.runtime.webhook import notify
 from fbetacut.schemas.settings.flows import ModelSettings
+
+
+def run_address(run_id: object) -> str:
+    """Without /v2, our server opens its old UI. A user's own may have no other."""
+    is_embedded = get_current_settings().home == Home.find().prefect
+    return f"{ui_address()}{'/v2' * is_embedded}/runs/flow-run/{run_id}"
 
 
 def tell(run: Run, settings: ModelSettings, text: str) -> list[str]:
@@ -59,8 +67,9 @@ def report_bad_ending(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]
 def report_ending(flow: str, flow_run: FlowRun, state: State[Any]) -> None:
     settings = _addressee(flow, flow_run)
     fault = None
-    if not (state.is_cancelling() or state.is_cancelled()):  # whoever cancelled knows
-        page = f"{ui_address()}/runs/flow-run/{flow_run.id}"
+    is_cancelled = state.is_cancelling() or state.is_cancelled()
+    if not is_cancelled:  # whoever cancelled knows
+        page = run_address(flow_run.id)
         what = f"{flow} {str(state.name).lower()}. {state.message}"
         fault = notify(settings.webhook_env, f"fbetacut, model {settings.model}: {what}\n{page}")
     if fault:
@@ -69,7 +78,9 @@ def report_ending(flow: str, flow_run: FlowRun, state: State[Any]) -> None:
         with suppress(Exception):  # MLflow may be what has failed
             for run in Run.search(settings.model, f"tags.prefect_flow_run_id = '{flow_run.id}'"):
                 run.tag({"notification": fault} if fault else {})
-                run.abandon(state.message or str(state.name))
+                run.abandon(
+                    state.message or str(state.name), "cancelled" if is_cancelled else "killed"
+                )
 
 
 def _addressee(flow: str, run: FlowRun) -> ModelSettings:

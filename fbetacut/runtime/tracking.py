@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Protocol
+from uuid import UUID
 
+import httpx
 from prefect.artifacts import create_link_artifact
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.objects import FlowRun
@@ -15,12 +17,21 @@ from fbetacut.core.base.findings import InvalidDataError
 from fbetacut.io.faults import in_words
 from fbetacut.io.process_names import end_with_supervisor, this_process
 from fbetacut.registry.faults import SilenceError
-from fbetacut.registry.runs import Run
+from fbetacut.registry.runs import Run, has_experiment
+from fbetacut.registry.versions import Registry
 from fbetacut.reports.markdown import validation_report
 from fbetacut.runtime import dead_runs
 from fbetacut.runtime.dead_runs import close_dead_runs
-from fbetacut.runtime.notifications import report_ending
-from fbetacut.schemas.settings.flows import ModelSettings, ScoreSettings
+from fbetacut.runtime.notifications import report_ending, run_address
+from fbetacut.runtime.prefect_client import without_retries
+from fbetacut.runtime.run_form import for_reader
+from fbetacut.schemas.settings.flows import (
+    AuditSettings,
+    ModelSettings,
+    RethresholdSettings,
+    ScoreSettings,
+    SelectSettings,
+)
 
 
 def claim_run(run: FlowRun) -> None:
@@ -38,15 +49,17 @@ def claim_run(run: FlowRun) -> None:
 @contextmanager
 def tracked_run(settings: ModelSettings, experiment: str | None = None) -> Iterator[Run]:
     """The two runs link to each other."""
-    flow = flow_run.flow_name
+    flow, page = flow_run.flow_name, run_address(flow_run.id)
+    if _needs_a_version(settings):
+        _check_model(settings.model)
     tags = {
         "flow": flow,
         "model": settings.model,
         "process": this_process(),
         "fbetacut_version": __version__,
         "prefect_flow_run_id": flow_run.id,
-        "prefect_url": flow_run.ui_url,
-        "mlflow.note.content": f"[Open this run in Prefect]({flow_run.ui_url})",
+        "prefect_url": page,
+        "mlflow.note.content": f"[Open this run in Prefect]({page})",
     }
     run = Run.start(experiment or settings.model, flow, settings.flat(), tags)
     try:
@@ -59,7 +72,7 @@ def tracked_run(settings: ModelSettings, experiment: str | None = None) -> Itera
         raise  # the next command closes the run
     except BaseException as error:
         with suppress(Exception):  # if MLflow is what failed, the first error says so
-            _record_failure(run, flow, error)
+            _record_failure(run, error)
         raise
     run.end()
 
@@ -76,10 +89,32 @@ def tag_inputs(run: Run, tables: Mapping[str, Input]) -> dict[str, str]:
     return found
 
 
-def _record_failure(run: Run, flow: str, error: BaseException) -> None:
-    run.rename(f"{flow} failed")
-    clearer = in_words(error) if isinstance(error, Exception) else error
-    run.tag({"error": str(clearer) or type(error).__name__})
+def _needs_a_version(settings: ModelSettings) -> bool:
+    if isinstance(settings, SelectSettings):
+        return settings.purpose == "measure" or settings.version is not None
+    return isinstance(settings, ScoreSettings | RethresholdSettings | AuditSettings)
+
+
+def _check_model(model: str) -> None:
+    """Before an experiment is made, which a mistyped name would leave behind."""
+    if (registry := Registry(model)).read() is None and not has_experiment(model):
+        registry.resolve()
+
+
+def _record_failure(run: Run, error: BaseException) -> None:
+    if not isinstance(error, Exception):
+        ending = "cancelled" if _was_cancelled(error) else "killed"
+        run.end_badly(ending, f"The run was {ending}.", "KILLED")
+        return
     if isinstance(error, InvalidDataError):
         run.log_files({"validation.md": validation_report(error.findings)})
-    run.end("FAILED" if isinstance(error, Exception) else "KILLED")
+    run.end_badly("failed", for_reader(str(in_words(error))) or type(error).__name__, "FAILED")
+
+
+def _was_cancelled(error: BaseException) -> bool:
+    """By Ctrl-C, or in Prefect, whose signal is the same as any other's."""
+    if isinstance(error, KeyboardInterrupt):
+        return True
+    with suppress(httpx.HTTPError), without_retries(), get_client(sync_client=True) as client:
+        return client.read_flow_run(UUID(flow_run.id)).state_type in ("CANCELLING", "CANCELLED")
+    return False

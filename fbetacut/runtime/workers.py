@@ -64,6 +64,7 @@ class _Threads:
 class Workers:
     def __init__(self, executor: Executor, workspace: Workspace) -> None:
         self._executor, self.workspace = executor, workspace
+        self._finished: set[str] = set()
 
     def run(
         self,
@@ -84,6 +85,9 @@ class Workers:
                 progress.advance(tally.rows, total.rows / plan.rows, tally.resumed)
                 if has_errors(total.findings) or total.rejected / plan.rows > max_rejected:
                     break
+        if plan.key in self._finished:  # by this very run, as where two versions score alike
+            return total.model_copy(update={"resumed": 0})
+        self._finished.add(plan.key)
         if total.resumed:
             say(f"Resumed: an earlier attempt had finished {total.resumed:,} rows")
         return total

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fbetacut.schemas.settings.flows import (
     AuditSettings,
     BacktestSettings,
+    ChangeSettings,
     DataSettings,
     ModelSettings,
     PromoteSettings,
@@ -24,6 +25,7 @@ class FlowEntry:
 
     `dropped` are settings that it once took. Job files and deployments that hold them still run.
     `stand_ins` gives, for a setting that its section lacks, the job's setting to take instead.
+    `first` are the fields that people change most, which open its run form.
     """
 
     settings: type[ModelSettings]
@@ -31,6 +33,7 @@ class FlowEntry:
     is_deployed: bool = True
     dropped: tuple[str, ...] = ()
     stand_ins: Mapping[str, str] = field(default_factory=dict)
+    first: tuple[str, ...] = ()
 
     @property
     def takes_schedule(self) -> bool:
@@ -43,14 +46,26 @@ _PARTITIONING = ("scheduler", "work_folder", "partition_rows")
 # The settings and the schedule of this flow stand at a job file's top level.
 TOP_LEVEL = "train"
 FLOWS = {
-    "train": FlowEntry(TrainSettings, has_section=False),
-    "rethreshold": FlowEntry(RethresholdSettings),
-    "score": FlowEntry(ScoreSettings),
-    "select": FlowEntry(SelectSettings, stand_ins={"table": "pool"}),
-    "audit": FlowEntry(AuditSettings, dropped=_PARTITIONING, stand_ins={"labels": "verdicts"}),
-    "backtest": FlowEntry(BacktestSettings, dropped=_PARTITIONING),
-    "promote": FlowEntry(PromoteSettings, has_section=False),
-    "rollback": FlowEntry(RollbackSettings, has_section=False),
+    "train": FlowEntry(
+        TrainSettings, has_section=False, first=("labeled", "pool", "beta", "date", "force")
+    ),
+    "rethreshold": FlowEntry(RethresholdSettings, first=("pool", "beta", "date", "force")),
+    "score": FlowEntry(ScoreSettings, first=("file", "out", "date", "version")),
+    "select": FlowEntry(
+        SelectSettings, stand_ins={"table": "pool"}, first=("count", "purpose", "table", "out")
+    ),
+    "audit": FlowEntry(
+        AuditSettings,
+        dropped=_PARTITIONING,
+        stand_ins={"labels": "verdicts"},
+        first=("labels", "date", "period", "segment", "retrain"),
+    ),
+    "backtest": FlowEntry(
+        BacktestSettings, dropped=_PARTITIONING, first=("labeled", "time", "periods", "label_delay")
+    ),
+    "promote": FlowEntry(PromoteSettings, has_section=False, first=("version", "reason")),
+    "rollback": FlowEntry(RollbackSettings, has_section=False, first=("reason", "from_version")),
+    "unpin": FlowEntry(ChangeSettings, has_section=False, first=("reason",)),
     "study": FlowEntry(StudySettings, is_deployed=False),
 }
 

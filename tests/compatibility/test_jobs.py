@@ -5,8 +5,10 @@ import os
 import pytest
 from prefect.flows import load_flow_from_entrypoint
 
+from fbetacut.core.base.section import Section
 from fbetacut.io.job_file import read_job
-from fbetacut.runtime.deployments import deployments
+from fbetacut.runtime.deployments import deployments, load_flow
+from fbetacut.schemas.settings.flow_table import FLOWS
 from fbetacut.schemas.settings.study import StudySettings
 from tests.commands import Prefect
 from tests.compatibility.make_release import DEPLOYED, VALUES
@@ -22,9 +24,18 @@ def test_a_job_file_gives_the_deployments_that_it_gave(upgraded, file, stored):
     now = {each.flow_name: each for each in deployments(read_job(upgraded.job / f"{file}.yaml"))}
     for flow in DEPLOYED:
         then = upgraded.stored(f"deployments/{stored}")[flow]
-        gone = WITHOUT_EFFECT if flow in ("audit", "backtest") else ()
+        gone = WITHOUT_EFFECT if flow in ("audit", "backtest") else set()
         parameters = {key: value for key, value in then["parameters"].items() if key not in gone}
-        assert_holds(now[flow].parameters, parameters, flow)
+        # A section that has its defaults is left out, and so is closed in the form.
+        defaults = {
+            name: field.default for name, field in FLOWS[flow].settings.model_fields.items()
+        }
+        closed = {
+            n: d.model_dump(mode="json") for n, d in defaults.items() if isinstance(d, Section)
+        }
+        assert_holds(closed | now[flow].parameters, parameters, flow)
+        form = load_flow(flow).parameters.properties
+        assert then["parameter_openapi_schema"]["properties"].keys() - gone <= form.keys()
         assert now[flow].name == then["name"]
         schedules = [each.schedule.model_dump() for each in now[flow].schedules or []]
         assert_holds(schedules, [each["schedule"] for each in then["schedules"]], flow)

@@ -10,10 +10,12 @@ from contextlib import closing
 from functools import partial
 
 import httpx
+import pandas as pd
 import psutil
 import pytest
 
 from tests.commands import eventually, new_user, run_command, serving
+from tests.deployment.forms import Form
 from tests.services import chat
 from tests.tables import customers, save
 
@@ -71,7 +73,7 @@ def compared(page, metric):
 
 
 def test_each_job_has_its_deployments_with_a_described_and_bounded_form(up):
-    for flow in ("train", "rethreshold", "score", "promote", "rollback"):
+    for flow in ("train", "rethreshold", "score", "select", "promote", "rollback", "unpin"):
         fields = up.prefect.deployment(f"{flow}/other")["parameter_openapi_schema"]["properties"]
         assert "model" in fields
         assert all("description" in field or "$ref" in field for field in fields.values())
@@ -121,24 +123,25 @@ def test_the_schedule_fires_by_itself_and_retrains_on_the_new_data(up):
     assert (status.json["champion"], len(status.json["versions"])) == (2, 2)
 
 
-def test_a_person_starts_a_run_in_prefect_and_compares_it_in_mlflow(up, page):
-    [earlier] = [r for r in up.prefect.call("POST", "flow_runs/filter") if not r["deployment_id"]]
-    root = f"{up.prefect.address}/v2"
-    page.goto(f"{root}/runs/flow-run/{earlier['id']}")
-    page.get_by_text(earlier["name"]).first.wait_for()
-
-    page.goto(f"{root}/deployments/deployment/{up.prefect.deployment('train/churn')['id']}/run")
-    page.get_by_role("spinbutton", name="beta").fill("2")
-    page.get_by_role("button", name="Submit").click()
-    [run] = eventually(
-        lambda: [r for r in up.prefect.runs_of("train/churn") if r["parameters"].get("beta") == 2]
-    )
-    assert up.prefect.ending(run["id"])["type"] == "COMPLETED"
-    [latest] = [r for r in mlflow_runs(up, 0) if " F2 " in r["info"]["run_name"]]
+def test_a_person_trains_in_prefect_and_compares_in_mlflow(up, page):
+    form = Form(page, up.prefect, "train/churn")
+    form.field("beta").fill("2")
+    form.field("pool").fill("")
+    run = form.submit()
+    eventually(lambda: up.prefect.run(run)["state_type"] == "RUNNING")
+    assert up.prefect.submit_at_once("backtest/other", 40) == {201: 40}
+    assert re.search(r"(?s)Version 3 .* live.*F2.*Start the deployment score/churn", form.log())
+    [latest] = [r for r in mlflow_runs(up, 0) if r["info"]["run_name"] == "v3 train F2 live"]
+    assert "pool" not in {each["key"] for each in latest["data"]["params"]}
     [threshold] = [m["value"] for m in latest["data"]["metrics"] if m["key"] == "threshold"]
 
+    page.goto(form.link("the full report"))
+    page.frame_locator("iframe").get_by_text("churn, version 3").first.wait_for()
+    tags = {tag["key"]: tag["value"] for tag in latest["data"]["tags"]}
+    assert tags["prefect_url"] == form.run_page
+
     page.goto(up.tables[0])
-    for name in ("v1 train F1", latest["info"]["run_name"]):
+    for name in ("v1 train F1 retired", "v3 train F2 live"):
         page.get_by_role("row").filter(has_text=name).get_by_role("checkbox").first.check()
     page.get_by_role("button", name="Compare", exact=True).click()
     page.get_by_text("Comparing 2 Runs").wait_for()
@@ -147,16 +150,59 @@ def test_a_person_starts_a_run_in_prefect_and_compares_it_in_mlflow(up, page):
     )
 
 
-def test_two_clicks_on_rollback_go_back_once(up):
-    def champion():
-        return up.command("status", "--model", "churn", "--json", forked=True).json["champion"]
+def test_links_from_before_up_lead_to_its_ports(up):
+    [earlier] = [r for r in up.prefect.call("POST", "flow_runs/filter") if not r["deployment_id"]]
+    wanted = {"artifacts": {"flow_run_id": {"any_": [earlier["id"]]}}}
+    texts = " ".join(each["data"] for each in up.prefect.call("POST", "artifacts/filter", wanted))
+    assert {*re.findall(r"http://[\d.:]+", texts)} == {up.mlflow}
+    [first] = [run for run in mlflow_runs(up, 0) if run["info"]["run_id"] == up.first["run_id"]]
+    tags = {tag["key"]: tag["value"] for tag in first["data"]["tags"]}
+    assert f"({up.prefect.address}/v2/runs/flow-run/{earlier['id']})" in tags["mlflow.note.content"]
 
-    before = champion()
-    clicks = [up.prefect.start("rollback/churn") for _ in range(2)]
-    assert [up.prefect.ending(run)["type"] for run in clicks] == ["COMPLETED"] * 2
-    later = up.prefect.ending(up.prefect.start("rollback/churn"))
-    assert (later["type"], champion()) == ("FAILED", before - 1)
-    up.command("unpin", "--model", "churn", forked=True)
+
+def test_a_person_scores_and_selects_and_fetches_both_files(up, page):
+    scoring = Form(page, up.prefect, "score/churn")
+    scoring.field("file").fill("pool.csv")
+    scoring.field("out").fill("flags.csv")
+    scoring.submit()
+    selecting = Form(page, up.prefect, "select/churn")
+    selecting.field("count").fill("7")
+    selecting.field("out").fill("sheet.csv")
+    selecting.submit()
+
+    log, scores = scoring.log(), up.home.parent / "flags.csv"
+    assert f"Flagged {pd.read_csv(scores)['flag'].sum()} of 1,500 rows with version 3" in log
+    assert scoring.download("flags.csv") == scores.read_bytes()
+    assert "Round 1: 7 rows" in selecting.log()
+    assert selecting.download("sheet.csv") == scores.with_name("sheet.csv").read_bytes()
+
+
+def test_a_person_rolls_back_once_sees_what_is_held_and_unpins(up, page):
+    def names():
+        return {run["info"]["run_name"] for run in mlflow_runs(up, 0)}
+
+    form = Form(page, up.prefect, "rollback/churn")
+    form.field("reason").fill("Too many alerts")
+    second_click = up.prefect.start("rollback/churn", reason="Too many alerts")
+    form.submit()
+    assert re.search(r"(?s)Version 2 of churn is live.*the deployment unpin/churn", form.log())
+    assert up.prefect.ending(second_click)["type"] == "COMPLETED"
+    later = up.prefect.start("rollback/churn")
+    held = up.command("train", "--config", "churn.yaml", "--force", forked=True)
+    assert "Resumed" not in held.stderr
+    refusal = up.prefect.ending(later)
+    assert refusal["type"] == "FAILED"
+    assert refusal["message"].endswith("the deployment rollback/churn with from_version = 2.")
+    assert {"v2 train F1 live, pinned", "v3 train F2 rolled back", "v4 train F1 held"} <= names()
+    page.goto(f"{up.mlflow}/#/models/churn")
+    page.get_by_text("UTC: Too many alerts").first.wait_for()
+    page.goto(f"{up.prefect.address}/v2/runs")
+    page.get_by_text("Held", exact=True).first.wait_for()
+
+    form = Form(page, up.prefect, "unpin/churn")
+    form.submit()
+    assert "Version 2 of churn is live" in form.log()
+    assert "v2 train F1 live" in names()
 
 
 def test_a_second_up_and_a_taken_port_are_refused(up, fbetacut, environment):

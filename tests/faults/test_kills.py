@@ -81,7 +81,7 @@ def test_a_kill_after_the_promotion_costs_neither_the_fit_nor_the_report(site):
     assert "had finished this fit" in again.errors
     with site.registry() as registry:
         name = registry.client.get_run(again.json["run_id"]).info.run_name
-    assert name == f"v{before.champion + 1} train F2 promoted"
+    assert name == f"v{before.champion + 1} train F2 live"
     assert prefect.run(killed["id"])["state_type"] == "CRASHED"
     assert prefect.call("POST", "task_runs/filter", of_killed | {"task_runs": OPEN}) == []
 

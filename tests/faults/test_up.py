@@ -2,12 +2,13 @@
 
 import os
 import signal
+from subprocess import PIPE, STDOUT, Popen
 
 import psutil
 import pytest
 
-from fbetacut.registry.runs import Run
-from tests.commands import eventually
+from fbetacut.registry.runs import Run, search_runs
+from tests.commands import FBETACUT, eventually, new_user
 from tests.faults.sites import joined, start_up
 
 pytestmark = pytest.mark.faults
@@ -36,9 +37,31 @@ def test_a_cancel_from_the_prefect_ui(site, page):
         page.get_by_role("button", name="Cancel Flow Run").click()
         assert up.prefect.ending(run)["type"] == "CANCELLED"
         eventually(lambda: has_ended(process), 60)
+        with site.registry():
+            [tracked] = search_runs(site.model, f"tags.prefect_flow_run_id = '{run}'")
+        assert (tracked.info.run_name, tracked.info.status) == ("score cancelled", "KILLED")
         site.recovers("score", before)
         again = up.prefect.start(f"score/{site.model}", date="2030-01-01")
         assert up.prefect.ending(again)["type"] == "COMPLETED"
+
+
+def test_500_submissions_beside_a_training_are_all_taken(site):
+    with start_up(site) as up:
+        trainings = [up.prefect.start(f"train/{site.model}", force=True) for _ in range(2)]
+        eventually(lambda: "RUNNING" in [up.prefect.run(run)["state_type"] for run in trainings])
+        assert up.prefect.submit_at_once(f"score/{site.model}", 500) == {201: 500}
+        assert [up.prefect.ending(run)["type"] for run in trainings] == ["COMPLETED"] * 2
+
+
+@pytest.mark.parametrize("seconds", [0.1, 0.3, 0.8, 1.5, 2.5])
+@pytest.mark.parametrize("command", [["demo"], ["up", "--prefect-port=0", "--mlflow-port=0"]])
+def test_ctrl_c_during_the_start_prints_no_traceback(tmp_path, command, seconds):
+    options = {"cwd": tmp_path, "env": new_user(tmp_path), "text": True}
+    with Popen([*FBETACUT, *command], stdout=PIPE, stderr=STDOUT, **options) as process:
+        # By its own clock, since a busy machine may not even have started Python by ours.
+        eventually(lambda: sum(psutil.Process(process.pid).cpu_times()[:2]) > seconds, 60, 0.01)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=120)[0]
 
 
 def test_a_killed_up_leaves_no_process_and_holds_no_slot(site):

@@ -46,6 +46,38 @@ def states(registry):
     return [version.state for version in promotion.status(registry).versions]
 
 
+def test_mlflows_names_and_tags_tell_todays_state(registry):
+    def shown():
+        runs = [registry.client.get_run(version.run_id) for version in registry.versions()]
+        tags = [(each.tags["state"], each.tags["reason"]) for each in registry.versions()]
+        assert tags == [(run.data.tags["state"], run.data.tags["reason"]) for run in runs]
+        return [run.info.run_name.removeprefix(f"v{n} train F1 ") for n, run in enumerate(runs, 1)]
+
+    submit(registry), submit(registry), submit(registry, passed=False)
+    assert shown() == ["retired", "live", "refused"]
+    promotion.rollback(registry, "Too many alerts")
+    submit(registry)
+    assert shown() == ["live, pinned", "rolled back", "refused", "held"]
+    assert registry.read().tags["live"] == "version 1"
+    assert registry.read().tags["pinned"].endswith("UTC: Too many alerts")
+    promotion.unpin(registry)
+    assert (shown()[0], registry.read().tags["pinned"]) == ("live", "no")
+    registry.version(1).run().rename("Our baseline")
+    registry.client.delete_run(registry.version(2).run_id)
+    promotion.promote(registry, 4)
+    assert shown() == ["Our baseline", "rolled back", "refused", "live"]
+    assert registry.version(1).tags["reason"].startswith("Was live until")
+
+
+def test_an_unpin_that_has_waited_lifts_no_later_pin(registry):
+    submit(registry), submit(registry)
+    now = dt.datetime.now(dt.UTC)
+    promotion.rollback(registry)
+    with pytest.raises(InputError, match="the champion has changed since"):
+        promotion.unpin(registry, None, Request(now, now))
+    assert promotion.status(registry).pinned
+
+
 def test_a_rollback_skips_refused_versions_and_any_past_moment_has_one_champion(registry):
     moments = [dt.datetime.now(dt.UTC)]
     for step in (submit, submit, lambda r: submit(r, passed=False), promotion.rollback):

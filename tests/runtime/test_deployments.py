@@ -93,7 +93,7 @@ def test_a_pause_holds_while_up_is_down_and_over_an_edit_of_the_schedule(apply, 
     assert settle_gaps(served.job, ago(5)) == []
 
 
-@pytest.mark.parametrize(("tags", "still_paused"), [([], 0), ([SERVED], 8)])
+@pytest.mark.parametrize(("tags", "still_paused"), [([], 0), ([SERVED], 9)])
 def test_a_job_that_a_stopping_up_had_paused_starts_again(apply, client, tags, still_paused):
     for deployment in apply(tags=tags).ids.values():
         client.pause_deployment(deployment)

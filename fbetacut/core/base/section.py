@@ -88,7 +88,7 @@ def _explain(kind: type[Section], problem: Mapping[str, Any]) -> str:
     elif name.startswith(("database", "storage")):  # what was given may be a password
         cause = problem["msg"]
     else:
-        cause = f"{problem['msg']}, not {problem['input']!r}"
+        cause = f"{problem['msg']}, not {problem['input']!r:.200}"
     return f"{name}: {cause}. {meaning or ''}".removeprefix(": ").strip()
 
 

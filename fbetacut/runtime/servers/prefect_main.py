@@ -40,7 +40,11 @@ def _serve(port: int, for_one_command: bool) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    app = create_app(ephemeral=for_one_command, final=for_one_command)
+    from fbetacut.runtime.servers.emptied_fields import KeepEmptiedFields
+    from fbetacut.runtime.servers.transactions import queue_transactions
+
+    queue_transactions()
+    app = KeepEmptiedFields(create_app(ephemeral=for_one_command, final=for_one_command))
     _migrate()
     gc.freeze()
     gc.enable()
