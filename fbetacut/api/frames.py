@@ -45,7 +45,7 @@ def unpack(rows: Rows, given: Any) -> Any:
     frame = frame.astype({name: "int64" for name in whole if not frame[name].hasnans})
     if isinstance(given, pd.DataFrame) and rows.positions is not None:
         in_index = [name for name in given.index.names if name in frame and name not in given]
-        frame = frame.drop(columns=in_index).set_axis(given.index[np.asarray(rows.positions, int)])
+        frame = frame.drop(columns=in_index).set_axis(given.index[rows.positions])
     return like(given, frame)
 
 

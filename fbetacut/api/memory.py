@@ -77,14 +77,15 @@ def _read(location: str) -> bytes:
 
 def _scored(location: str | None) -> Rows | None:
     """An output has `row` wherever it does not hold every row in its order."""
+    import numpy as np
     from pyarrow import parquet
 
     if not (location and _is_here(location)):
         return None
     file = parquet.ParquetFile(BytesIO(content := _read(location)))
     if "row" not in file.schema_arrow.names:
-        return Rows(content, range(file.metadata.num_rows))
-    return Rows(content, (file.read(["row"])["row"].to_numpy() - 1).tolist())
+        return Rows(content, np.arange(file.metadata.num_rows))
+    return Rows(content, file.read(["row"])["row"].to_numpy() - 1)
 
 
 def _selected(settings: SelectSettings, result: SelectResult) -> Rows:
@@ -101,4 +102,4 @@ def _selected(settings: SelectSettings, result: SelectResult) -> Rows:
     table = Naming(result.id, result.target, makes_ids=True).named(read_table(settings.table), 0)
     ids = as_ids(table.frame[result.id]).drop_duplicates()
     chosen = as_ids(read_table(settings.out).frame[result.id])
-    return Rows(content, pd.Series(ids.index, ids)[chosen].tolist())
+    return Rows(content, pd.Series(ids.index, ids)[chosen].to_numpy())

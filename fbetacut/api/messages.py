@@ -1,8 +1,11 @@
 """What the caller's process and the command's send to each other, as pickles through pipes."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
+
+if TYPE_CHECKING:  # a mistyped keyword is refused without waiting for NumPy
+    from fbetacut.core.base.arrays import Indices
 
 LOAD_MODEL = "load_model"
 
@@ -29,7 +32,7 @@ class Rows:
     """A Parquet file, and for each row its position in the input, where that is known."""
 
     parquet: bytes
-    positions: list[int] | range | None
+    positions: "Indices | None"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """A command's messages in Python's terms: keywords for flags, and frames by their names."""
 
+import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +14,7 @@ from fbetacut.schemas.settings.flow_table import FLOWS
 _FUNCTIONS = ("train", "score", "select", "audit")
 _FIELDS = {n: f for flow in _FUNCTIONS for n, f in FLOWS[flow].settings.model_fields.items()}
 _PHRASES = {"on the command line or": "as a keyword or", "and any flags)": "and any keywords)"}
+_ALLOW_CHANGE = re.compile(r"On the command line, that is (--allow-change .*)\.$", re.DOTALL)
 # The keys of a result that hold sentences.
 _PROSE = ("reason", "verdict", "not_measured")
 
@@ -26,7 +29,7 @@ class Wording:
     def text(self, message: str) -> str:
         for words, ours in {**self.names, **_PHRASES}.items():
             message = message.replace(words, ours)
-        return reword(message, self._keyword, _as_call)
+        return reword(_ALLOW_CHANGE.sub(_as_pool_check, message), self._keyword, _as_call)
 
     def summary(self, summary: Summary) -> Summary:
         steps = [Step(self.text(step.sentence), _call_for(step.command)) for step in summary.steps]
@@ -45,6 +48,10 @@ class Wording:
         if setting not in _FIELDS:
             return None
         return f"{setting}={'True' * (_FIELDS[setting].annotation is bool)}"
+
+
+def _as_pool_check(found: re.Match[str]) -> str:
+    return f"In Python, that is pool_check={ {'ignore': shlex.split(found[1])[1::2]} }."
 
 
 def _as_call(command: Command) -> str | None:

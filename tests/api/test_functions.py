@@ -43,6 +43,9 @@ def test_train_score_and_audit(forked, model, tmp_path):
     assert [*scored.rejected_frame.index] == [*pool.index[[2, 7]]]
     assert "result.rejected_frame" in repr(scored)
 
+    with pytest.raises(InputError, match=r"that is pool_check=\{'ignore': \['amount'\]\}\.$"):
+        fbetacut.score(pool.assign(amount=pool["amount"] * 1000), model=model)
+
     loaded = fbetacut.load_model(model)
     assert (loaded.name, loaded.version, loaded.threshold) == (model, 1, trained.threshold)
     predicted = loaded.predict(pool)
