@@ -42,6 +42,7 @@ nav:
       - guides/rethreshold.md
       - guides/limits.md
       - guides/schedule.md
+      - guides/browser.md
       - guides/audit.md
       - guides/mlflow.md
       - guides/docker.md
