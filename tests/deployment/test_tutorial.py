@@ -24,7 +24,7 @@ def test_the_daily_job(tmp_path, environment):
 
         reader.words["http://127.0.0.1:4200"] = up.prefect.address
         *_, alarmed = [reader.type(*step) for step in steps]
-        assert "Alarm: the forecast failed in 2026-03-22" in alarmed
+        assert "Alarm: shop did worse than forecast in 2026-03-22" in alarmed
         [retraining] = re.findall(r"Retraining has started, as flow run ([\w-]+)", alarmed)
         assert up.prefect.ending(retraining)["type"] == "COMPLETED"
         assert "2026-W12" in guides.follow("guides/audit.md")
