@@ -75,6 +75,8 @@ def temporary_server(home: Home) -> Iterator[Callable[[], None]]:
     env = os.environ | {
         "PREFECT_SERVER_UI_ENABLED": "false",
         "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
+        # Or it would import every plugin, such as Dask, to see whether their blocks have changed.
+        "PREFECT_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
     }
     command = [sys.executable, "-P", "-m", prefect_main.__name__, str(port)]
     with ExitStack() as running:
