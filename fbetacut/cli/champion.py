@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from fbetacut.cli.flags import AsJson, with_flags
 from fbetacut.cli.output import emit, note, working
+from fbetacut.cli.session import import_quickly
 from fbetacut.io.home import Home
 from fbetacut.registry.addresses import tracking_uri
 from fbetacut.registry.request import Request
@@ -23,17 +24,19 @@ if TYPE_CHECKING:
 @with_flags(ModelSettings)
 def status(settings: ModelSettings, as_json: AsJson = False) -> None:
     """Show the versions, which one is live, and every change with its reason."""
+    registry = _registry(settings)
     from fbetacut.registry import promotion
 
-    emit(promotion.status(_registry(settings)), show_status, as_json)
+    emit(promotion.status(registry), show_status, as_json)
 
 
 @with_flags(PromoteSettings)
 def promote(settings: PromoteSettings, as_json: AsJson = False) -> None:
     """Make a version the champion, whatever the gate said, and lift any pin."""
+    registry = _registry(settings)
     from fbetacut.registry import promotion
 
-    result = promotion.promote(_registry(settings), settings.version, settings.reason)
+    result = promotion.promote(registry, settings.version, settings.reason)
     emit(result, show_champion, as_json)
 
 
@@ -42,28 +45,30 @@ def rollback(settings: RollbackSettings, as_json: AsJson = False) -> None:
     """Go back to the previous champion, and pin it until somebody unpins or promotes."""
     # Dated before the slow imports. Whoever names the version has said which champion they saw.
     request = None if settings.from_version else Request.now()
+    registry = _registry(settings)
     from fbetacut.registry import promotion
 
-    result = promotion.rollback(
-        _registry(settings), settings.reason, settings.from_version, request
-    )
+    result = promotion.rollback(registry, settings.reason, settings.from_version, request)
     emit(result, show_champion, as_json)
 
 
 @with_flags(ChangeSettings)
 def unpin(settings: ChangeSettings, as_json: AsJson = False) -> None:
     """Let retraining replace the champion again, after a rollback."""
+    registry = _registry(settings)
     from fbetacut.registry import promotion
 
-    emit(promotion.unpin(_registry(settings), settings.reason), show_champion, as_json)
+    emit(promotion.unpin(registry, settings.reason), show_champion, as_json)
 
 
 def _registry(settings: ModelSettings) -> "Registry":
-    from fbetacut.registry.versions import Registry
-    from fbetacut.runtime.dead_runs import close_dead_runs
-
+    """A store that cannot work is refused before the slow imports."""
     note(f"MLflow: {tracking_uri(Home.find())}")
     with working():
+        import_quickly("fbetacut.registry.promotion")
+        from fbetacut.registry.versions import Registry
+        from fbetacut.runtime.dead_runs import close_dead_runs
+
         registry = Registry(settings.model)
         with suppress(Exception):  # whoever may only read the store must still get an answer
             close_dead_runs(settings)

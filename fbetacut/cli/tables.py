@@ -9,6 +9,7 @@ import typer
 
 from fbetacut.cli.flags import AsJson, flag_for, with_flags
 from fbetacut.cli.output import emit, warn, working
+from fbetacut.cli.session import import_quickly
 from fbetacut.io.job_file import check_absent, relative_to_job, write_job
 from fbetacut.reports.terminal import console, show_validation
 from fbetacut.schemas.results.commands import InitResult
@@ -22,6 +23,7 @@ from fbetacut.schemas.settings.flows import (
 def validate(settings: TrainSettings, as_json: AsJson = False) -> None:
     """Run training's checks on the tables, and show how each column is read."""
     with working():
+        import_quickly("fbetacut.runtime.dry_run")
         from fbetacut.core.base.findings import InvalidDataError
         from fbetacut.runtime.dry_run import dry_run
 
@@ -51,6 +53,7 @@ def init(
     """Look at a labeled table, and write a commented job file for it."""
     check_absent(out)
     with working():
+        import_quickly("fbetacut.schemas.tables.proposal")
         from fbetacut.partitions.inputs import read_input
         from fbetacut.reports.job_file import job_text
         from fbetacut.schemas.tables.proposal import propose_job
