@@ -1,12 +1,14 @@
 """Real stores for the tests: one Prefect server and one MLflow database for each pytest process."""
 
 import os
+import runpy
 import signal
 import socket
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 from uuid import uuid4
 
 import pytest
@@ -18,9 +20,11 @@ from fbetacut.runtime.servers.temporary import temporary_server
 from tests.commands import new_user, run_command
 
 ROOT = Path(__file__).parents[1]
+STARTUP = ROOT / "tests/startup"
 HIDDEN = ("PREFECT_", "MLFLOW_", "AWS_", "FSSPEC_", "FBETACUT_HOME", "FBETACUT_WEBHOOK")
 pytest_plugins = ["tests.services", "tests.database", "tests.object_store", "tests.pools"]
 
+runpy.run_path(STARTUP / "sitecustomize.py")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -47,7 +51,7 @@ def pytest_configure(config):
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "FBETACUT_HOME": f"{scratch.name}/home",
         "PREFECT_HOME": f"{scratch.name}/prefect",
-        "PYTHONPATH": str(ROOT),
+        "PYTHONPATH": f"{ROOT}{os.pathsep}{STARTUP}",
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     }
 
@@ -76,6 +80,13 @@ def prefect_server():
             wait()
             yield
             server.close()  # while Prefect still knows its address
+
+
+@pytest.fixture(scope="module")
+def blank_plots():
+    """For files that train often on the usual table, and whose subject is not the report."""
+    with patch("fbetacut.reports.plot_style.figure_png", return_value=b""):
+        yield
 
 
 @pytest.fixture

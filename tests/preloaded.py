@@ -20,5 +20,7 @@ for _name in """
     with suppress(ImportError):
         import_module(_name)
 import_module("sqlalchemy.orm").configure_mappers()
+# MLflow looks through every installed package when a process first saves or loads a model.
+import_module("mlflow.utils.requirements_utils").warn_dependency_requirement_mismatches(["mlflow"])
 gc.freeze()
 gc.enable()

@@ -31,7 +31,7 @@ from tests.faults.launching import Command, Fault
 from tests.faults.pauses import Pause
 from tests.tables import customers, save
 
-pytestmark = pytest.mark.usefixtures("prefect_server")
+pytestmark = pytest.mark.usefixtures("prefect_server", "blank_plots")
 
 
 @pytest.fixture

@@ -18,6 +18,8 @@ from fbetacut.registry.versions import Registry
 from fbetacut.schemas.settings.flows import ExplainSettings
 from tests.tables import customers, save
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 ROWS = customers(1000, 1, first_id=10_000)
 ROWS.loc[0, ["plan", "usage", "tenure"]] = ["<b>new</b>", 3.0, None]
 FIRST = ROWS["id"][0]

@@ -20,6 +20,8 @@ from fbetacut.registry.versions import Registry
 from fbetacut.schemas.settings.job import Job, running_for
 from tests.tables import customers, save
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 MODEL = "safely"
 ROWS = customers(1000, 1, first_id=10_000).assign(size=np.tile([1.5, 20.25], 500))
 

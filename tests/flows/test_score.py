@@ -13,7 +13,7 @@ from tests.dialects import DIALECTS, accounts, export
 from tests.reading import write
 from tests.tables import customers, save
 
-pytestmark = pytest.mark.usefixtures("prefect_server")
+pytestmark = pytest.mark.usefixtures("prefect_server", "blank_plots")
 
 LABELED, BATCH = accounts(600), accounts(200, seed=1).drop(columns="churn")
 GERMAN = find(DIALECTS, lambda _: True) | {

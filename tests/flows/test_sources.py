@@ -16,7 +16,7 @@ from fbetacut.flows.train import train
 from tests.reading import read, write
 from tests.tables import customers, save
 
-pytestmark = pytest.mark.usefixtures("prefect_server")
+pytestmark = pytest.mark.usefixtures("prefect_server", "blank_plots")
 
 LABELED, BATCH = customers(400), customers(300, seed=1, first_id=1000).drop(columns="churn")
 

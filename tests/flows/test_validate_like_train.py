@@ -9,6 +9,8 @@ from fbetacut.flows.train import train
 from tests.reading import validate
 from tests.tables import customers, save
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 ROWS, POOL = customers(200), customers(300, 1)
 ORDER = np.arange(len(ROWS))
 CENTS = POOL.assign(amount=POOL["amount"] * 100)

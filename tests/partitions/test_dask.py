@@ -26,6 +26,8 @@ from tests.reading import write
 from tests.tables import save
 from tests.texts import messages
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 

@@ -25,6 +25,8 @@ from tests.pools import GROUP_ROWS, ROWS, finished_parts
 from tests.reading import write
 from tests.tables import customers, save
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 
 def test_the_threshold_is_the_same_from_any_source_order_and_partitions(pooled, shop, tmp_path):
     assert pooled.threshold == pytest.approx(optimal_threshold(pooled.scores["score"]), abs=1e-12)
