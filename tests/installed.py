@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.commands import eventually
-from tests.manual import ROOT, Terminal, blocks
+from tests.manual import ROOT, Terminal, blocks, commands
 
 # In this order, in the folder of the first tutorial.
 GUIDES = ["guides/python.md"]
@@ -43,6 +43,15 @@ class Installed(Terminal):
         return ""
 
 
+def prepare_folder(terminal):
+    """As the tutorial leaves it. What that shows is compared in tests/deployment."""
+    for language, text in blocks(TUTORIAL, "console|yaml"):
+        if language == "yaml":
+            terminal.type(language, text)
+        for line, _ in commands(text):
+            terminal.run(line)
+
+
 def run_notebook(terminal):
     shutil.copy(NOTEBOOK, terminal.folder)
     terminal.run(f"jupyter execute --inplace {NOTEBOOK.name}")
@@ -67,7 +76,8 @@ def main(environment, guides):
             eventually(lambda: up.check_alive() or "Ready." in up.log.read_text())
             with ThreadPoolExecutor() as beside:
                 notebook = beside.submit(run_notebook, terminal)
-                for page in (TUTORIAL, *guides):
+                prepare_folder(terminal)
+                for page in guides:
                     terminal.follow(page)
                 notebook.result()
 
