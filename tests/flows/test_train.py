@@ -48,7 +48,9 @@ def test_the_threshold_is_the_root_on_the_scored_pool_and_counts_agree(job, resu
     assert result.threshold < 0.35
     assert result.expected_fscore == 2 * result.threshold
     assert scored.flagged == rows["flag"].sum() == result.metrics["pool_flagged"]
-    assert f"That is {scored.flagged} of 3,000 pool rows" in Path(result.report).read_text()
+    assert (
+        f"It flags {scored.flagged} of the pool&#39;s 3,000 rows" in Path(result.report).read_text()
+    )
 
 
 def test_the_reported_fscore_is_what_scoring_the_test_set_gives(job, result, tmp_path):
