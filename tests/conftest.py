@@ -16,6 +16,7 @@ from hypothesis import settings
 
 from fbetacut.cli.main import QUIET_ENVIRONMENT
 from fbetacut.io.home import Home
+from fbetacut.runtime.servers.embedded import BATCHED_TASK_STATES
 from fbetacut.runtime.servers.temporary import temporary_server
 from tests.commands import new_user, run_command
 
@@ -70,6 +71,7 @@ def prefect_server():
     """Flows called in this process, and commands that it starts, record to this server."""
     from prefect import settings as prefect
 
+    os.environ |= BATCHED_TASK_STATES  # as under `fbetacut up`
     with ExitStack() as server:
         wait = server.enter_context(temporary_server(Home.find().create()))
         chosen = {

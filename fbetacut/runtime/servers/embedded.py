@@ -18,6 +18,12 @@ from fbetacut.runtime.servers.temporary import embedded_environment
 
 _MODULE = [sys.executable, "-P", "-m"]
 _HEALTH = {"prefect": "/api/health", "mlflow": "/health"}
+# Storing each task state by itself is most of a server's work. It takes whole seconds only, which
+# a command that waits for its own server would notice.
+BATCHED_TASK_STATES = {
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+}
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,7 @@ def _claim(name: str, ports: Mapping[str, int]) -> int:
 
 
 def _start_prefect(home: Home, address: str) -> Child:
-    env = os.environ | embedded_environment(home, address)
+    env = BATCHED_TASK_STATES | os.environ | embedded_environment(home, address)
     env |= {
         "PREFECT_UI_URL": address,
         "PREFECT_UI_API_URL": "/api",  # so that the UI also works through an SSH tunnel
