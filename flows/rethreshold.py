@@ -11,6 +11,7 @@ from fbetacut.tasks.promote import check_registry, find_unchanged, identify, rep
 from fbetacut.tasks.record import NewVersion, record
 from fbetacut.tasks.report import report, report_unchanged
 from fbetacut.tasks.score import load_model
+from fbetacut.tasks.segments import check_limits, cut_by_segment
 
 
 @settings_flow
@@ -20,6 +21,7 @@ def rethreshold(settings: RethresholdSettings) -> RunResult:
         champion, model = load_model(settings.model)
         eta, beta = model.rule.eta, settings.beta or model.rule.beta
         stated = settings.limits.over(model.limits)
+        check_limits(model.rule.segmenting, stated)
         source = split_table(settings.pool, eta.contract.layout, settings, workers)
         origin = identify(run, {"pool": source}, settings, parent=champion)
         if unchanged := find_unchanged(origin):
@@ -31,6 +33,8 @@ def rethreshold(settings: RethresholdSettings) -> RunResult:
         scores = score_pool(eta, pool, settings)
         result = solve_again(eta, scores, beta, limits, has_weights="weight" in model.roles)
         result = allow_for_drift(result, settings.model, champion)
+        if model.rule.segmenting:
+            result = cut_by_segment(result, scores, model.rule.segmenting)
         result, version_data = check_new_pool(result, champion, scores, settings)
 
         new = NewVersion.rethresholded(result, model, version_data, settings)

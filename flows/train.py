@@ -12,11 +12,13 @@ from fbetacut.tasks.fit import (
     solve_threshold,
     trace_learning_curve,
     trace_rounds,
+    try_learner,
 )
 from fbetacut.tasks.pool import check_pool, score_pool
 from fbetacut.tasks.promote import check_registry, find_unchanged, identify, pass_gate
 from fbetacut.tasks.record import NewVersion, record
 from fbetacut.tasks.report import report, report_unchanged
+from fbetacut.tasks.segments import cut_by_segment, segmenting_of
 
 
 @settings_flow
@@ -36,9 +38,13 @@ def train(settings: TrainSettings) -> RunResult:
         scores = score_pool(fitted.eta, data.pool, settings)
         result = solve_threshold(fitted, data, scores, settings)
         result = allow_for_drift(result, settings.model)
+        if segmenting := segmenting_of(settings):
+            result = cut_by_segment(result, scores, segmenting)
         result, version_data = check_pool(result, data, scores, settings)
 
         result = evaluate(result, data.test)
+        if settings.score_column:
+            result = try_learner(result, data.test, settings)
         result = trace_learning_curve(result, settings)
         if data.sample.labeling.has_rounds:
             result = trace_rounds(result, scores, settings)

@@ -31,7 +31,7 @@ def load_history(run: Run, settings: BacktestSettings) -> tuple[Timeline, list[F
 
 
 def start_replay(timeline: Timeline, settings: BacktestSettings) -> Replay:
-    fit = procedure.fitter(settings.learning, settings.seed, settings.text_encoder)
+    fit = procedure.fitter(settings)
     return Replay(timeline, plan_of(settings, fit))
 
 

@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from fbetacut.core import procedure
-from fbetacut.core.base.findings import Finding
+from fbetacut.core import learner_instead, procedure
+from fbetacut.core.base.findings import Finding, counted
 from fbetacut.core.evaluation import learning_curve
 from fbetacut.core.learners.choice import choose_learner
 from fbetacut.core.probability.eta import Eta, FittedEta
 from fbetacut.core.result import Result
 from fbetacut.core.sample import Sample
+from fbetacut.core.segments import measure_by_segment
 from fbetacut.core.settings import Limits
 from fbetacut.core.text.encoder import Encoder
 from fbetacut.core.text.encoder_files import load_encoder
@@ -24,6 +25,7 @@ from fbetacut.registry.versions import Version
 from fbetacut.reports.train_wording import METHODS
 from fbetacut.runtime.step import io_step, say, say_findings, step
 from fbetacut.schemas.settings.flows import TrainSettings
+from fbetacut.schemas.tables.contracts import contract_of_features
 from fbetacut.tasks.data import ValidData
 
 
@@ -37,9 +39,8 @@ def fetch_encoder(name: str) -> Encoder:
 def fit_eta(sample: Sample, settings: TrainSettings, workspace: Workspace) -> FittedEta:
     say(f"Fitting on {len(sample):,} labeled rows, {sample.labels.sum():,} of them positive")
     on_reuse = partial(say, "Resumed: an earlier attempt had finished this fit")
-    learner = CheckpointedLearner(
-        choose_learner(settings.learning, settings.text_encoder), workspace, on_reuse
-    )
+    chosen = choose_learner(settings.learning, settings.text_encoder, settings.score_column)
+    learner = CheckpointedLearner(chosen, workspace, on_reuse)
     return procedure.fit(sample, settings.learning, settings.seed, learner)
 
 
@@ -75,7 +76,7 @@ def allow_for_drift(result: Result, model: str, parent: Version | None = None) -
 
 @step
 def evaluate(result: Result, test: Sample | None) -> Result:
-    result = procedure.evaluate(result, test)
+    result = measure_by_segment(procedure.evaluate(result, test))
     if result.measured:
         say(f"Measured {METHODS[result.measured.method]}")
     else:
@@ -84,11 +85,26 @@ def evaluate(result: Result, test: Sample | None) -> Result:
 
 
 @step
+def try_learner(own: Result, test: Sample | None, settings: TrainSettings) -> Result:
+    """Beside a user's own scores, on the table's other columns."""
+    contract, _ = contract_of_features(own.trained.screened.sample.features.frame, settings)
+    if not contract.features:
+        return own
+    say(f"Trying our learner on the {counted(len(contract.inputs), 'other column')}")
+    learner, roles = choose_learner(settings.learning, settings.text_encoder), settings.roles
+    result = learner_instead.try_learner(
+        own, test, contract, learner, settings.learning, roles.values()
+    )
+    say_findings(result.findings[len(own.findings) :])
+    return result
+
+
+@step
 def trace_learning_curve(result: Result, settings: TrainSettings) -> Result:
     if not settings.learning.curve:
         return result
     say("Fitting again on fewer labels, for the learning curve")
-    refit = procedure.fitter(settings.learning, settings.seed, settings.text_encoder)
+    refit = procedure.fitter(settings)
     curve = learning_curve.trace_learning_curve(
         result.trained.fitted, refit, settings.beta, settings.seed
     )
@@ -100,7 +116,7 @@ def trace_learning_curve(result: Result, settings: TrainSettings) -> Result:
 @step
 def trace_rounds(result: Result, scores: StoredScores, settings: TrainSettings) -> Result:
     say("Fitting again without the latest rounds, to see what each has added")
-    refit = procedure.fitter(settings.learning, settings.seed, settings.text_encoder)
+    refit = procedure.fitter(settings)
     return procedure.with_rounds(result, scores, refit)
 
 

@@ -71,7 +71,7 @@ def check_registry(model: str) -> None:
 def pass_gate(
     run: Run, origin: Origin, result: Result, data: ValidData, settings: TrainSettings
 ) -> Promotion:
-    refit = procedure.fitter(settings.learning, settings.seed, settings.text_encoder)
+    refit = procedure.fitter(settings)
     candidate = result.as_candidate(refit)
 
     def judge(version: Version | None) -> Verdict:

@@ -18,6 +18,7 @@ from fbetacut.reports.wording import f_name
 from fbetacut.runtime.notifications import tell
 from fbetacut.runtime.step import say, step
 from fbetacut.schemas.results.commands import RunResult
+from fbetacut.schemas.results.segments import SegmentResult
 from fbetacut.schemas.settings.flows import VersionSettings
 from fbetacut.tasks.record import NewVersion
 
@@ -37,7 +38,7 @@ def report(run: Run, new: NewVersion, promotion: Promotion, settings: VersionSet
         return report_unchanged(run, promotion, stored or figures)
     warnings = [str(finding) for finding in new.result.findings]
     result = _result(run, promotion, figures, verdict.metrics() | _fate(promotion), warnings)
-    if promotion.refused:
+    if promotion.refused or result.worse_segments:
         result.warnings += tell(run, settings, summarise(result).text())
 
     _name(run, figures, promotion)
@@ -85,7 +86,7 @@ def _result(
     other_metrics: dict[str, float],
     warnings: list[str],
 ) -> RunResult:
-    measured = figures.measured
+    measured, own, metrics = figures.measured, figures.own_scores, figures.metrics()
     return RunResult(
         model=promotion.version.model,
         version=promotion.version.number,
@@ -100,10 +101,16 @@ def _result(
         threshold=figures.threshold.value,
         expected_fscore=figures.expected.fscore.value,
         fscore=measured.rates.fscore.value if measured else None,
+        score_cut=metrics.get("score_cut"),
+        score_side=own and ("below" if own.is_low_positive else "above"),
+        learner_fscore=metrics.get("learner_fscore"),
+        segments=[*map(SegmentResult.of, figures.segments.each if figures.segments else [])],
+        segment_cost=metrics.get("segment_cost"),
+        worse_segments=[*promotion.verdict.worse_segments] if promotion.verdict else [],
         labels=figures.labeled_rows,
         evaluation=measured.method if measured else None,
         not_measured=figures.not_measured,
-        metrics=figures.metrics() | other_metrics,
+        metrics=metrics | other_metrics,
         figures=figures,
         warnings=warnings,
         run_id=run.id,

@@ -85,7 +85,7 @@ def score_rows(
     say(f"Scoring {counted(source.rows, 'row')}")
     settings, rule = destination.settings, model.rule
     contract = rule.eta.contract.stated(settings.read.notations, settings.read.missing)
-    roles = tuple(model.roles[role] for role in ("time", "group") if role in model.roles)
+    roles = tuple(model.roles[role] for role in ("time", "group", "segment") if role in model.roles)
     recorder = Recorder(settings.record, model.roles.get("weight"), run_time(settings), roles)
     is_recorded = settings.record.enabled and not destination.is_trial
     work = ScoreWork(
@@ -102,6 +102,7 @@ def score_rows(
         background=model.background if settings.reasons else None,
         reasons=settings.reasons,
         reviewed=reviewed,
+        segmenting=rule.segmenting,
     )
     tally = workers.run(work, source, contract, "Scoring", settings.rejected_share)
     raise_on_errors(
@@ -193,6 +194,7 @@ def report_scoring(
         version=version.number,
         trial=destination.is_trial,
         threshold=model.rule.threshold,
+        segment_thresholds=model.rule.segmenting.named() if model.rule.segmenting else {},
         rows=tally.rows,
         flagged=decided.flagged,
         recorded=decided.recorded,

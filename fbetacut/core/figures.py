@@ -94,6 +94,54 @@ class Rounds(BaseModel):
     next_gain: float
 
 
+class LearnerInstead(BaseModel):
+    """What our learner reaches on the same held-out labels, from this many other columns."""
+
+    columns: int
+    fscore: Estimate
+
+
+class OwnScores(BaseModel):
+    """`cut` is the threshold on the scale of the user's `column`, if one cut gives the flags."""
+
+    column: str
+    is_low_positive: bool
+    cut: float | None
+    flags_blanks: bool
+    learner_instead: LearnerInstead | None
+
+    def metrics(self) -> dict[str, float | None]:
+        instead = self.learner_instead
+        return {"score_cut": self.cut, "learner_fscore": instead.fscore.value if instead else None}
+
+
+class Segment(BaseModel):
+    """`labeled` and `positives` count its held-out rows, on which `fscore` is measured."""
+
+    name: str
+    rows: int
+    threshold: float
+    has_own_threshold: bool
+    own_cut: float | None
+    flagged_share: Estimate
+    expected_fscore: Estimate
+    fscore: Estimate = Estimate(value=None)
+    labeled: int | None = None
+    positives: int | None = None
+
+
+class Segments(BaseModel):
+    """`cost` is what thresholds of their own take from the overall F to expect, if any has one."""
+
+    column: str
+    each: list[Segment]
+    cost: float | None
+
+    def metrics(self) -> dict[str, float | None]:
+        lowest = min(segment.expected_fscore.value or 0 for segment in self.each)
+        return {"lowest_segment_fscore": lowest, "segment_cost": self.cost}
+
+
 class Figures(BaseModel):
     """A run that only solves θ̂ again has no labeled rows, and measures nothing."""
 
@@ -115,6 +163,8 @@ class Figures(BaseModel):
     not_measured: str | None
     doubling_gain: Estimate | None
     rounds: Rounds | None = None
+    own_scores: OwnScores | None = None
+    segments: Segments | None = None
     weight: WeightCaught | None = None
 
     def metrics(self) -> dict[str, float]:
@@ -142,8 +192,8 @@ class Figures(BaseModel):
             }
         if self.weight:
             metrics |= self.weight.metrics()
-        if self.measured:
-            metrics |= self.measured.metrics()
+        for part in filter(None, (self.measured, self.own_scores, self.segments)):
+            metrics |= part.metrics()
         if self.doubling_gain:
             metrics |= self.doubling_gain.metrics("doubling_gain")
         return {name: float(value) for name, value in metrics.items() if value is not None}

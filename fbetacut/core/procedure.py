@@ -37,6 +37,19 @@ class ScoredPool(Scores, Protocol):
         ...
 
 
+class Recipe(Protocol):
+    """The settings that decide how η̂ is learned."""
+
+    @property
+    def learning(self) -> Learning: ...
+    @property
+    def seed(self) -> int: ...
+    @property
+    def text_encoder(self) -> str | None: ...
+    @property
+    def score_column(self) -> str | None: ...
+
+
 @dataclass(frozen=True)
 class PoolInMemory(ScoresInMemory):
     sampled: Subsample
@@ -60,13 +73,10 @@ def fit(sample: Sample, learning: Learning, seed: int, learner: Learner | None =
     return fit_eta(sample, learner or choose_learner(learning), seed, learning.calibrate)
 
 
-def fitter(
-    learning: Learning, seed: int, text_encoder: str | None
-) -> Callable[[Sample], FittedEta]:
+def fitter(recipe: Recipe) -> Callable[[Sample], FittedEta]:
     """For the steps that fit the same recipe again."""
-    return partial(
-        fit, learning=learning, seed=seed, learner=choose_learner(learning, text_encoder)
-    )
+    learner = choose_learner(recipe.learning, recipe.text_encoder, recipe.score_column)
+    return partial(fit, learning=recipe.learning, seed=recipe.seed, learner=learner)
 
 
 def solve(

@@ -13,18 +13,23 @@ from fbetacut.core.evaluation.learning_curve import LearningCurve
 from fbetacut.core.figures import (
     Estimate,
     Figures,
+    LearnerInstead,
     LimitEffect,
     Measured,
+    OwnScores,
     Rates,
     Rounds,
+    Segments,
     WeightCaught,
 )
 from fbetacut.core.gate.contest import Candidate, Refit
+from fbetacut.core.learners.own_scores import OwnScorer
 from fbetacut.core.probability.eta import Eta, FittedEta
 from fbetacut.core.screening.screen import Screened
 from fbetacut.core.threshold.cut import Cut
 from fbetacut.core.threshold.intervals import Interval
 from fbetacut.core.threshold.metrics import Performance
+from fbetacut.core.threshold.own_scale import own_cut
 from fbetacut.core.threshold.rule import DecisionRule
 from fbetacut.core.threshold.solver import stands_alone
 
@@ -40,6 +45,7 @@ class TrainingResult:
     evaluation: Evaluation | None = None
     learning_curve: LearningCurve | None = None
     rounds: Rounds | None = None
+    learner_instead: LearnerInstead | None = None
 
 
 @dataclass(frozen=True)
@@ -54,10 +60,14 @@ class Result:
     training: TrainingResult | None = None
     findings: list[Finding] = field(default_factory=list)
     has_weights: bool = False
+    segments: Segments | None = None
 
     @property
     def rule(self) -> DecisionRule:
-        return DecisionRule(self.eta, self.cut.threshold, self.cut.beta, self.cut.gain_floor)
+        cut = self.cut
+        return DecisionRule(
+            self.eta, cut.threshold, cut.beta, cut.gain_floor, segmenting=cut.segmenting
+        )
 
     @property
     def trained(self) -> TrainingResult:
@@ -85,8 +95,12 @@ class Result:
     def as_candidate(self, refit: Refit) -> Candidate:
         trained, cut = self.trained, self.cut
         assert trained.evaluation is not None
-        leaks = trained.screened.leaks
-        return Candidate(trained.fitted, trained.evaluation, cut.beta, refit, cut.limits, leaks)
+        leaks, segmenting = trained.screened.leaks, cut.segmenting
+        candidate = Candidate(
+            trained.fitted, trained.evaluation, cut.beta, refit, cut.limits, leaks, segmenting
+        )
+        # The user chose what the segments' thresholds cost, so that must not count against it.
+        return candidate.unlimited() if segmenting and segmenting.thresholds else candidate
 
     @cached_property
     def figures(self) -> Figures:
@@ -114,7 +128,22 @@ class Result:
             else None,
             rounds=self.training.rounds if self.training else None,
             weight=_weight_caught(cut),
+            own_scores=_own_scores(self),
+            segments=self.segments,
         )
+
+
+def _own_scores(result: Result) -> OwnScores | None:
+    eta, cut = result.eta, result.cut
+    if not isinstance(scorer := eta.scorer, OwnScorer):
+        return None
+    return OwnScores(
+        column=next(iter(eta.contract.inputs)),
+        is_low_positive=scorer.sign < 0,
+        cut=None if cut.gain_floor else own_cut(eta, cut.threshold),
+        flags_blanks=bool(eta.calibrator(np.array([scorer.blank]))[0] > cut.threshold),
+        learner_instead=result.training.learner_instead if result.training else None,
+    )
 
 
 def _weight_caught(cut: Cut) -> WeightCaught | None:

@@ -9,6 +9,7 @@ from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.learners.blend import Blend
 from fbetacut.core.learners.custom import CustomScorer
 from fbetacut.core.learners.local.learner import LocalScorer
+from fbetacut.core.learners.own_scores import OwnScorer
 from fbetacut.core.learners.protocols import Scorer
 from fbetacut.core.learners.stacking import STRAIGHT
 from fbetacut.core.probability.calibration import Sigmoid
@@ -16,7 +17,12 @@ from fbetacut.core.probability.eta import Eta
 from fbetacut.core.threshold.rule import DecisionRule
 
 # A custom scorer holds the user's own estimator, and so only a pickle can hold it.
-_SCORERS: dict[str, Any] = {"blend": Blend, "local_polynomial": LocalScorer, "custom": CustomScorer}
+_SCORERS: dict[str, Any] = {
+    "blend": Blend,
+    "local_polynomial": LocalScorer,
+    "own_scores": OwnScorer,
+    "custom": CustomScorer,
+}
 
 
 def rule_to_dict(rule: DecisionRule) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from fbetacut.core.probability.reasons import Background, contributions, top_rea
 from fbetacut.core.probability.word_reasons import raising_words, with_words
 from fbetacut.core.threshold.gain import GainFloor
 from fbetacut.core.threshold.rule import DecisionRule
+from fbetacut.core.threshold.segmenting import Segmenting
 from fbetacut.decisions.record import pack_part
 from fbetacut.partitions.shared_model import SharedModel
 from fbetacut.partitions.work import Chunk, PartitionWork
@@ -55,6 +56,7 @@ class ScoreWork(PartitionWork):
     weight: str | None = None
     copied: tuple[str, ...] = ()
     is_ranked: bool = False
+    segmenting: Segmenting | None = None
 
     def run(self, chunk: Chunk) -> tuple[Tally, FeatureContract]:
         checked = check_rows(
@@ -64,7 +66,9 @@ class ScoreWork(PartitionWork):
             return checked.tally, checked.onward
 
         weight = self.weight or (self.recorder and self.recorder.weight)
-        rule = DecisionRule(self.eta.load(), self.threshold, self.beta, self.gain_floor, weight)
+        rule = DecisionRule(
+            self.eta.load(), self.threshold, self.beta, self.gain_floor, weight, self.segmenting
+        )
         thresholds = rule.thresholds(checked.features.frame, checked.onward)
         decisions = rule.decide(checked.features, thresholds)
         is_reviewed = np.zeros(len(decisions), bool)

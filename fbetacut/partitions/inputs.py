@@ -39,7 +39,7 @@ def read_input(
 ) -> Table:
     table = open_input(path, settings, date, known).gather()
     if isinstance(settings, RecipeSettings):
-        table = table.calling([*settings.roles.values(), *settings.drop, *settings.read.columns])
+        table = table.calling(settings.named_columns)
         return hold_back_young(table, settings, date)
     return table
 

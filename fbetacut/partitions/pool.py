@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import starmap
 from operator import add
 
 import numpy as np
@@ -41,8 +42,8 @@ class PoolWork(PartitionWork):
     eta: SharedModel | None = None
 
     def run(self, chunk: Chunk) -> tuple[Tally, FeatureContract]:
-        weight = self.roles.get("weight")
-        read, weights, tally = check_pool_rows(chunk.table, chunk.contract, weight)
+        weight, segment = self.roles.get("weight"), self.roles.get("segment")
+        read, weights, tally = check_pool_rows(chunk.table, chunk.contract, weight, segment)
         if has_errors(tally.findings):
             return tally, read.onward
         features = Features.of(read)
@@ -84,10 +85,11 @@ class StoredScores:
     def total(self, measure: Callable[[Floats, Floats], T]) -> T:
         if not len(self):
             return measure(np.empty(0), np.empty(0))
-        files = self._files("scores")
-        calls = [files[at : at + _PIECES_A_CALL] for at in range(0, len(files), _PIECES_A_CALL)]
-        work = partial(_measure_pieces, measure, self.workspace, self.mean_weight)
-        return reduce(add, self.mapper(work, calls))
+        return self._add_up(measure, [(file, None) for file in self._files("scores")])
+
+    def total_by_segment(self, measure: Callable[[Floats, Floats, pd.Series], T]) -> T:
+        files = zip(self._files("scores"), self._files("names"), strict=True)
+        return self._add_up(measure, [*files])
 
     def pieces(self) -> Iterator[pd.DataFrame]:
         """`log_odds` and `weight`, and as text `id` and `segment` where a column has that role.
@@ -111,6 +113,11 @@ class StoredScores:
         """The rows whose features were kept too, with log-odds in place of scores."""
         return self.tally.subsample or Subsample.unscored(Features.empty(eta.contract), np.empty(0))
 
+    def _add_up(self, measure: Callable[..., T], files: list[tuple[str, str | None]]) -> T:
+        calls = [files[at : at + _PIECES_A_CALL] for at in range(0, len(files), _PIECES_A_CALL)]
+        work = partial(_measure_pieces, measure, self.workspace, self.mean_weight)
+        return reduce(add, self.mapper(work, calls))
+
     def _files(self, kind: str) -> list[str]:
         return self.tally.pieces[kind].files if kind in self.tally.pieces else []
 
@@ -125,13 +132,18 @@ class StoredScores:
 
 
 def _measure_pieces(
-    measure: Callable[[Floats, Floats], T],
+    measure: Callable[..., T],
     workspace: Workspace,
     mean_weight: float,
-    files: Sequence[str],
+    files: Sequence[tuple[str, str | None]],
 ) -> T:
-    pieces = map(workspace.read_rows, files)
-    return reduce(add, (measure(*_columns(piece, mean_weight)) for piece in pieces))
+    """Each file of scores comes with its file of names, if `measure` takes the segments."""
+
+    def of(scores: str, names: str | None) -> T:
+        cells = [workspace.read_rows(names)["segment"].to_pandas()] if names else []
+        return measure(*_columns(workspace.read_rows(scores), mean_weight), *cells)
+
+    return reduce(add, starmap(of, files))
 
 
 def _columns(piece: pa.Table, mean_weight: float) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import ColSpec, Schema
 
 from fbetacut import __version__
-from fbetacut.core.features.contract import FeatureContract
+from fbetacut.core.threshold.rule import DecisionRule
 from fbetacut.errors import InputError
 from fbetacut.registry.model_files import MANIFEST
 from fbetacut.registry.model_server import is_model_server, pass_cells_as_sent
@@ -32,7 +32,6 @@ def log_model(run: Run, model: SavedModel) -> None:
 
 
 def save_model(model: SavedModel, path: str) -> None:
-    contract = model.rule.eta.contract
     outputs = Schema([ColSpec("double", "score"), ColSpec("long", "flag")])
     files = model.to_files()
     libraries = _LIBRARIES + _FOR_AN_ENCODER * any(name.endswith(".onnx") for name in files)
@@ -47,7 +46,7 @@ def save_model(model: SavedModel, path: str) -> None:
             # The example shows the inputs. If the signature did, MLflow would refuse frames
             # that we can read, and take longer to copy the rest than we take to score them.
             signature=ModelSignature(outputs=outputs),
-            input_example=_example(contract),
+            input_example=_example(model.rule),
             pip_requirements=pins,
         )
     # MLflow would put a whole folder one level down, where 0.1.0 could not find the manifest and
@@ -85,12 +84,14 @@ def _load_pyfunc(path: str) -> _Predictor:
     """MLflow calls this by name, and stored models name this module: neither may move."""
     model = SavedModel.from_files(lambda name: (Path(path).parent / name).read_bytes(), path)
     if is_model_server():
-        pass_cells_as_sent(model.rule.eta.contract.inputs)
+        pass_cells_as_sent(_example(model.rule).columns.tolist())
     return _Predictor(model)
 
 
-def _example(contract: FeatureContract) -> pd.DataFrame:
+def _example(rule: DecisionRule) -> pd.DataFrame:
     """Made up from the contract, so that no user's row travels with the model."""
-    row = [column.example for column in contract.inputs.values()]
+    row = {name: column.example for name, column in rule.eta.contract.inputs.items()}
+    if rule.segmenting and rule.segmenting.thresholds:
+        row.setdefault(rule.segmenting.column, next(iter(rule.segmenting.names.values())))
     # MLflow compares the names with a range, which pandas 3.0.0 refuses for its own text type.
-    return pd.DataFrame([row], columns=pd.Index([*contract.inputs], dtype=object))
+    return pd.DataFrame([[*row.values()]], columns=pd.Index([*row], dtype=object))

@@ -16,13 +16,14 @@ from fbetacut.core.probability.reasons import Background
 from fbetacut.core.stored_form import eta_from_dict, eta_to_dict
 from fbetacut.core.threshold.gain import GainFloor
 from fbetacut.core.threshold.rule import DecisionRule
+from fbetacut.core.threshold.segmenting import Segmenting
 from fbetacut.errors import InputError
 from fbetacut.registry import model_files
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    """`roles` names the columns that were target, id, time, group and weight in training.
+    """`roles` names the columns that were target, segment, id, time, group and weight.
 
     `limits` holds those of the team's settings that the threshold was solved within. Formats 1 and
     2 have no `reference`.
@@ -41,6 +42,7 @@ class SavedModel:
             "written_by": __version__,
             "threshold": self.rule.threshold,
             "gain_floor": self.rule.gain_floor and asdict(self.rule.gain_floor),
+            "segmenting": self.rule.segmenting and asdict(self.rule.segmenting),
             "beta": self.rule.beta,
             "classes": asdict(self.classes),
             "roles": self.roles,
@@ -65,7 +67,9 @@ class SavedModel:
             eta = eta_from_dict(document, document["format"])
             floor = GainFloor(**kept) if (kept := document.get("gain_floor")) else None
             weight = document["roles"].get("weight")
-            rule = DecisionRule(eta, document["threshold"], document["beta"], floor, weight)
+            segments = Segmenting.from_dict(kept) if (kept := document.get("segmenting")) else None
+            threshold, beta = document["threshold"], document["beta"]
+            rule = DecisionRule(eta, threshold, beta, floor, weight, segments)
             classes, background = Classes(**document["classes"]), Background(document["background"])
             reference = Reference.from_dict(kept) if (kept := document.get("reference")) else None
             return cls(rule, classes, document["roles"], background, document["limits"], reference)

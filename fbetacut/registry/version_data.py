@@ -72,4 +72,4 @@ def load_champion(version: Version, model: SavedModel) -> Champion:
     share = seen.flagged_share(rule.threshold)
     rows, scores = version_data.training_rows, seen.even_scores()
     found = Champion(rule.eta, rows, model.roles, None, rule.threshold, share, pool_scores=scores)
-    return replace(found, live_floor=rule.gain_floor)
+    return replace(found, live_floor=rule.gain_floor, segmenting=rule.segmenting)

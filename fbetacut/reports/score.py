@@ -8,9 +8,10 @@ from fbetacut.schemas.results.commands import ScoreResult
 
 
 def summarise(result: ScoreResult) -> Summary:
+    cut = "their segment's threshold" if result.segment_thresholds else decimal(result.threshold)
     headline = (
         f"Flagged {result.flagged:,} of {counted(result.rows, 'row')} with version "
-        f"{result.version} of {result.model} (score above {decimal(result.threshold)})."
+        f"{result.version} of {result.model} (score above {cut})."
     )
     lines = []
     if result.rejected:

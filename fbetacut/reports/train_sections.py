@@ -1,9 +1,11 @@
 """The statistics of a training or rethreshold run, which follow its summary."""
 
-from fbetacut.core.figures import Estimate, Figures, Measured, Rates
+from fbetacut.core.figures import Figures, Measured, Rates
+from fbetacut.reports.own_scores import learner_section
+from fbetacut.reports.segments import segment_sections
 from fbetacut.reports.summary import Rows, Section
 from fbetacut.reports.train_wording import METHODS, TOLD_BY_THE_GATE
-from fbetacut.reports.wording import decimal, f_name, percent
+from fbetacut.reports.wording import decimal, f_name, percent, span
 from fbetacut.schemas.results.commands import RunResult
 
 _INTERVALS = (
@@ -37,6 +39,8 @@ def sections(result: RunResult) -> list[Section]:
         Section("Limits", [_limit_sentence(figures)]),
         Section("The forecast", [forecast_sentence(figures), assumption_sentence(figures)]),
         _measured(figures),
+        learner_section(figures),
+        *segment_sections(figures),
         Section("Would more labels help?", [rounds_sentence(figures)]),
         Section("By round", table=by_round(figures), page_only=True),
         Section("How sure this is", [_INTERVALS], intervals(figures), page_only=True),
@@ -101,10 +105,6 @@ def by_round(figures: Figures) -> Rows:
     return [["Up to round", "Labels", f"Expected {f_name(figures.beta)}"]] + [
         [str(each.round or "none"), f"{each.labels:,}", decimal(each.fscore)] for each in points
     ]
-
-
-def span(estimate: Estimate) -> str:
-    return " to ".join(map(decimal, estimate.interval)) if estimate.interval else "undefined"
 
 
 def intervals(figures: Figures) -> Rows:

@@ -2,6 +2,8 @@
 
 from fbetacut.core.base.findings import counted
 from fbetacut.core.figures import Figures
+from fbetacut.reports.own_scores import own_cut_sentence
+from fbetacut.reports.segments import segment_sentences
 from fbetacut.reports.summary import Step, Summary, Tone
 from fbetacut.reports.wording import change_sentence, decimal, f_meaning, percent, terms
 from fbetacut.schemas.results.commands import RunResult, VersionRule
@@ -37,16 +39,20 @@ def summarise(result: RunResult, file: str = "FILE") -> Summary:
         _WHY.get(result.verdict, ""),
         result.grounds if result.verdict in TOLD_BY_THE_GATE else "",
         flags_sentence(figures, is_live),
+        own_cut_sentence(figures),
         outcome_sentence(figures),
         fscore_sentence(figures),
+        *segment_sentences(result),
         change_sentence(result.before, VersionRule.of(result.version, figures)),
     ]
-    tone: Tone = "attention" if result.refused else "good"
+    tone: Tone = "attention" if result.refused or result.worse_segments else "good"
     return Summary(tone, _headline(result), lines, _steps(result, file))
 
 
 def flags_sentence(figures: Figures, is_live: bool = True) -> str:
     flags, cut = "flags" if is_live else "would flag", decimal(figures.threshold.value)
+    if figures.segments and figures.segments.cost is not None:
+        cut = "their segment's threshold"
     if not (rows := figures.pool_rows):
         share = percent(figures.expected.flagged_share)
         return f"It {flags} the rows that score above {cut}: {share} of rows like the labeled ones."

@@ -2,6 +2,7 @@
 
 import datetime as dt
 
+from fbetacut.core.figures import Estimate
 from fbetacut.schemas.results.commands import VersionRule
 
 
@@ -37,6 +38,10 @@ def percent(value: float | None) -> str:
     if value is None:
         return "undefined"
     return f"{value:.2%}" if 0 < value < 0.01 else f"{value:.1%}"
+
+
+def span(estimate: Estimate) -> str:
+    return " to ".join(map(decimal, estimate.interval)) if estimate.interval else "undefined"
 
 
 def minute(time: dt.datetime) -> str:

@@ -45,7 +45,7 @@ def dry_run(settings: TrainSettings, today: dt.date) -> ValidationResult:
             yield chunk
 
     chunks = counting_days(pool)
-    name, tally = check_pool_chunks(chunks, labeled.contract, settings.weight)
+    name, tally = check_pool_chunks(chunks, labeled.contract, settings.weight, settings.segment)
     judge_pool = partial(pool_findings, source=name, weight=settings.weight)
     data = check_training_data(inputs, labeled, tally, judge_pool, settings)
     found = None
@@ -92,7 +92,7 @@ def _check_pool(data: TrainingData, team: Limits, settings: TrainSettings) -> li
     may_be_excused = is_weighted and has_errors(compare_with_training(views, pool, 0, limits))
     if may_be_excused or team.min_precision or team.min_recall:
         learning, rows = settings.learning, subsample.features(contract)
-        fitted = procedure.fit(sample, learning, settings.seed)
+        fitted = procedure.fitter(settings)(sample)
         log_odds = fitted.eta.log_odds(rows)
         weights = subsample.weights / (subsample.weights.mean() if len(rows) else 1)
         scored = procedure.PoolInMemory(log_odds, weights, replace(subsample, scores=log_odds))

@@ -1,12 +1,13 @@
 """What the flows return. The commands print these as they are under --json."""
 
 import datetime as dt
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
 from fbetacut.core.figures import Figures
 from fbetacut.schemas.results.history import Change, State
+from fbetacut.schemas.results.segments import SegmentResult
 
 
 class VersionRule(BaseModel):
@@ -64,6 +65,18 @@ class RunResult(BaseModel):
     """The F-score to expect on the pool, found without the pool's labels."""
     fscore: float | None
     """The F-score on held-out rows. Null after `rethreshold`, or if the labels cannot tell it."""
+    score_cut: float | None = None
+    """With `score_column`, the threshold on that column's own scale."""
+    score_side: Literal["above", "below"] | None = None
+    """On which side of `score_cut` rows are flagged. A row that equals it is not."""
+    learner_fscore: float | None = None
+    """With `score_column`, the `fscore` of our learner on the table's other columns."""
+    segments: list[SegmentResult] = []
+    """With `segment`, the figures of each, the largest first."""
+    segment_cost: float | None = None
+    """What the segments' own thresholds take from `expected_fscore`."""
+    worse_segments: list[str] = []
+    """Those in which the gate has shown the version to be worse than the champion."""
     labels: int | None = None
     """How many labeled rows the model learned from. Null after `rethreshold`."""
     evaluation: str | None
@@ -181,6 +194,8 @@ class ScoreResult(BaseModel):
     """Whether that version is not live. A trial is not recorded, and spends no alerts."""
     threshold: float
     """That version's threshold."""
+    segment_thresholds: dict[str, float] = {}
+    """Those that segments have in its place."""
     rows: int
     """All rows of the table, the rejected ones included."""
     flagged: int

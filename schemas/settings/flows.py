@@ -22,6 +22,9 @@ from fbetacut.schemas.settings.reading import Reading
 from fbetacut.schemas.settings.sources import Database, Storage
 
 DEFAULT_MODEL = "default"
+LIMITS_WITH_SEGMENTS = (
+    "limits move one threshold for all rows, and segment_thresholds gives each segment its own"
+)
 Purpose = Literal["learn", "measure"]
 
 
@@ -176,6 +179,9 @@ class RecipeSettings(CutSettings):
     text_encoder: Annotated[str | None, Flag("NAME"), Fixed()] = Field(
         None, description="A sentence encoder for text columns: a hub name, or a folder."
     )
+    score_column: Annotated[str | None, Flag("COL")] = Field(
+        None, description="A column of your own model's scores, to cut in place of learning."
+    )
     min_class_rows: int = Field(
         10, ge=5, description="Refuse to train on fewer positives, or negatives, than this."
     )
@@ -185,15 +191,38 @@ class RecipeSettings(CutSettings):
 
     @property
     def roles(self) -> dict[str, str]:
-        """The columns that have a purpose other than being a feature."""
-        names = ("target", "id", "time", "group", "weight")
-        return {role: column for role in names if (column := getattr(self, role)) is not None}
+        """The columns that have a purpose of their own. Only the segment is a feature too."""
+        names = ("target", "segment", "id", "time", "group", "weight")
+        stated = {role: getattr(self, role, None) for role in names}
+        return {role: column for role, column in stated.items() if column is not None}
+
+    @property
+    def named_columns(self) -> list[str]:
+        """Every column that these settings spell."""
+        own = filter(None, [self.score_column])
+        return [*self.roles.values(), *own, *self.drop, *self.read.columns]
+
+    @property
+    def screening(self) -> Learning:
+        """Tied scores are no group of rows, distinct ones no ids, and good ones no leak."""
+        trusted = [*self.learning.trusted_columns, *filter(None, [self.score_column])]
+        return self.learning.model_copy(update={"trusted_columns": trusted})
 
     @model_validator(mode="after")
     def _label_has_one_role(self) -> Self:
         for role, column in self.roles.items():
             if role != "target" and column == self.target:
                 raise ValueError(f"column {column!r} is the target, so it cannot be the {role} too")
+        return self
+
+    @model_validator(mode="after")
+    def _scores_have_one_role(self) -> Self:
+        taken = {column: f"the {role}" for role, column in self.roles.items()}
+        taken |= dict.fromkeys(self.drop, "dropped")
+        if (name := self.score_column) in taken:
+            raise ValueError(f"column {name!r} is {taken[name]}, so it cannot be score_column too")
+        if name and not self.learning.calibrate:
+            raise ValueError("score_column is always calibrated; leave out learning.calibrate")
         return self
 
 
@@ -208,6 +237,23 @@ class TrainSettings(RecipeSettings, VersionSettings, VerdictSettings):
         None, description="Labeled rows only to measure on. Empty: measure out of fold."
     )
     label_time: LabelTime = None
+    segment: Annotated[str | None, Flag("COL")] = Field(
+        None, description="A column to break the figures down by."
+    )
+    segment_thresholds: Annotated[bool, Flag()] = Field(
+        False, description="Solve a threshold for each segment, at a cost in overall F."
+    )
+    min_segment_rows: int = Field(
+        100, ge=20, description="Pool the segments that have fewer rows than this."
+    )
+
+    @model_validator(mode="after")
+    def _segments_can_have_thresholds(self) -> Self:
+        if self.segment_thresholds and self.segment is None:
+            raise ValueError("segment_thresholds needs segment, the column that names them")
+        if self.segment_thresholds and self.limits:
+            raise ValueError(f"{LIMITS_WITH_SEGMENTS}. Leave out one of the two")
+        return self
 
     @classmethod
     def needed(cls, given: Collection[str]) -> list[str]:

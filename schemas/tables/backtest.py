@@ -70,7 +70,7 @@ def plan_of(settings: BacktestSettings, fit: Callable[[Sample], FittedEta]) -> B
         fit,
         settings.beta,
         settings.seed,
-        settings.learning,
+        settings.screening,
         settings.gate,
         settings.pool_check,
         settings.limits,

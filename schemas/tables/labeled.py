@@ -7,7 +7,6 @@ import pandera.pandas as pa
 
 from fbetacut.core.base.findings import Finding, InvalidDataError, has_errors
 from fbetacut.core.features.contract import FeatureContract
-from fbetacut.core.features.inference import infer_contract, without_texts
 from fbetacut.core.features.labels import Classes, LabelColumn
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
@@ -15,6 +14,7 @@ from fbetacut.core.sample import Labels, Sample
 from fbetacut.core.screening.id_columns import leave_out_row_ids
 from fbetacut.schemas.settings.flows import RecipeSettings
 from fbetacut.schemas.tables import checks
+from fbetacut.schemas.tables.contracts import contract_of_features, contract_of_scores
 from fbetacut.schemas.tables.features import check_features, feature_findings
 from fbetacut.schemas.tables.labels import check_labels
 from fbetacut.schemas.tables.roles import read_rows, read_weights, role_schema
@@ -38,28 +38,20 @@ def check_labeled(
 ) -> CheckedLabeled:
     """Fixes the feature contract that every later table is held to. `draws` are as in `Inputs`."""
     read = settings.read
-    table = table.calling([*settings.roles.values(), *settings.drop, *read.columns])
+    table = table.calling(settings.named_columns)
     if settings.target not in table.frame:
         message = checks.missing_column(settings.target, "the label", table)
         raise InvalidDataError([*table.findings, Finding("error", message, table.name)])
     labels, on_labels = check_labels(table, settings)
     is_labeled = labels.is_filled
 
-    not_features = [*settings.roles.values(), *settings.drop]
-    candidates = table.frame.drop(columns=not_features, errors="ignore")
-    if is_labeled.any() and not is_labeled.all():
-        candidates = candidates[is_labeled]
-    contract, findings = infer_contract(candidates, read, table.layout.index)
-    if settings.learning.estimator != "lightgbm":
-        contract, on_texts = without_texts(contract, "a local polynomial")
-        findings += on_texts
-    if settings.text_encoder and not contract.texts:
-        message = "text_encoder is not used, since no column is text. State one under read.columns."
-        findings.append(Finding("warning", message))
+    rows = table.frame[is_labeled] if is_labeled.any() and not is_labeled.all() else table.frame
+    if settings.score_column is None:
+        contract, findings = contract_of_features(rows, settings, table.layout.index)
+    else:
+        contract, findings = contract_of_scores(rows, settings, table)
     layout = replace(table.layout, columns=tuple(table.frame.columns), target=settings.target)
     contract = replace(contract, layout=layout)
-    if not contract.features:
-        findings.append(Finding("error", "No column is left to learn from. Add features."))
     named = {name: checks.column(purpose="named by --drop") for name in settings.drop}
     named |= {name: checks.column(purpose="named in read.columns") for name in read.columns}
     findings = [
@@ -79,7 +71,7 @@ def check_labeled(
             sample = replace(
                 sample, labeling=replace(sample.labeling, rounds=rounds, chances=chances)
             )
-        meant = [*settings.learning.trusted_columns, *settings.read.numbers]
+        meant = [*settings.screening.trusted_columns, *settings.read.numbers]
         sample, on_ids = leave_out_row_ids(sample, meant)
         contract, findings = sample.features.contract, [*findings, *on_ids, *_remarks(sample)]
     findings = [replace(finding, source=finding.source or table.name) for finding in findings]

@@ -27,11 +27,14 @@ _REMEDY = "Mend the feed or, if this is expected, list the column under pool_che
 
 
 def check_pool_rows(
-    table: Table, contract: FeatureContract, weight: str | None
+    table: Table, contract: FeatureContract, weight: str | None, segment: str | None = None
 ) -> tuple[ReadTable, Floats, Tally]:
     """The rows as read, their weights, and what was found."""
-    read = read_features(table := table.calling([weight]), contract)
+    read = read_features(table := table.calling([weight, segment]), contract)
     findings = [*table.findings, *feature_findings(read)]
+    if segment is not None and segment not in (*table.frame, *contract.inputs):
+        message = checks.missing_column(segment, "the segment", table)
+        findings.append(Finding("error", message, table.name))
     if weight in table.frame:
         column = checks.column(weight_cells(read.onward.usual("number")), purpose="the weight")
         findings += checks.run(pa.DataFrameSchema({weight: column}), table)
@@ -41,12 +44,12 @@ def check_pool_rows(
 
 
 def check_pool_chunks(
-    chunks: Iterable[Table], contract: FeatureContract, weight: str | None
+    chunks: Iterable[Table], contract: FeatureContract, weight: str | None, segment: str | None
 ) -> tuple[str, Tally]:
     """The table's name and its tally, for a check without a run."""
     tally, name = Tally(), ""
     for number, table in enumerate(chunks):
-        read, weights, own = check_pool_rows(table, contract, weight)
+        read, weights, own = check_pool_rows(table, contract, weight, segment)
         if not has_errors(own.findings):
             own += Tally(subsample=Subsample.unscored(Features.of(read), weights, number))
         tally, contract, name = tally + own, read.onward, table.name

@@ -39,7 +39,7 @@ def read_weights(frame: pd.DataFrame, contract: FeatureContract, weight: str | N
 def role_schema(
     settings: RecipeSettings, contract: FeatureContract, *, training: bool
 ) -> pa.DataFrameSchema:
-    """For labeled rows. A test set need not have these columns."""
+    """For labeled rows. Of these columns, a test set needs only the segment."""
     filled = checks.cells(
         lambda c: ~values.is_blank(c), "has blanks", "Every labeled row needs one."
     )
@@ -54,6 +54,7 @@ def role_schema(
         "Give every labeled row a date like 2025-01-31 or, for 01/02/2025, set read.day_first.",
     )
     columns = {
+        settings.roles.get("segment"): checks.column(purpose="the segment"),
         settings.group: checks.column(filled, purpose="the group", required=training),
         settings.id: checks.column(filled, unique, purpose="the id", required=training),
         settings.time: checks.column(ordered, purpose="the time", required=training),

@@ -25,6 +25,7 @@ from fbetacut.core.screening.copies import other_rows
 from fbetacut.core.screening.near_copies import count_copies
 from fbetacut.core.screening.neighbours import some_of
 from fbetacut.core.screening.screen import Screened, screen_provisionally
+from fbetacut.core.screening.seen_labels import find_seen_labels
 from fbetacut.core.screening.text import count_text_copies
 from fbetacut.core.settings import PoolCheck
 from fbetacut.core.threshold.solver import MIN_POOL
@@ -66,11 +67,14 @@ def check_training_data(
         raise InvalidDataError(findings)
 
     source, subsample = inputs.labeled.name, _subsample_of_pool(labeled, pool, settings.weight)
+    on_scores = _on_own_scores(labeled.sample, subsample, settings, source)
+    if has_errors(on_scores):
+        raise InvalidDataError(findings + on_scores)
     try:
         screened = screen_provisionally(
             labeled.sample,
             subsample,
-            settings.learning,
+            settings.screening,
             settings.roles.values(),
             settings.read.numbers,
         )
@@ -79,7 +83,7 @@ def check_training_data(
     sample, contract = screened.sample, screened.sample.features.contract
     unseen = {name: rows for name, rows in pool.unseen.items() if name in contract.inputs}
     on_pool = judge_pool(pool.model_copy(update={"unseen": unseen}))
-    findings = [*labeled.findings, *on_pool, *test_findings]
+    findings = [*labeled.findings, *on_scores, *on_pool, *test_findings]
     on_labels = screened.findings + _too_few(sample, settings.min_class_rows)
     findings += [replace(finding, source=source) for finding in on_labels]
     subsample = subsample.under(labeled.contract, contract)
@@ -125,6 +129,14 @@ def _subsample_of_pool(labeled: CheckedLabeled, pool: Tally, weight: str | None)
     rows = rows.iloc[some_of(len(rows), min(round(share * len(rows)), SUBSAMPLE_ROWS))]
     own = Subsample.unscored(Features(rows, contract), read_weights(rows, contract, weight))
     return pool.subsample + own if pool.subsample else own
+
+
+def _on_own_scores(
+    sample: Sample, pool: Subsample, settings: TrainSettings, source: str
+) -> list[Finding]:
+    if settings.score_column in (None, *settings.learning.trusted_columns):
+        return []
+    return [replace(each, source=source) for each in find_seen_labels(sample, pool.matrix[:, 0])]
 
 
 def _too_few(sample: Sample, needed: int) -> list[Finding]:
@@ -178,7 +190,7 @@ def _check_splits(sample: Sample, test: Sample | None, pool: int, settings: Trai
         check_measurable(sample, folds)
     if learning.prior_correction:
         check_pool_for_a_rate(pool)
-    if learning.estimator == "local_polynomial":
+    if learning.estimator == "local_polynomial" and settings.score_column is None:
         width = len(sample.features.contract.features)
         LocalLearner(learning.local_polynomial).smoother(width)
 

@@ -82,6 +82,12 @@ def evaluate(fitted: FittedEta, cut: Cut, test: Sample | None) -> Evaluation:
         held_out = predict_out_of_fold(fitted.out_of_fold, cut.beta, cut.limits)
         if not has_both_classes(held_out.labels):
             raise InputError(_UNMEASURABLE)
+        if cut.segmenting:
+            frame, scores = sample.features.frame.iloc[held_out.rows], held_out.scores
+            flags = cut.segmenting.flag_again(
+                held_out.flags, scores, held_out.weights, frame, cut.beta
+            )
+            held_out = replace(held_out, flags=flags)
 
     def performance(flags: Flags) -> Performance:
         return measure(flags, held_out.labels, held_out.weights, cut.beta)
@@ -147,5 +153,7 @@ def _predict_test(fitted: FittedEta, cut: Cut, test: Sample) -> HeldOut:
     tuned = tuned_threshold(training_scores, sample.labels[rows], sample.weights[rows], cut.beta)
     scores = fitted.eta.predict(test.features)
     own = cut.limited.thresholds(test.rows.stakes)
+    if cut.segmenting and cut.segmenting.thresholds:
+        own = cut.segmenting.row_thresholds(test.features.frame, cut.threshold)
     flags = (scores > each for each in (own, tuned, cut.free_threshold))
     return HeldOut(test, np.arange(len(test)), scores, *flags)

@@ -1,7 +1,7 @@
 """Two rules on the same labeled rows: the difference in F, with a paired 90% interval."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -19,13 +19,14 @@ Standing = Literal["better", "as_good", "worse", "unsure"]
 
 @dataclass(frozen=True)
 class Comparison:
-    """`low` and `high` bound `fscore - rival_fscore`."""
+    """`low` and `high` bound `fscore - rival_fscore`. `worse` holds the segments shown to be so."""
 
     rows: int
     fscore: float
     rival_fscore: float
     low: float
     high: float
+    worse: Mapping[str, "Comparison"] = field(default_factory=dict)
 
     @property
     def gain(self) -> float:
@@ -44,8 +45,13 @@ class Comparison:
         return "worse" if self.high < 0 else "unsure"
 
 
-def compare(flags: Flags, rival: Flags, sample: Sample, rows: Indices, beta: float) -> Comparison:
-    """`flags` and `rival` are for `rows` of the sample. Groups are resampled whole."""
+def compare(
+    flags: Flags, rival: Flags, sample: Sample, rows: Indices, beta: float, tail: float = 0.05
+) -> Comparison:
+    """`flags` and `rival` are for `rows` of the sample. Groups are resampled whole.
+
+    `tail` is the chance that lies beyond each bound.
+    """
     labels, weights = sample.labels[rows], sample.weights[rows]
     groups = sample.groups_of(rows)
     units = len(rows) if groups is None else len(np.unique(groups))
@@ -61,7 +67,7 @@ def compare(flags: Flags, rival: Flags, sample: Sample, rows: Indices, beta: flo
     # Rules that happen to agree on a few rows are not proven equal: allow for two rows more on
     # which they differ. One such row moves F by about this much.
     one_row = (1 + beta**2) / 2 * weights.mean() / (weights @ (beta**2 * labels + (flags | rival)))
-    margin = float(stdtrit(units - 1, 0.95) * np.sqrt(variance + 2 * one_row**2))
+    margin = float(stdtrit(units - 1, 1 - tail) * np.sqrt(variance + 2 * one_row**2))
     gain = ours - theirs
     return Comparison(len(rows), ours, theirs, max(gain - margin, -1.0), min(gain + margin, 1.0))
 

@@ -6,16 +6,18 @@ from typing import Literal
 
 import numpy as np
 
-from fbetacut.core.base.arrays import Flags, Floats
+from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.base.strata import matched_weights
 from fbetacut.core.evaluation.held_out import Evaluation
 from fbetacut.core.gate.comparison import Comparison, compare, steadied
+from fbetacut.core.gate.segments import worse_segments
 from fbetacut.core.gate.training_rows import SeenRows, TrainingRows
 from fbetacut.core.probability.eta import Eta, FittedEta
 from fbetacut.core.sample import Sample
 from fbetacut.core.settings import NO_LIMITS, Limits
 from fbetacut.core.threshold.gain import GainFloor, row_thresholds
 from fbetacut.core.threshold.limits import Limited
+from fbetacut.core.threshold.segmenting import Segmenting
 from fbetacut.core.threshold.solver import MIN_POOL, optimal_threshold
 from fbetacut.core.threshold.weighted_limits import limit_rows
 from fbetacut.errors import InputError
@@ -40,6 +42,7 @@ class Candidate:
     refit: Refit
     limits: Limits = NO_LIMITS
     leaks: Mapping[str, str] = field(default_factory=dict)
+    segmenting: Segmenting | None = None
 
     @property
     def sample(self) -> Sample:
@@ -69,11 +72,14 @@ class Champion:
     pool_scores: Sequence[float] = ()
     gain_floor: GainFloor | None = None
     live_floor: GainFloor | None = None
+    segmenting: Segmenting | None = None
 
     def recall(self, sample: Sample) -> SeenRows:
         return self.training_rows.recall(self.eta, sample, self.roles)
 
     def flags(self, recalled: SeenRows, sample: Sample) -> Flags:
+        if (own := self.segmenting) and own.decides(frame := sample.features.frame):
+            return recalled.scores > own.row_thresholds(frame, self.live_threshold)
         stakes = sample.rows.stakes
         return recalled.scores > row_thresholds(self.live_threshold, self.live_floor, stakes)
 
@@ -121,9 +127,10 @@ def hold_contest(candidate: Candidate, champion: Champion, recalled: SeenRows) -
             for each in (scores, recalled.scores)
         )
         found = compare(flags, rival, sample, at := np.flatnonzero(rows), beta)
+        both = np.column_stack([scores[at], recalled.scores[at]])
+        found = _by_segment(found, candidate, champion, [flags, rival], both, sample, at)
         if like_pool is None:
             return found
-        both = np.column_stack([scores[at], recalled.scores[at]])
         return steadied(found, [flags, rival], both, sample, at, beta)
 
     new = fair & ~recalled.seen
@@ -173,7 +180,29 @@ def _on_test(candidate: Candidate, champion: Champion, recalled: SeenRows) -> Co
         rule = Limited(champion.threshold, gain_floor=champion.gain_floor)
     rows = np.flatnonzero(~np.isnan(scores))
     rival = scores[rows] > rule.thresholds(held_out.sample.stakes_of(rows))
-    return compare(held_out.flags[rows], rival, held_out.sample, rows, beta)
+    found = compare(flags := held_out.flags[rows], rival, held_out.sample, rows, beta)
+    both = np.column_stack([held_out.scores[rows], scores[rows]])
+    return _by_segment(found, candidate, champion, [flags, rival], both, held_out.sample, rows)
+
+
+def _by_segment(
+    found: Comparison,
+    candidate: Candidate,
+    champion: Champion,
+    rules: Sequence[Flags],
+    scores: Floats,
+    sample: Sample,
+    rows: Indices,
+) -> Comparison:
+    """Each flags as it would when live, by its segments' thresholds too. `scores` is rows × 2."""
+    if (segmenting := candidate.segmenting) is None:
+        return found
+    frame, weights, beta = sample.features.frame.iloc[rows], sample.weights[rows], candidate.beta
+    rules = [
+        own.flag_again(flags, each, weights, frame, beta) if own else flags
+        for own, flags, each in zip((segmenting, champion.segmenting), rules, scores.T, strict=True)
+    ]
+    return replace(found, worse=worse_segments(segmenting, rules, sample, rows, beta))
 
 
 def _solve(scores: Floats, rows: Flags, candidate: Candidate) -> Limited:

@@ -74,9 +74,21 @@ class TrainingRows:
             scores,
             seen,
             related=known & ~seen,
-            relabeled=seen & (self.labels[positions] != sample.labels),
+            relabeled=self._relabeled(features.hashes, sample.labels, positions),
             flattered=flattered,
         )
+
+    def _relabeled(self, hashes: Hashes, labels: Flags, positions: Indices) -> Flags:
+        """Equal rows cannot be told apart. More or fewer of them is no change of any label."""
+        seen = positions >= 0
+        before = self.labels[positions]
+        distinct, sets, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
+        had_more = np.isin(pd.util.hash_array(distinct + sizes.astype(np.uint64)), self.keys)
+        has_lost = [
+            np.bincount(sets, seen & (before == label)) > np.bincount(sets, labels == label)
+            for label in (False, True)
+        ]
+        return seen & (before != labels) & (np.logical_or(*has_lost) & ~had_more)[sets]
 
     def _find(self, features: Features, sample: Sample) -> tuple[Indices, Floats]:
         """Where each row or a copy of it is among ours, or -1, and how many of them are."""

@@ -1,7 +1,7 @@
 """The gate: whether a newly trained model may go live, and why."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from fbetacut.core.base.arrays import effective_rows
 from fbetacut.core.base.findings import counted, quoted
 from fbetacut.core.gate.comparison import Comparison, Standing, compare
 from fbetacut.core.gate.contest import Candidate, Champion, Contest, hold_contest
+from fbetacut.core.gate.segments import worse_sentence
 from fbetacut.core.gate.training_rows import SeenRows
 from fbetacut.core.settings import Gate
 from fbetacut.core.threshold.metrics import measure
@@ -41,6 +42,7 @@ class Verdict:
     passed: bool
     reason: str
     comparison: Comparison | None = None
+    worse_segments: Mapping[str, Comparison] = field(default_factory=dict)
 
     def metrics(self) -> dict[str, float]:
         if (found := self.comparison) is None:
@@ -88,8 +90,12 @@ def judge(candidate: Candidate, champion: Champion | None, gate: Gate) -> Verdic
         free = hold_contest(candidate.unlimited(), replace(champion, threshold=None), recalled)
         if free and not (unlimited := decide(free, freshness, gate, beta)).passed:
             reason = f"Within the limits nothing is proven. Without them: {unlimited.reason}"
-            return replace(unlimited, reason=reason)
-    return verdict
+            verdict = replace(unlimited, reason=reason)
+    worse = {**(contest.overall or contest.main).worse, **contest.main.worse}
+    if not (worse and candidate.segmenting):
+        return verdict
+    reason = f"{verdict.reason} {worse_sentence(candidate.segmenting.column, worse, beta)}"
+    return replace(verdict, reason=reason, worse_segments=worse)
 
 
 def beats_flagging_everyone(candidate: Candidate) -> Verdict:

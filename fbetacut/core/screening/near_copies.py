@@ -27,6 +27,8 @@ _NEIGHBOURS = 32
 _QUERIES = 200
 _RADII = np.array([0.001, 0.003, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6])
 _REFINEMENTS = 3
+# In one column, such as a score, rows crowd together by nature and agree on the label.
+_MIN_COLUMNS = 2
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class _Twins:
 
 def find_near_copies(sample: Sample, pool: Floats | None) -> Copies | None:
     _, first, cells = np.unique(sample.features.hashes, return_index=True, return_inverse=True)
-    if len(first) < MIN_ROWS:
+    if len(first) < MIN_ROWS or sample.features.matrix.shape[1] < _MIN_COLUMNS:
         return None
     matrix, labels = sample.features.matrix[first], sample.labels[first]
     space, others = Space.of(matrix, sample.features.contract.categorical), _distinct(pool, sample)
@@ -84,7 +86,7 @@ def find_near_copies(sample: Sample, pool: Floats | None) -> Copies | None:
 def count_copies(rows: Floats, sample: Sample, pool: Floats | None) -> int:
     """How many of another table's rows copy a labeled row, or nearly, beyond what is natural."""
     matrix = sample.features.matrix[np.unique(sample.features.hashes, return_index=True)[1]]
-    if len(matrix) < MIN_ROWS:
+    if len(matrix) < MIN_ROWS or matrix.shape[1] < _MIN_COLUMNS:
         return 0
     space = Space.of(matrix, sample.features.contract.categorical)
     points = space.points(matrix)

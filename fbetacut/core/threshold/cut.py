@@ -16,6 +16,7 @@ from fbetacut.core.threshold.forecast import Forecast, expected_performance, for
 from fbetacut.core.threshold.gain import GainFloor
 from fbetacut.core.threshold.limits import Limited, limit_pool
 from fbetacut.core.threshold.misses import NO_MISSES, Misses, walk_forward
+from fbetacut.core.threshold.segmenting import Segmenting
 from fbetacut.core.threshold.solver import ratio, stands_alone
 from fbetacut.core.threshold.summary import ScoreSummary
 from fbetacut.core.threshold.weighted_limits import limit_weighted_pool
@@ -52,6 +53,7 @@ class Cut:
     misses: Misses = NO_MISSES
     mean_weight: float | None = None
     gain_floor: GainFloor | None = None
+    segmenting: Segmenting | None = None
 
     @property
     def limited(self) -> Limited:

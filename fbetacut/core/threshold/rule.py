@@ -13,6 +13,7 @@ from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.spelling import match_names
 from fbetacut.core.probability.eta import Eta
 from fbetacut.core.threshold.gain import GainFloor, gains, row_thresholds
+from fbetacut.core.threshold.segmenting import Segmenting
 
 _COLUMNS = pd.Index(["score", "flag"])
 
@@ -26,6 +27,7 @@ class DecisionRule:
     beta: float
     gain_floor: GainFloor | None = None
     weight: str | None = None
+    segmenting: Segmenting | None = None
 
     def gains(self, scores: Floats, weights: Floats | None) -> Floats:
         """What flagging each row adds to F, which is the order in which a budget is spent."""
@@ -40,6 +42,8 @@ class DecisionRule:
 
     def thresholds(self, frame: pd.DataFrame, contract: FeatureContract) -> Floats | float:
         """The score that each row must exceed."""
+        if self.segmenting and self.segmenting.thresholds:
+            return self.segmenting.row_thresholds(frame, self.threshold)
         weights = self.weights(frame, contract) if self.gain_floor else None
         return row_thresholds(self.threshold, self.gain_floor, weights)
 
