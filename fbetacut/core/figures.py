@@ -192,8 +192,8 @@ class Figures(BaseModel):
             }
         if self.weight:
             metrics |= self.weight.metrics()
-        for part in filter(None, (self.measured, self.own_scores, self.segments)):
-            metrics |= part.metrics()
+        for part in (self.measured, self.own_scores, self.segments):
+            metrics |= part.metrics() if part else {}
         if self.doubling_gain:
             metrics |= self.doubling_gain.metrics("doubling_gain")
         return {name: float(value) for name, value in metrics.items() if value is not None}

@@ -128,7 +128,7 @@ def _fit_heights(
         margins, pull = design @ parameters, penalty @ parameters
         misfit = weights @ (np.logaddexp(0, margins) - labels * margins)
         slope = design.T @ (weights * (expit(margins) - labels))
-        return misfit + parameters @ pull / 2, slope + pull
+        return float(misfit + parameters @ pull / 2), slope + pull
 
     guess = np.append(np.full(len(centre), 0.5), -1)
     bounds = [*[(_LEAST_SLOPE, None)] * len(centre), (None, None)]

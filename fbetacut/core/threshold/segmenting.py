@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -43,7 +43,7 @@ class Segmenting:
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         corrections = {key: Sigmoid.from_dict(each) for key, each in stored["corrections"].items()}
         unknown = Sigmoid.from_dict(stored["unknown"])
-        return cls(**stored | {"corrections": corrections, "unknown": unknown})
+        return replace(cls(**stored), corrections=corrections, unknown=unknown)
 
     def decides(self, frame: pd.DataFrame) -> bool:
         """Whether it has thresholds, and labeled rows the column to find them by."""
