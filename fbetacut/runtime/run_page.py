@@ -1,6 +1,7 @@
 """What a run's page in Prefect shows: its result, at the end of the log and in the state's name."""
 
 import logging
+import re
 from typing import Any
 
 from prefect.artifacts import create_markdown_artifact
@@ -13,6 +14,7 @@ from fbetacut.errors import FbetacutError
 from fbetacut.io.secrets import redact
 from fbetacut.reports.summaries import summary_of
 from fbetacut.runtime.run_form import for_reader
+from fbetacut.schemas.settings.flow_table import FLOWS
 
 
 def show_summary(markdown: str) -> None:
@@ -30,11 +32,12 @@ def completed(result: BaseModel) -> State[Any]:
 
 def failed(error: FbetacutError) -> State[Any]:
     """Whoever called the flow gets the error raised. Prefect's own words would name its class."""
-    return Failed(message=for_reader(redact(str(error))), data=error)
+    get_run_logger().error("%s", message := redact(str(error)))
+    return Failed(message=for_reader(message), data=error)
 
 
 def keep_log_plain() -> None:
-    """Prefect logs a task's error after we have raised it, so the filter has to stay."""
+    """Prefect logs a run's end after we have returned, so the filter has to stay."""
     for logger in ("prefect.flow_runs", "prefect.task_runs", "prefect.engine"):
         logging.getLogger(logger).addFilter(_in_plain_words)
 
@@ -46,16 +49,15 @@ def _state_name(result: BaseModel) -> str:
 
 
 def _in_plain_words(record: logging.LogRecord) -> bool:
-    """Our errors say all there is to say, without their class or traceback."""
-    raised = record.exc_info[1] if isinstance(record.exc_info, tuple) else None
-    if isinstance(raised, FbetacutError):
-        record.exc_info = record.exc_text = None
-    if isinstance(record.args, tuple):
-        record.args = tuple(_Plain(a) if isinstance(a, FbetacutError) else a for a in record.args)
-    record.msg, record.args = for_reader(record.getMessage()), ()
-    return True
-
-
-class _Plain(str):
-    def __repr__(self) -> str:
-        return redact(self)
+    """A flow logs its result or our error once, and Prefect's own lines would bury that."""
+    if isinstance(record.exc_info, tuple) and isinstance(record.exc_info[1], FbetacutError):
+        return False
+    if getattr(record, "flow_name", None) not in FLOWS:
+        return True
+    text = record.getMessage()
+    if ending := re.match(r"(Finished in state \w+)\(", text):
+        if record.name == "prefect.task_runs":
+            return False
+        text = ending[1]
+    record.msg, record.args = for_reader(text), ()
+    return "'report_bad_ending'" not in text or record.levelno > logging.INFO

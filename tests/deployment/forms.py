@@ -30,7 +30,9 @@ class Form:
         """What the page shows once the run has completed."""
         assert (state := self.prefect.ending(self.run))["type"] == "COMPLETED", state["message"]
         self.page.goto(self.run_page)
-        self.page.get_by_text("Finished in state Completed(").last.wait_for()
+        self.page.get_by_text("Oldest to newest").click()
+        self.page.get_by_role("option", name="Newest to oldest").click()
+        self.page.get_by_text("Finished in state Completed").wait_for()
         return self.page.get_by_role("tabpanel").inner_text()
 
     def link(self, name):

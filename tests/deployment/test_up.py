@@ -102,7 +102,7 @@ def test_a_path_outside_the_job_fails_a_run_without_a_traceback(up, tmp_path):
     state = up.prefect.ending(up.prefect.start("train/other", labeled=elsewhere))
     assert (state["type"], "confines its runs" in state["message"]) == ("FAILED", True)
     eventually(lambda: any(elsewhere in text for text in up.webhook.texts))
-    assert "Traceback" not in up.log.read_text()
+    assert not re.search("Traceback|InputError", state["message"] + up.log.read_text())
 
 
 def test_a_run_that_names_another_webhook_is_reported_to_the_jobs_own(up):
