@@ -243,7 +243,8 @@ def _taken(start: Start, known: Known, contract: FeatureContract, search: IdSear
     trained_on = HashSet.of()
     if start.version is not None:
         with suppress(InputError):  # choosing needs the model alone
-            trained_on = HashSet.of(VersionData.of(start.version).training_rows.keys)
+            rows = VersionData.of(start.version).training_rows
+            trained_on = HashSet.of(rows.keys, rows.owners)
     others = search.find(known.naming, known.elsewhere) if len(known.elsewhere) else []
     return known.taken(start.earlier, others, trained_on, contract, start.settings.read.missing)
 

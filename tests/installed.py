@@ -18,7 +18,7 @@ from tests.commands import eventually
 from tests.manual import ROOT, Terminal, blocks, commands
 
 # In this order, in the folder of the first tutorial.
-GUIDES = ["guides/python.md"]
+GUIDES = ["guides/python.md", "guides/own-scores.md", "guides/segments.md"]
 TUTORIAL = "tutorial/first-model.md"
 NOTEBOOK = ROOT / "examples/census.ipynb"
 HIDDEN = ("PYTHON", "FBETACUT_", "PREFECT_", "MLFLOW_", "JUPYTER", "IPYTHON")

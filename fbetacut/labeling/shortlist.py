@@ -14,6 +14,7 @@ from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.labels import read_labels
 from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
+from fbetacut.core.gate.training_rows import owners_of
 from fbetacut.core.labeling.learning import Chooser
 from fbetacut.decisions.scoring import read_pieces
 from fbetacut.partitions.shared_model import SharedModel
@@ -49,10 +50,17 @@ class Taken:
         return [Finding("error", message, table.name)]
 
 
+def is_one_value(contract: FeatureContract) -> bool:
+    """Rows that only share one value, such as a score, are no copies. Their ids tell them apart."""
+    return len(contract.features) == 1 and not contract.texts
+
+
 def contents_of(frame: pd.DataFrame, contract: FeatureContract, naming: Naming) -> Hashes:
     """Equal for rows that a model cannot tell apart. Without one, for those with equal cells."""
     if not contract.inputs:
         return hash_cells(frame.drop(columns=[naming.id, naming.target], errors="ignore"))
+    if is_one_value(contract):
+        return naming.keys(frame) if naming.id in frame else HashSet.of().hashes
     read = read_features(Table(frame.reset_index(drop=True), ""), contract)
     return (
         Features.of(read).hashes if len(read.read) == len(contract.inputs) else HashSet.of().hashes
@@ -82,9 +90,12 @@ class ShortlistWork(PartitionWork):
                 contents_of(frame, chunk.contract, naming),
             )
         else:
-            scores, contents = self.eta.load().predict(features), features.hashes
+            scores = self.eta.load().predict(features)
+            contents = keys if is_one_value(chunk.contract) else features.hashes
         is_taken = self.taken.ids.holds(keys) | self.taken.has_label(frame)
         is_copy = self.taken.contents.holds(training_keys(contents))
+        if is_one_value(chunk.contract):
+            is_copy |= self.taken.contents.holds(owners_of(frame, {"id": naming.id}))
         free = np.flatnonzero(~(is_taken | is_copy) & (keys != _BLANK))
         ranked = self.chooser.rank(scores[free], keys[free], contents[free])
         kept = self.chooser.shortlist(ranked)

@@ -118,7 +118,7 @@ def test_the_gate_names_a_segment_that_is_worse_and_no_other():
     assert [*worse.worse_segments] == ["yearly"]
     assert "worse where 'plan' is 'yearly'" in worse.reason
 
-    labeled = accounts(12_000, 0, yearly=-4.0)
+    labeled = accounts(30_000, 0, yearly=-4.0)
     first, solved = run(labeled, labeled), run(labeled, labeled, solves=True)
     champion = Champion(first.eta, TrainingRows.of(first.trained.fitted, {}), {})
     assert (verdict(solved).outcome, verdict(solved).worse_segments) == ("as_good", {})

@@ -54,8 +54,10 @@ def test_own_scores_with_a_threshold_for_each_segment(prefect_server, model, tmp
     shares = {each.segment: each.flagged_share for each in first.segments}
     assert shares == pytest.approx(flags.groupby(POOL["plan"]).mean().to_dict())
 
-    sheet = select(table=tables["pool"], count=60, out=str(tmp_path / "sheet.csv"), **job)
+    everyone = file(pd.concat([LABELED[[*narrow]], narrow]), "everyone.csv")
+    sheet = select(table=everyone, count=60, out=str(tmp_path / "sheet.csv"), **job)
     asked = pd.read_csv(sheet.out)
+    assert asked["id"].isin(POOL["id"]).sum() == 60
     assert abs(asked["points"].median() - first.score_cut) < 40
     file(asked.assign(churn=asked["id"].map(POOL.set_index("id")["churn"])), "sheet.csv")
     second = train(**tables, **recipe, verdicts=sheet.out, segment_thresholds=True, **job)
@@ -81,7 +83,7 @@ def test_own_scores_with_a_threshold_for_each_segment(prefect_server, model, tmp
         rethreshold(pool=fresh, limits={"max_share": 0.1}, **job)
 
     audited = audit(labels=file(later[["id", "churn"]], "late.csv"), segment="plan", **job)
-    assert audited.overall.fscore == pytest.approx(f1_score(later["churn"], scored["flag"]))
+    assert audited.overall["fscore"] == pytest.approx(f1_score(later["churn"], scored["flag"]))
     assert len(audited.segments) == 4
 
 

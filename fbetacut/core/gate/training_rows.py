@@ -50,7 +50,7 @@ class TrainingRows:
         sample = fitted.out_of_fold.sample
         return cls(
             _keys(sample.features, sample.labels),
-            _owners(sample.features.frame, roles),
+            owners_of(sample.features.frame, roles),
             sample.labels,
             fitted.held_out_scores,
             np.nan if sample.times is None else float(sample.times.max()),
@@ -62,7 +62,7 @@ class TrainingRows:
         features = sample.features.under(eta.contract)
         positions, copies = self._find(features, sample)
         seen = positions >= 0
-        owners = _owners(features.frame, roles)
+        owners = owners_of(features.frame, roles)
         known = np.isin(owners, self.owners) if len(owners) else np.zeros_like(seen)
         if sample.groups is not None:
             copies = sums_by(sample.groups, copies)[sample.groups]
@@ -113,7 +113,7 @@ def _keys(features: Features, labels: Flags) -> Hashes:
     return pd.util.hash_array(features.hashes + copies)
 
 
-def _owners(frame: pd.DataFrame, roles: Mapping[str, str]) -> Hashes:
+def owners_of(frame: pd.DataFrame, roles: Mapping[str, str]) -> Hashes:
     """With a time column, the same id at a later time is a row of its own."""
     owner = roles.get("group") or (None if "time" in roles else roles.get("id"))
     if owner is None or owner not in frame:

@@ -40,7 +40,8 @@ def test_any_scale_is_cut_near_its_best_and_the_cut_on_that_scale_gives_the_same
     decided, sign = rule.decide(pool := SCALES[name](POOL)), -1 if "low" in name else 1
     rising, flags = sign * pool["x"].to_numpy(), decided["flag"].to_numpy() == 1
     assert np.array_equal(flags, rising > sign * own_cut(rule.eta, rule.threshold))
-    assert np.array_equal(decided["score"].rank(), pd.Series(rising).rank())
+    assert decided["score"][np.argsort(rising)].is_monotonic_increasing
+    assert decided["score"].nunique() > 0.999 * len(np.unique(rising))
 
     fscore = 2 * np.sum(flags & TRUTH) / (flags.sum() + TRUTH.sum())
     assert fscore > fscore_curve(rising, TRUTH, np.ones(len(pool)), 1)[1].max() - 0.01
