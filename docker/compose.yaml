@@ -51,12 +51,15 @@ services:
       PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
       MLFLOW_BACKEND_STORE_URI: postgresql+psycopg://postgres@postgres:5432/mlflow
       MLFLOW_ARTIFACTS_DESTINATION: /data/artifacts
+      MLFLOW_AUTH_CONFIG_PATH: /etc/mlflow-auth.ini
       MLFLOW_AUTH_ADMIN_PASSWORD: ${MLFLOW_PASSWORD:?set MLFLOW_PASSWORD, of 12 characters or more}
       MLFLOW_FLASK_SERVER_SECRET_KEY: ${MLFLOW_SECRET_KEY:?set MLFLOW_SECRET_KEY to any random text}
       # Any other Host header gets a 403, while the health check stays green.
       MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:5000,localhost:5000,127.0.0.1:5000
       MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
-    volumes: ["mlflow:/data"]
+    volumes:
+      - mlflow:/data
+      - ./mlflow-auth.ini:/etc/mlflow-auth.ini:ro
     ports: ["127.0.0.1:5000:5000"]
     depends_on:
       postgres: { condition: service_healthy }

@@ -56,6 +56,9 @@ def stack(postgres, tmp_path_factory):
     ports = {"5432": database.port} | {port: claim_port() for port in ("4200", "5000", "8080")}
 
     def native(text, service):
+        for volume in services[service].get("volumes", []):
+            if volume.get("read_only") and text == volume["target"]:
+                return volume["source"]
         text = re.sub(r"\b(postgres|prefect|mlflow)(?=:\d)|0\.0\.0\.0", "127.0.0.1", text)
         text = re.sub(rf"(?:^|(?<=:))({'|'.join(ports)})\b", lambda p: str(ports[p[0]]), text)
         return re.sub("^/jobs", str(folder), re.sub("^/data", str(folder / service), text))
