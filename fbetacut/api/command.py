@@ -66,8 +66,8 @@ def _run(request: Request, memory: Memory, wording: Wording) -> FlowReply:
     settings = job.settings(kind, **with_outputs(kind, given, job.given(kind)))
     with running_for(job):
         result = run_flow(request.function, settings, parent=request.parent)
-    summary = wording.summary(summary_of(result))
     keys = wording.keys(result.model_dump(mode="json"))
+    summary = wording.summary(summary_of(result), keys.get("report"))
     return FlowReply(keys, summary.text(), html.summary(summary), returned_rows(settings, result))
 
 

@@ -31,8 +31,9 @@ class Wording:
             message = message.replace(words, ours)
         return reword(_ALLOW_CHANGE.sub(_as_pool_check, message), self._keyword, _as_call)
 
-    def summary(self, summary: Summary) -> Summary:
+    def summary(self, summary: Summary, report: str | None) -> Summary:
         steps = [Step(self.text(step.sentence), _call_for(step.command)) for step in summary.steps]
+        steps += [Step(f"The whole report is {report}")] if report else []
         headline, *lines = map(self.text, (summary.headline, *summary.lines))
         return replace(summary, headline=headline, lines=lines, steps=steps)
 

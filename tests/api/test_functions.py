@@ -31,6 +31,7 @@ def test_train_score_and_audit(forked, model, tmp_path):
         hasattr(trained, key) != bool(f.exclude) for key, f in RunResult.model_fields.items()
     )
     assert f"fbetacut.score(frame, model='{model}')" in repr(pickle.loads(pickle.dumps(trained)))
+    assert trained.report in trained._repr_html_()
     assert "Reading the pool frame" in forked
     again = fbetacut.train(labeled.copy(), pool=pool.copy(), positive=1, **job)
     assert (again.version, again.verdict) == (1, "unchanged")

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fbetacut.api.messages import ModelReply
+from fbetacut.api.model import Model
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.decisions.audit_trail import read_trail
@@ -15,6 +17,7 @@ from fbetacut.decisions.explanation import explain
 from fbetacut.io.job_file import read_job
 from fbetacut.registry import promotion
 from fbetacut.registry.runs import Run
+from fbetacut.registry.saved_model import SavedModel
 from fbetacut.registry.version_data import VersionData
 from fbetacut.registry.versions import Registry
 from fbetacut.schemas.settings.flow_table import deployed_flows
@@ -39,6 +42,11 @@ def test_a_stored_model_gives_the_scores_that_it_gave(stored):
     then = read(stored / "scored.csv")
     np.testing.assert_allclose(answers["score"], then["score"], rtol=0, atol=1e-9)
     assert answers["flag"].tolist() == then["flag"].tolist()
+
+    # `load_model` hands it from one process to another in today's format.
+    saved = SavedModel.from_files(lambda name: (stored / "run/model/data" / name).read_bytes(), "")
+    loaded = Model(ModelReply("stored", 1, saved.to_files()))
+    pd.testing.assert_frame_equal(loaded.predict(read(stored / "rows.csv")), answers)
 
 
 def test_a_stored_job_fills_every_form(stored):
