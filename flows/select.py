@@ -4,6 +4,7 @@ from fbetacut.runtime.workers import open_workers
 from fbetacut.schemas.results.commands import SelectResult
 from fbetacut.schemas.settings.flows import SelectSettings
 from fbetacut.tasks.data import split_table
+from fbetacut.tasks.download import offer_download
 from fbetacut.tasks.select import (
     Choice,
     choose_to_learn,
@@ -36,4 +37,5 @@ def select(settings: SelectSettings) -> SelectResult:
             choice = choose(start, plan, source, workers)
             keep_selection(start, choice)
         remarks = write_sheet(start, choice.chosen)
+        offer_download(run, start.sheet.out, settings)
         return report_selection(run, start, plan, choice, remarks)

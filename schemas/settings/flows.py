@@ -19,6 +19,7 @@ from fbetacut.schemas.settings.markers import (
     StorePath,
 )
 from fbetacut.schemas.settings.reading import Reading
+from fbetacut.schemas.settings.recording import Recording
 from fbetacut.schemas.settings.sources import Database, Storage
 
 DEFAULT_MODEL = "default"
@@ -309,17 +310,6 @@ class PromoteSettings(ChangeSettings):
     )
 
 
-class Recording(Section):
-    """What scoring with an id column adds to the decision record."""
-
-    enabled: bool = Field(True, description="Keep each decision, for `explain` and `audit`.")
-    inputs: bool = Field(True, description="Keep the features too, which `explain` needs.")
-    columns: Words = Field([], description="Other columns to keep, such as an audit's segment.")
-    keep_days: int | None = Field(
-        None, ge=1, description="Delete batches that are older than this. Empty: keep them all."
-    )
-
-
 class ScoreSettings(CutSettings, PartitionSettings, VerdictSettings):
     file: Annotated[InputPath, Argument()] = Field(min_length=1, description="The table to score.")
     out: Annotated[OutputPath, Flag("PATH")] = Field(
@@ -404,6 +394,7 @@ class SelectSettings(PartitionSettings, VerdictSettings):
     seed: Annotated[int, Flag("N")] = Field(
         0, ge=0, le=10**9, description="The same inputs and seed give the same rows."
     )
+    record: Annotated[Recording, Fixed()] = Recording()
 
 
 class AuditSettings(RecordSettings):

@@ -16,7 +16,7 @@ _GROUPS = {
         *("drop", "label_time"),
     ),
     "Labels": ("label_wait", "positives_only", "random_labels", "min_class_rows"),
-    "Model": ("beta", "seed", "learning", "limits"),
+    "Model": ("beta", "seed", "segment_thresholds", "min_segment_rows", "learning", "limits"),
     "Output": ("overwrite", "max_rejected", "unreviewed_only", "reasons"),
     "Checks": ("gate", "pool_check", "min_pool_rows", "min_pool_positives", "tolerance"),
     _OTHER: (),

@@ -1,0 +1,67 @@
+"""A copy of a small output in MLflow, for whoever has a browser and no access to its folder."""
+
+import datetime as dt
+import posixpath
+from contextlib import suppress
+
+from mlflow.entities import ViewType
+from mlflow.exceptions import MlflowException
+from prefect.artifacts import create_link_artifact
+from prefect.runtime import deployment
+
+from fbetacut.errors import FbetacutError
+from fbetacut.io.home import Home
+from fbetacut.io.storage.store import store_at
+from fbetacut.registry.addresses import is_embedded
+from fbetacut.registry.runs import Run, search_runs
+from fbetacut.reports.markdown import escape
+from fbetacut.runtime.step import run_time, say, step
+from fbetacut.schemas.settings.flows import ScoreSettings, SelectSettings
+from fbetacut.schemas.settings.locations import SQL
+
+MOST_BYTES = 5_000_000
+
+
+@step
+def offer_download(run: Run, out: str, settings: ScoreSettings | SelectSettings) -> None:
+    """The output is written by now, so a fault here does not fail the run."""
+    date = run_time(settings).date()
+    try:
+        if (days := settings.record.keep_days) is not None:
+            today = dt.datetime.now(run_time(settings).tzinfo).date()
+            _empty_copies(settings.model, min(date, today) - dt.timedelta(days))
+        if deployment.id and not out.startswith(SQL) and _may_copy(run, settings):
+            _copy(run, out, date, settings)
+    except (FbetacutError, MlflowException) as error:
+        say(f"The copies for download were not brought up to date. {error}")
+
+
+def _may_copy(run: Run, settings: ScoreSettings | SelectSettings) -> bool:
+    """Unless the job says so, no row leaves the home for a store that others may read."""
+    if not (settings.record.enabled and settings.record.inputs):
+        return False
+    home, uri = Home.find(), run.client.tracking_uri
+    is_private = is_embedded(uri, home) or uri == home.running_server("mlflow")
+    return is_private if settings.record.download is None else settings.record.download
+
+
+def _copy(run: Run, out: str, date: dt.date, settings: ScoreSettings | SelectSettings) -> None:
+    store = store_at(out, settings.storage)
+    entry = store.entry(store.path)
+    if entry is None or not entry.is_file or entry.size > MOST_BYTES:
+        say(f"There is no link to {out}, since it is no single file of 5 MB or less.")
+        return
+    name = posixpath.basename(store.path)
+    run.tag({"download": (artifact := f"download/{name}"), "download_date": date})
+    run.log_files({artifact: store.read(store.path)})
+    create_link_artifact(run.download_url(artifact), f"Download {escape(name)}", key="download")
+    say(f"Download {name}: {run.download_url(artifact)}")
+
+
+def _empty_copies(model: str, first_kept: dt.date) -> None:
+    """MLflow's client can replace an artifact, but not delete it."""
+    for found in [*search_runs(model, "tags.download LIKE '%'", ViewType.ALL)]:
+        if found.data.tags["download_date"] < str(first_kept):
+            (run := Run.open(found.info.run_id)).log_files({found.data.tags["download"]: b""})
+            with suppress(MlflowException):  # a deleted run's tags cannot be changed
+                run.client.delete_tag(run.id, "download")
