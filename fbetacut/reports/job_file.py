@@ -8,8 +8,9 @@ from typing import Any
 
 from fbetacut.core.base.section import Section
 from fbetacut.core.settings import Gate, Limits, PoolCheck
-from fbetacut.schemas.settings.flows import Recording, TrainSettings
+from fbetacut.schemas.settings.flows import TrainSettings
 from fbetacut.schemas.settings.job import JOB_FORMAT
+from fbetacut.schemas.settings.recording import Recording
 from fbetacut.schemas.tables.proposal import Proposal
 
 _SHOWN = ("model", "labeled", "target", "positive", "beta", "pool", "test", "verdicts")
