@@ -43,6 +43,7 @@ nav:
       - guides/limits.md
       - guides/schedule.md
       - guides/browser.md
+      - guides/model-page.md
       - guides/audit.md
       - guides/mlflow.md
       - guides/docker.md

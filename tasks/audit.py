@@ -138,6 +138,7 @@ def _result(
         model=settings.model,
         beta=trail.forecaster.beta,
         verdict="",
+        period=settings.period,
         labels_to_settle=review.labels_to_settle(found.overall, settings.tolerance),
         weighted=trail.is_weighted,
         retraining=retraining,

@@ -12,7 +12,7 @@ from fbetacut.core.backtest.timeline import Timeline
 from fbetacut.core.base.findings import Finding
 from fbetacut.partitions.inputs import read_input
 from fbetacut.registry.runs import Run
-from fbetacut.reports import backtest
+from fbetacut.reports import backtest, backtest_wording
 from fbetacut.reports.wording import f_name
 from fbetacut.runtime.step import io_step, run_time, say, say_findings, step
 from fbetacut.runtime.tracking import tag_inputs
@@ -51,19 +51,21 @@ def report_backtest(
     run: Run, policies: dict[str, Standing], findings: list[Finding], settings: BacktestSettings
 ) -> BacktestResult:
     best = standings.winner(policies, bool(settings.limits.stated))
-    say_findings(remarks := backtest.remarks(policies))
+    say_findings(remarks := backtest_wording.remarks(policies))
     result = BacktestResult(
         model=settings.model,
         beta=settings.beta,
+        weighted=settings.weight is not None,
         policies=policies,
         recommended=best,
-        recommendation=backtest.recommendation(policies, best, settings.beta),
-        settings=backtest.settings_to_paste(best, settings),
+        recommendation="",
+        settings=backtest_wording.settings_to_paste(best, settings),
         warnings=[str(finding) for finding in findings + remarks],
         run_id=run.id,
         run_url=run.url,
         report=run.locate("report.html"),
     )
+    result.recommendation = " ".join(backtest_wording.summarise(result).sentences())
     periods = policies["default"].periods
     run.rename(f"backtest {f_name(settings.beta)} {len(periods)} periods")
     run.tag({"recommended": best or "default"})

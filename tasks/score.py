@@ -204,6 +204,8 @@ def report_scoring(
         unseen=tally.unseen,
         out=destination.out,
         rejects=destination.rejects,
+        date=destination.date,
+        table_key=source.fingerprint[-12:],
         warnings=[str(finding) for finding in tally.findings + remarks],
     )
     run.rename(f"v{version.number} scores {source.name}" + " (trial)" * result.trial)

@@ -4,12 +4,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from fbetacut.cli.flags import AsJson, with_flags
-from fbetacut.cli.output import emit, note, working
+from fbetacut.cli.output import emit, note, warn, working
 from fbetacut.cli.session import import_quickly
 from fbetacut.io.home import Home
 from fbetacut.registry.addresses import tracking_uri
 from fbetacut.registry.request import Request
 from fbetacut.reports.status import show_champion, show_status
+from fbetacut.schemas.results.commands import ChampionResult
 from fbetacut.schemas.settings.flows import (
     ChangeSettings,
     ModelSettings,
@@ -26,8 +27,10 @@ def status(settings: ModelSettings, as_json: AsJson = False) -> None:
     """Show the versions, which one is live, and every change with its reason."""
     registry = _registry(settings)
     from fbetacut.registry import promotion
+    from fbetacut.runtime.model_page import find_page
 
-    emit(promotion.status(registry), show_status, as_json)
+    result = promotion.status(registry).model_copy(update={"page": find_page(registry)})
+    emit(result, show_status, as_json)
 
 
 @with_flags(PromoteSettings)
@@ -37,7 +40,7 @@ def promote(settings: PromoteSettings, as_json: AsJson = False) -> None:
     from fbetacut.registry import promotion
 
     result = promotion.promote(registry, settings.version, settings.reason)
-    emit(result, show_champion, as_json)
+    _conclude("promote", result, as_json)
 
 
 @with_flags(RollbackSettings)
@@ -49,7 +52,7 @@ def rollback(settings: RollbackSettings, as_json: AsJson = False) -> None:
     from fbetacut.registry import promotion
 
     result = promotion.rollback(registry, settings.reason, settings.from_version, request)
-    emit(result, show_champion, as_json)
+    _conclude("rollback", result, as_json)
 
 
 @with_flags(ChangeSettings)
@@ -58,7 +61,15 @@ def unpin(settings: ChangeSettings, as_json: AsJson = False) -> None:
     registry = _registry(settings)
     from fbetacut.registry import promotion
 
-    emit(promotion.unpin(registry, settings.reason), show_champion, as_json)
+    _conclude("unpin", promotion.unpin(registry, settings.reason), as_json)
+
+
+def _conclude(command: str, result: ChampionResult, as_json: bool) -> None:
+    from fbetacut.runtime.model_page import note_result
+
+    with working():
+        note_result(result.model, command, result, warn)
+    emit(result, show_champion, as_json)
 
 
 def _registry(settings: ModelSettings) -> "Registry":

@@ -29,7 +29,11 @@ class DeniedError(SetupError):
     """MLflow knows the user, who lacks a right."""
 
 
-class SilenceError(OutageError):
+class MlflowOutageError(OutageError):
+    """MLflow or its artifact store is down."""
+
+
+class SilenceError(MlflowOutageError):
     """MLflow does not answer, so any further call would wait as long."""
 
 
@@ -99,7 +103,7 @@ def _server_fault(error: Exception, uri: str, right: str) -> ServiceError:
         else "Check that it and its database run, and MLFLOW_TRACKING_URI"
     )
     is_silent = any("Timeout" in type(cause).__name__ for cause in _chain(error))
-    return (SilenceError if is_silent else OutageError)(f"{start} {remedy}. {_AGAIN} {said}")
+    return (SilenceError if is_silent else MlflowOutageError)(f"{start} {remedy}. {_AGAIN} {said}")
 
 
 def _artifact_fault(error: Exception, uri: str) -> ServiceError:
@@ -117,7 +121,7 @@ def _artifact_fault(error: Exception, uri: str) -> ServiceError:
         )
     if re.search("NoSuchBucket|bucket does not exist", str(error)):
         return SetupError(f"{store} has no such bucket. Make it, or check MLFLOW_S3_ENDPOINT_URL.")
-    return OutageError(f"{store} cannot be used. Check that it runs. {_AGAIN} {said}")
+    return MlflowOutageError(f"{store} cannot be used. Check that it runs. {_AGAIN} {said}")
 
 
 def _is_refusal(error: BaseException) -> bool:

@@ -18,6 +18,7 @@ from fbetacut.registry.saved_model import SavedModel
 
 CHAMPION = "champion"
 PAGE_SIZE = 1000
+_LATEST = 10
 _NO_TAG = "lock.none"
 
 
@@ -136,7 +137,10 @@ class Registry:
         """That version, or for None the champion."""
         version = self.champion() if number is None else self.version(number)
         if version is None:
-            raise InputError(f"Model {self.model!r} has no champion. {self._hint()}")
+            hint = self._hint()
+            if self.read() is not None:
+                hint += f" `fbetacut promote VERSION --model {self.model}` makes one live."
+            raise InputError(f"Model {self.model!r} has no champion. {hint}")
         return version
 
     def _create(self) -> None:
@@ -172,6 +176,20 @@ class Registry:
         return "Train it first" + (
             f", or pass --model with one of {quoted(others)}." if others else "."
         )
+
+
+class LatestOnly(Registry):
+    """For reading what is live, at a cost that does not grow. The history keeps every pin and
+    change of champion with the champion too.
+    """
+
+    def versions(self) -> list[Version]:
+        wanted, order = f"name = '{self.model}'", ["version_number DESC"]
+        latest = self.client.search_model_versions(wanted, _LATEST, order)
+        found = {version.number: version for version in map(_version, latest)}
+        if (live := self.champion_number()) and live not in found:
+            found[live] = self.version(live)
+        return [found[number] for number in sorted(found)]
 
 
 def _version(stored: ModelVersion) -> Version:

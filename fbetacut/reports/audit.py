@@ -17,8 +17,8 @@ from fbetacut.schemas.results.audit import AuditResult
 _SHOWN_PERIODS = 12
 _SHOWN_DOUBT = 0.02
 _COLUMNS = (
-    "Right counts the labeled alerts, and Missed the positives. If the forecast is true, {f} lies "
-    "in the usual range nine times in ten."
+    "Right is out of the alerts that have a label, and Missed out of the positives. If the "
+    "forecast is true, {f} lies in the usual range nine times in ten."
 )
 _ALARM = (
     "An alarm needs a figure outside the widest range. If the forecast is true, chance takes a "
@@ -45,7 +45,8 @@ def outcomes(rows: Sequence[Row], kind: str, result: AuditResult) -> Rows:
     return [[kind.capitalize(), "Right", "Missed", f, "Expected", "Usual range"]] + [
         [
             str(row[kind]),
-            f"{row['right_flags']:,} of {row['labeled_flags']:,}" * bool(row["labeled_flags"]),
+            f"{row['right_flags']:,} of {row['labeled_flags']:,}"
+            * bool(row["labeled_flags"] and not row["drawn"]),  # drawn with unequal chances
             f"{row['missed']:,} of {row['missed'] + row['right_flags']:,}"
             * _has_all_positives(row, result.weighted),
             _realised(row, "fscore"),

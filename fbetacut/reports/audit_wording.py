@@ -19,7 +19,7 @@ _FIRST_SAMPLE = 200
 def summarise(result: AuditResult) -> Summary:
     tone, headline = _headline(result)
     judged, beta = result.judged, result.beta
-    lines = []
+    lines = [terms(beta)]
     if judged["labeled"]:
         has_both = None not in (judged["precision"], judged["recall"])
         lines = [
@@ -54,7 +54,8 @@ def is_counted(row: Row, figure: str) -> bool:
 def _headline(result: AuditResult) -> tuple[Tone, str]:
     model, when = result.model, _when(result)
     if result.misses:
-        sides = {"worse" if miss.realised < miss.low else "better" for miss in result.misses}
+        telling = [miss for miss in result.misses if miss.figure == "fscore"] or result.misses
+        sides = {"worse" if miss.realised < miss.low else "better" for miss in telling}
         how = f"did {sides.pop()} than" if len(sides) == 1 else "did not do as"
         return "alarm", f"Alarm: {model} {how} forecast {when}."
     if result.judged["labeled"] and result.not_judged:
@@ -62,7 +63,7 @@ def _headline(result: AuditResult) -> tuple[Tone, str]:
     if not any(row["intervals"] for row in (result.judged, *result.periods)):
         return "attention", "Nothing to judge yet: no alert or positive has a mature label."
     if result.labels_to_settle:
-        return "attention", f"No alarm yet, but {model} may fall short of its forecast."
+        return "attention", f"No alarm yet, but the model {model} may fall short of its forecast."
     return "good", f"No alarm: {model} did as forecast {when}, as far as chance lets one tell."
 
 

@@ -9,9 +9,6 @@ from matplotlib.axes import Axes
 from fbetacut.core.base.findings import counted
 from fbetacut.reports import markdown, terminal
 from fbetacut.reports.backtest_wording import changes, summarise
-from fbetacut.reports.backtest_wording import recommendation as recommendation
-from fbetacut.reports.backtest_wording import remarks as remarks
-from fbetacut.reports.backtest_wording import settings_to_paste as settings_to_paste
 from fbetacut.reports.html import render, report_files
 from fbetacut.reports.plot_style import BLUE, GREY, ORANGE, Plot, name_ticks, new_axes, to_png
 from fbetacut.reports.summary import Section

@@ -64,13 +64,6 @@ def summarise(result: BacktestResult) -> Summary:
     return Summary(tone, headline, lines, [_step(result)])
 
 
-def recommendation(policies: dict[str, Standing], best: str | None, beta: float) -> str:
-    result = BacktestResult.model_construct(
-        policies=policies, recommended=best, beta=beta, settings="learning: {}"
-    )
-    return " ".join(summarise(result).sentences())
-
-
 def changes(result: BacktestResult) -> str:
     """Those of the lines to paste that would change the job."""
     if (best := result.recommended) is None:

@@ -50,14 +50,16 @@ def show_status(result: StatusResult) -> None:
     latest = result.versions[-_LATEST:]
     shown = [v for v in result.versions if v in latest or v.version == result.champion]
     header = ["Version", "Created (UTC)", "State", "Threshold", "Expected", "Measured"]
-    out.print(table([header, *map(_row, shown)], numbers_from=3), soft_wrap=False)
+    out.print(table([header, *map(version_row, shown)], numbers_from=3), soft_wrap=False)
     for change in result.history[-_LATEST:]:
         out.print(f"{minute(change.time)}  {change.action} {change.version}: {change.reason}")
     if max(len(result.versions), len(result.history)) > _LATEST:
         out.print("These are the latest; --json has them all.", style="dim")
+    if result.page:
+        out.print(f"\nThe model's page: {result.page}")
 
 
-def _row(found: VersionStatus) -> list[str]:
+def version_row(found: VersionStatus) -> list[str]:
     scores = (
         "" if score is None else f"{f_name(found.beta or 1)} {decimal(score)}"
         for score in (found.expected_fscore, found.fscore)

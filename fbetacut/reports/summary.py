@@ -1,7 +1,7 @@
 """What a report is made of. The terminal, Prefect, the webhook and the pages show the same."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Tone = Literal["good", "attention", "alarm"]
@@ -44,6 +44,10 @@ class Summary:
 
     def text(self) -> str:
         return "\n".join(self.sentences())
+
+    def reworded(self, change: Callable[[str], str]) -> "Summary":
+        steps = [replace(step, sentence=change(step.sentence)) for step in self.steps]
+        return Summary(self.tone, change(self.headline), [*map(change, self.lines)], steps)
 
 
 @dataclass(frozen=True)

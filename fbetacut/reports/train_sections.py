@@ -10,7 +10,7 @@ from fbetacut.schemas.results.commands import RunResult
 
 _INTERVALS = (
     "Expected figures come from the scores alone, and measured ones from labeled rows that the "
-    "model had not seen. Nine times in ten, the true figure lies within its interval."
+    "model had not seen. An interval is made to hold the true figure nine times in ten."
 )
 _WORTH_A_ROUND, _ROUNDS_TO_STOP = 0.005, 3
 _BASELINES = {

@@ -14,11 +14,12 @@ METHODS = {
     "forward_in_time": "forward in time",
     "whole_groups": "on held-out groups",
 }
+_RIVAL = "the version that was live"
 _UNSEEN = "on rows that neither had learned from"
 _WHY = {
     "first": "It does better than flagging every row.",
-    "better": f"It did better than the live version {_UNSEEN}.",
-    "as_good": f"It did as well as the live version {_UNSEEN}.",
+    "better": f"It did better than {_RIVAL}, {_UNSEEN}.",
+    "as_good": f"It did as well as {_RIVAL}, {_UNSEEN}.",
     "worse": f"It did worse than the live version {_UNSEEN}.",
     "unsure": "The labels cannot tell whether it is better or worse than the live version.",
     "no_skill": "The labels do not show that it does better than flagging every row.",
@@ -28,6 +29,7 @@ _WHY = {
     "incomparable": "It cannot be compared with the live version.",
     "new_threshold": "It keeps the live version's scores, with a threshold for the new pool.",
 }
+_UNPROVEN = f"The labels show no clear difference from {_RIVAL}, so the newer one is taken."
 # The gate's own reason names the column, the limit or the other task, and the remedy.
 TOLD_BY_THE_GATE = ("leak", "under_floor", "incomparable")
 _MORE_LABELS = "POOL --labeled LABELED --count 200 --out sheet.csv"
@@ -36,7 +38,7 @@ _MORE_LABELS = "POOL --labeled LABELED --count 200 --out sheet.csv"
 def summarise(result: RunResult, file: str = "FILE") -> Summary:
     figures, is_live = result.figures, result.state == "champion"
     lines = [
-        _WHY.get(result.verdict, ""),
+        _UNPROVEN if is_live and result.verdict == "unsure" else _WHY.get(result.verdict, ""),
         result.grounds if result.verdict in TOLD_BY_THE_GATE else "",
         flags_sentence(figures, is_live),
         own_cut_sentence(figures),

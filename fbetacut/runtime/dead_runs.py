@@ -18,6 +18,7 @@ from prefect.states import Crashed, Pending
 from fbetacut.io.process_names import DIED, has_died, is_elsewhere, this_process
 from fbetacut.registry.faults import DeniedError
 from fbetacut.registry.runs import Run
+from fbetacut.runtime.model_page import note_failure
 from fbetacut.runtime.webhook import notify
 from fbetacut.schemas.settings.flows import ModelSettings
 
@@ -42,6 +43,8 @@ def close_dead_runs(
                 text = f"fbetacut, model {settings.model}: {tags['flow']} crashed. {DIED}"
                 if fault := notify(settings.webhook_env, f"{text}\n{run.url}"):
                     run.tag({"notification": fault})
+                # This command's own renewal will say so, if the page cannot be written.
+                note_failure(settings.model, tags["flow"], DIED, run.url, lambda _: None)
 
 
 def create_own(

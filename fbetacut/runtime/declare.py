@@ -1,11 +1,14 @@
 """Declare a flow whose parameters are the fields of one settings model."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeVar, get_type_hints
 
 from prefect import Flow, flow
+from prefect.artifacts import create_link_artifact
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
 from pydantic import BaseModel
@@ -19,7 +22,8 @@ from fbetacut.io.vector_store import VectorStore
 from fbetacut.reports.progress import Progress
 from fbetacut.runtime.confinement import confine_run
 from fbetacut.runtime.durability import check_worker
-from fbetacut.runtime.notifications import give_up_without_prefect, report_bad_ending
+from fbetacut.runtime.model_page import note_failure, note_result
+from fbetacut.runtime.notifications import give_up_without_prefect, report_bad_ending, run_address
 from fbetacut.runtime.prefect_client import has_limited_waits, limited_waits
 from fbetacut.runtime.run_form import signature
 from fbetacut.runtime.run_page import completed, failed, keep_log_plain
@@ -48,7 +52,8 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
         vectors = VectorStore(Home.find().vectors, _encoding_progress)
         try:
             with _clear_failures(body.__name__) as flow_run, caching_in(vectors):
-                return completed(body(_begin(body.__name__, flow_run, kind, given)))
+                settings = _begin(body.__name__, flow_run, kind, given)
+                return completed(_renewing_page(body, settings, flow_run))
         except FbetacutError as error:
             return failed(error)
 
@@ -94,6 +99,18 @@ def _clear_failures(name: str) -> Iterator[FlowRun]:
             if clearer is error:
                 raise
             raise clearer from None
+
+
+def _renewing_page(body: Callable[[S], R], settings: S, run: FlowRun) -> R:
+    name, url, warn = body.__name__, run_address(run.id), partial(say, level=logging.WARNING)
+    try:
+        result = body(settings)
+    except Exception as error:
+        note_failure(settings.model, name, error, url, warn)
+        raise
+    if page := note_result(settings.model, name, result, warn):
+        create_link_artifact(page, "Open the model's page", key="model-page")
+    return result
 
 
 def _encoding_progress() -> Advance:

@@ -18,6 +18,7 @@ from fbetacut.io.home import Home
 from fbetacut.io.secrets import redact
 from fbetacut.registry.runs import Run
 from fbetacut.runtime.confinement import confinement_of
+from fbetacut.runtime.model_page import note_failure
 from fbetacut.runtime.prefect_client import check_reachable, without_retries
 from fbetacut.runtime.servers.temporary import ui_address
 from fbetacut.runtime.step import say
@@ -80,6 +81,11 @@ def report_ending(flow: str, flow_run: FlowRun, state: State[Any]) -> None:
                 run.tag({"notification": fault} if fault else {})
                 run.abandon(
                     state.message or str(state.name), "cancelled" if is_cancelled else "killed"
+                )
+            if state.is_crashed():  # a run that fails renews the page itself
+                warn = flow_run_logger(flow_run, flow_name=flow).warning
+                note_failure(
+                    settings.model, flow, state.message or "", run_address(flow_run.id), warn
                 )
 
 

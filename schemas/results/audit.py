@@ -26,6 +26,8 @@ class AuditResult(BaseModel):
     """The figures that raised the alarm."""
     retraining: str | None
     """The id of the Prefect run that the alarm started."""
+    period: str
+    """What the decisions are grouped by: `day`, `week` or `month`."""
     overall: dict[str, Any]
     """The audit's figures over all periods."""
     judged: dict[str, Any]

@@ -10,7 +10,7 @@ class BacktestResult(BaseModel):
     """The registered model's name."""
     beta: float
     """How many times more recall matters than precision."""
-    weighted: bool = False
+    weighted: bool
     """Whether rows count by the weight column."""
     policies: dict[str, Standing]
     """How each policy did, by its name."""

@@ -158,6 +158,8 @@ class StatusResult(BaseModel):
     """Every verdict and every change of champion, oldest first."""
     other_models: list[str]
     """The registry's other models, if this one has no version."""
+    page: str | None = None
+    """Where the model's page lies."""
 
 
 class SelectResult(BaseModel):
@@ -214,6 +216,10 @@ class ScoreResult(BaseModel):
     """Where the scores were written."""
     rejects: str | None
     """Where the rejected rows were written."""
+    date: dt.date = Field(exclude=True)
+    """The day that the run was for."""
+    table_key: str = Field(exclude=True)
+    """The same for the same table, so that the model's page counts its alerts once."""
     warnings: list[str]
     """What the run warned of."""
 

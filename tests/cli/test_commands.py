@@ -68,6 +68,7 @@ def test_from_a_table_to_flags_and_back_to_an_earlier_version(
     assert "Version 1 " in fbetacut("rollback", *job, "--reason", "[red]noisy").stdout
     shown = fbetacut("status", *job).stdout
     assert "It is pinned" in shown
+    assert "Version 1 is pinned" in Path(shown.split("The model's page: ")[1].strip()).read_text()
     assert "rollback 2: [red]noisy" in shown
 
     scored = fbetacut("score", "p.parquet", "--out", "s.csv", *job, "--json").json

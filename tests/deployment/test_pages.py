@@ -36,7 +36,18 @@ def script(page):
 
 @pytest.mark.parametrize(
     "guide",
-    ["train", "databases", "get-labels", "text", "labels", "score", "explain", "mlflow", "access"],
+    [
+        "train",
+        "databases",
+        "get-labels",
+        "text",
+        "labels",
+        "score",
+        "explain",
+        "mlflow",
+        "access",
+        "model-page",
+    ],
 )
 def test_a_guide_prints_what_it_shows(terminal, guide):
     assert terminal.follow(f"guides/{guide}.md")

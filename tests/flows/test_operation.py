@@ -26,6 +26,7 @@ from fbetacut.registry.connection import connect
 from fbetacut.registry.versions import Registry
 from fbetacut.reports.summaries import summary_of
 from fbetacut.runtime.deployments import deployments
+from fbetacut.runtime.model_page import find_page
 from fbetacut.schemas.settings.job import Job
 from tests.faults.launching import Command, Fault
 from tests.faults.pauses import Pause
@@ -43,6 +44,10 @@ def job(model, tmp_path):
         "id": "id",
         "model": model,
     }
+
+
+def model_page(model):
+    return Path(find_page(Registry(model))).read_text()
 
 
 def test_model_and_threshold_move_together_and_a_rollback_holds(job, model, tmp_path, webhook):
@@ -76,7 +81,15 @@ def test_model_and_threshold_move_together_and_a_rollback_holds(job, model, tmp_
     assert "not delivered (HTTP 404)" in held.warnings[-1]
     assert "HTTP 404" in connect().get_run(held.run_id).data.tags["notification"]
 
+    assert "Version 4 has passed the gate, and is held back." in model_page(model)
+
     assert not promote(version=3, model=model).pinned
+    assert "Nothing needs a person now." in (page := model_page(model))
+    assert "Version 3 has been live since" in page
+    assert (
+        f"{first.metrics['pool_flagged']:,.0f} of {first.metrics['pool_rows']:,.0f} rows were"
+        in page
+    )
     states = [version.state for version in promotion.status(Registry(model)).versions]
     assert states == ["retired", "rolled back", "champion", "held"]
 
@@ -101,6 +114,7 @@ def test_rethreshold_keeps_eta_and_guards_the_pool(job, model, tmp_path, webhook
     with pytest.raises(InputError, match="'amount' seems to be in another unit"):
         rethreshold(pool=cents, model=model)
     assert "'amount' seems to be in another unit" in webhook.texts[-1]
+    assert re.search("The rethreshold run of .* failed.*another unit", model_page(model), re.DOTALL)
     with pytest.raises(InputError, match="'amount' seems to be in another unit"):
         train(**job | {"pool": cents})
     with pytest.raises(InputError, match="50 rows, too few to fix a threshold"):

@@ -1,11 +1,13 @@
 """Results as the flows return them, without a server."""
 
+import datetime as dt
+
 from fbetacut.core.audit.review import review
 from fbetacut.core.backtest.standings import winner
 from fbetacut.reports.backtest_wording import settings_to_paste
 from fbetacut.schemas.results.audit import AuditResult
 from fbetacut.schemas.results.backtest import BacktestResult
-from fbetacut.schemas.results.commands import RunResult
+from fbetacut.schemas.results.commands import RunResult, ScoreResult
 from fbetacut.schemas.settings.flows import BacktestSettings
 from tests.core.audit.test_audit import FORECASTER, misses
 
@@ -21,7 +23,13 @@ def ran(figures, **others):
 
 def audited(rows, **others):
     found = review(rows, FORECASTER, misses(rows))
-    plain = {"beta": FORECASTER.beta, "verdict": "", "weighted": False, "retraining": None}
+    plain = {
+        "beta": FORECASTER.beta,
+        "verdict": "",
+        "weighted": False,
+        "retraining": None,
+        "period": "day",
+    }
     return AuditResult.of(found, **RUN | plain | others), found
 
 
@@ -36,3 +44,9 @@ def backtested(policies):
         settings=settings_to_paste(best, job),
         **RUN,
     )
+
+
+def scored(**others):
+    counts = {"rows": 400, "flagged": 57, "rejected": 0, "version": 1, "threshold": 0.25}
+    plain = {"trial": False, "out": "flags.csv", "date": dt.date(2026, 3, 21), "table_key": "a"}
+    return ScoreResult.model_construct(model="shop", rejects=None, **counts | plain | others)

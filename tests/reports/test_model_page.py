@@ -1,0 +1,103 @@
+"""The model's page, on a real registry. What the flows note is tested with the flows."""
+
+import datetime as dt
+import html
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from fbetacut.registry import promotion
+from fbetacut.registry.page_store import PageStore
+from fbetacut.registry.versions import Registry, Version
+from fbetacut.reports.page_notes import KEPT, SHOWN_DAYS, outdated
+from fbetacut.runtime.model_page import find_page, note_failure, note_result
+from tests.core.audit.test_audit import judged
+from tests.registry.test_promotion import submit
+from tests.reports.results import audited, scored
+
+NEEDS = "What needs a person now"
+
+
+@pytest.fixture
+def registry(model, monkeypatch):
+    """Its versions have no model to load."""
+    monkeypatch.setattr(Version, "load", lambda version: None)
+    return Registry(model)
+
+
+def shown(registry):
+    page = Path(find_page(registry)).read_text()
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
+
+
+def note(registry, flow, result):
+    assert note_result(registry.model, flow, result, pytest.fail)
+    return shown(registry)
+
+
+def test_each_need_is_shown_until_it_is_met(registry):
+    submit(registry, passed=False)
+    assert "No version is live" in note(registry, "unpin", promotion.unpin(registry))
+    submit(registry), submit(registry)
+    assert NEEDS not in note(registry, "score", scored())
+
+    error = "No file at s3://key:hunter2@bucket/<b>.csv?token=hunter2"
+    note_failure(registry.model, "score", error, "javascript:alert(1)", pytest.fail)
+    assert "UTC failed. No file at s3://***@bucket/<b>.csv?token=***" in shown(registry)
+    assert "javascript" not in Path(find_page(registry)).read_text()
+    assert NEEDS in note(registry, "score", scored(trial=True, flagged=999))
+    page = note(registry, "score", scored())
+    assert (NEEDS in page, "57 of 400 rows were flagged" in page) == (False, True)
+
+    assert f"{NEEDS} ⚠ Alarm" in note(registry, "audit", audited(judged(shift=-2))[0])
+    page = note(registry, "rollback", promotion.rollback(registry, "Too many alerts"))
+    since = promotion.status(registry).history[-1].time
+    assert f"Version 2 has been live since {since:%Y-%m-%d %H:%M} UTC" in page
+    assert f"{NEEDS} Version 2 is pinned" in page
+    assert NEEDS not in note(registry, "unpin", promotion.unpin(registry))
+
+    for _ in range(11):  # the champion is no longer among the versions that are read
+        submit(registry, passed=False)
+    page = note(registry, "score", scored())
+    assert f"Version 2 has been live since {since:%Y-%m-%d %H:%M} UTC" in page
+    assert "The latest 10 trainings were all refused" in page
+
+
+def test_runs_at_once_leave_one_page_with_all_their_alerts(registry):
+    submit(registry)
+    registry.client.update_registered_model(registry.model, "Ours.")
+    batches = [scored(table_key=str(table), flagged=10**table) for table in (0, 1, 2, 3, 3)]
+    with ThreadPoolExecutor(len(batches)) as threads:
+        urls = {
+            *threads.map(lambda b: note_result(registry.model, "score", b, pytest.fail), batches)
+        }
+    assert "1,111 of 1,600 rows were flagged" in shown(registry)
+    [url] = urls
+    assert registry.read().description == f"[The model's page](#{url.split('#')[1]})\n\nOurs."
+
+
+def test_a_page_that_cannot_be_written_is_a_warning(registry):
+    submit(registry), note(registry, "score", scored())
+    page, warnings = Path(find_page(registry)), []
+    page.unlink(), page.mkdir()
+    assert note_result(registry.model, "score", scored(), warnings.append) is None
+    assert warnings[0].startswith("The model's page was not renewed.")
+
+
+def test_a_mistyped_model_gets_no_page(model):
+    assert note_failure(model, "score", "No champion.", "", pytest.fail) is None
+    assert PageStore.find(Registry(model)) is None
+
+
+@pytest.mark.parametrize("a_day", [1, 40])
+def test_the_notes_do_not_grow_without_bound(a_day):
+    days = [dt.date(2026, 1, 1) + dt.timedelta(day) for day in range(100)]
+    notes = {f"batch.{day}.{table}" for day in days for table in range(a_day)}
+    notes |= {f"period.day.{day}" for day in days} | {"period.week.2025-W01", "last.score"}
+    kept = notes - {*outdated(dict.fromkeys(notes, ""))}
+    whole = days[-min(SHOWN_DAYS, KEPT["batch"] // a_day) :]
+    expected = {f"batch.{day}.{table}" for day in whole for table in range(a_day)}
+    expected |= {f"period.day.{day}" for day in days[-KEPT["period"] :]}
+    assert kept == expected | {"period.week.2025-W01", "last.score"}
