@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
-from prefect.artifacts import create_markdown_artifact
 
 from fbetacut.core.base.findings import Finding, counted, raise_on_errors
 from fbetacut.core.base.hashing import HashSet
@@ -26,6 +25,7 @@ from fbetacut.registry.versions import Registry, Version
 from fbetacut.reports.progress import Progress
 from fbetacut.reports.score import score_summary
 from fbetacut.runtime.notifications import tell
+from fbetacut.runtime.run_page import show_summary
 from fbetacut.runtime.step import io_step, run_time, say, say_findings, step
 from fbetacut.runtime.workers import Workers
 from fbetacut.schemas.results.commands import ScoreResult
@@ -212,5 +212,5 @@ def report_scoring(
     run.log_metrics(
         result.model_dump(include={"version", "threshold", "rows", "flagged", "rejected"})
     )
-    create_markdown_artifact(score_summary(result), key="summary")
+    show_summary(score_summary(result))
     return result
