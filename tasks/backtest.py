@@ -2,8 +2,6 @@
 
 from functools import partial
 
-from prefect.artifacts import create_markdown_artifact
-
 from fbetacut.core import procedure
 from fbetacut.core.backtest import standings
 from fbetacut.core.backtest.replay import PolicyResult, Replay
@@ -14,6 +12,7 @@ from fbetacut.partitions.inputs import read_input
 from fbetacut.registry.runs import Run
 from fbetacut.reports import backtest, backtest_wording
 from fbetacut.reports.wording import f_name
+from fbetacut.runtime.run_page import show_summary
 from fbetacut.runtime.step import io_step, run_time, say, say_findings, step
 from fbetacut.runtime.tracking import tag_inputs
 from fbetacut.schemas.results.backtest import BacktestResult
@@ -83,5 +82,5 @@ def report_backtest(
         ]
     )
     run.log_files(backtest.backtest_files(result))
-    create_markdown_artifact(backtest.backtest_summary(result), key="summary")
+    show_summary(backtest.backtest_summary(result))
     return result
