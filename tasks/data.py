@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from fbetacut.core.base.findings import counted
 from fbetacut.core.features.table import Inputs, Layout, Table
 from fbetacut.core.settings import Limits
 from fbetacut.io.storage.files import Files
@@ -105,7 +106,7 @@ def validate(tables: InputTables, settings: TrainSettings, workers: Workers) -> 
 def validate_labeled(inputs: Inputs, settings: TrainSettings) -> CheckedLabeled:
     """Holds its findings back, so that they come in one report with the pool's."""
     labeled = check_labeled(table := inputs.labeled, settings, inputs.draws)
-    say(f"Found {len(labeled.contract.features)} features")
+    say(f"Found {counted(len(labeled.contract.features), 'feature')}")
     if labeled.sample is not None:
         check_fit(len(labeled.sample), len(labeled.contract.features), table.name)
     return labeled

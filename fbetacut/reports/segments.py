@@ -4,7 +4,7 @@ from fbetacut.core.base.findings import quote, quoted
 from fbetacut.core.figures import Estimate, Figures, Segment
 from fbetacut.reports.own_scores import own_number
 from fbetacut.reports.summary import Section
-from fbetacut.reports.wording import decimal, f_name, percent, span
+from fbetacut.reports.wording import decimal, f_name, percent
 from fbetacut.schemas.results.commands import RunResult
 
 
@@ -49,17 +49,22 @@ def segment_sections(figures: Figures) -> list[Section]:
         return [each.name, f"{each.rows:,}", flagged, *scores, *[cut] * has_own]
 
     def intervals_of(each: Segment) -> list[str]:
-        flagged = " to ".join(map(percent, each.flagged_share.interval or ()))
-        spans = [_or_unknown(one, span(one)) for one in estimates(each)]
+        flagged = _range(each.flagged_share, ".1%")
+        spans = [_or_unknown(one, _range(one, ".2f")) for one in estimates(each)]
         return [each.name, flagged, *spans, *[f"{each.positives or 0:,}"] * is_measured]
 
     scores = [f"Expected {f}", *[f"Measured {f}"] * is_measured]
     header = ["Segment", "Rows", "Flagged", *scores, *["Cut" if has_cut else "Threshold"] * has_own]
-    second = ["Segment", "Flagged", *scores, *["Labeled positives"] * is_measured]
+    second = ["Segment", "Flagged", *scores, *["Positives"] * is_measured]
     return [
         Section(f"By {segments.column}", table=[header, *map(figures_of, segments.each)]),
         Section("The segments' 90% intervals", table=[second, *map(intervals_of, segments.each)]),
     ]
+
+
+def _range(estimate: Estimate, style: str) -> str:
+    """Short, since a row holds three."""
+    return "–".join(format(end, style) for end in estimate.interval or ())
 
 
 def _or_unknown(estimate: Estimate, text: str) -> str:

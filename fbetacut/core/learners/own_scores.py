@@ -107,6 +107,8 @@ def _starting_curve(values: Floats, ranks: Floats, rising: Floats, points: Float
         inner = values[1:-1]
         clipped = values.clip(min(inner.min(), 0.5) / 2, 1 - (1 - inner.max()) / 2 - 1e-16)
         curves.append(logit(clipped) * np.sign(values[-1] - values[0]))
+    else:  # a margin crowds most rows at one value, and its scale says less
+        curves += [ranks, ranks]
     of_rows = [np.interp(rising, points, curve) for curve in curves]
     return np.mean([(c - r.mean()) / r.std() for c, r in zip(curves, of_rows, strict=True)], axis=0)
 
