@@ -27,7 +27,7 @@ def completed(result: BaseModel) -> State[Any]:
     level = logging.INFO if summary.tone == "good" else logging.WARNING
     get_run_logger().log(level, "%s", redact(summary.text()))
     message = for_reader(redact(summary.headline))
-    return Completed(name=_state_name(result), message=message, data=result)
+    return Completed(name=state_name(result), message=message, data=result)
 
 
 def failed(error: FbetacutError) -> State[Any]:
@@ -42,7 +42,7 @@ def keep_log_plain() -> None:
         logging.getLogger(logger).addFilter(_in_plain_words)
 
 
-def _state_name(result: BaseModel) -> str:
+def state_name(result: BaseModel) -> str:
     if getattr(result, "refused", False):
         return "Held" if getattr(result, "state", None) == "held" else "Refused"
     return "Alarm" if getattr(result, "alarm", False) else "Completed"
