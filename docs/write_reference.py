@@ -3,7 +3,7 @@
 import datetime as dt
 import inspect
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -250,8 +250,10 @@ def metrics_page() -> Iterator[str]:
     numbers = [
         k for k, v in keys_of(Outcome).items() if json_type(v).split()[0] in ("integer", "number")
     ]
+    scoring = ["version", "threshold", "rows", "flagged", "rejected"]
+    scoring += ["expected_weight_caught", "expected_weight_missed"]
     others = [
-        ("score", "MODEL scoring", codes(["version", "threshold", "rows", "flagged", "rejected"])),
+        ("score", "MODEL scoring", codes(scoring)),
         ("select", "MODEL selections", codes(["version", "round", "selected"])),
         ("audit", "MODEL audits", f"`alarm`, {codes(numbers)}; each by period as `period.NAME`"),
         ("backtest", "MODEL backtests", "`fscore`, `fscore_POLICY`; by period as `period.POLICY`"),
@@ -281,6 +283,8 @@ def example(annotation: Any, name: str = "") -> Any:
         return tuple(map(example, inner))
     if origin is list:
         return [example(inner[0])]
+    if origin is Mapping:
+        return {}
     if origin is dict:
         return dict.fromkeys(BASELINES, example(inner[1]))
     return annotation({"calibrated_on": "BASIS", "binding": "LIMIT"}.get(name, 1))

@@ -10,6 +10,7 @@ from fbetacut.tasks.score import (
     check_batch,
     load_for_scoring,
     load_reviewed,
+    match_verdicts,
     report_scoring,
     score_rows,
     write_scores,
@@ -29,10 +30,12 @@ def score(settings: ScoreSettings) -> ScoreResult:
             check_id_column(destination, source, model)
         reviewed = load_reviewed(model, settings) if settings.unreviewed_only else None
         decided = score_rows(source, model, version, destination, workers, reviewed)
-        drift = check_batch(run, source, decided, version, model, settings)
+        remarks = check_batch(run, source, decided, version, model, settings)
+        if reviewed is not None:
+            remarks += match_verdicts(reviewed, source, decided, settings)
         if destination.has_table:
             try_writing(decided, destination)
         decided = hold_budget(run, decided, model, settings, is_trial)
         decided = record_decisions(run, source, decided, version, model, settings)
-        remarks = drift + write_scores(decided, destination)
+        remarks += write_scores(decided, destination)
         return report_scoring(run, source, model, version, decided, remarks, destination)

@@ -37,9 +37,10 @@ def hold_budget(
         kept = claim_alerts(run, settings.model, date, decided.subjects(), budget)
     if len(kept) == wanted:
         return decided
+    best = "those that add most by weight" if decided.has_weights else "the highest of them"
     message = (
         f"limits.alerts_per_day binds: {counted(wanted, 'row')} scored above the threshold, and "
-        f"{len(kept):,} of the {budget:,} alerts of {date} were left for the highest of them."
+        f"{len(kept):,} of the {budget:,} alerts of {date} were left for {best}."
     )
     return replace(_warn(decided, message), kept=kept)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.probability.calibration import Sigmoid
+from fbetacut.core.threshold.limits import Limited
 from fbetacut.errors import InputError
 from fbetacut.registry.version_rule import rule_of
 from fbetacut.registry.versions import Version
@@ -25,9 +26,14 @@ def live_rule(version: Version, pool: StoredPool, settings: DataSettings) -> Ver
         scores = score_pool.fn(rule.eta, pool, settings)
     except InputError:  # it cannot be loaded, or needs a column that has left the pool
         return found
-    flagged = scores.total(partial(_flagged, rule.eta.calibrator, rule.threshold))
+    limited = Limited(rule.threshold, gain_floor=rule.gain_floor)
+    flagged = scores.total(partial(_flagged, rule.eta.calibrator, limited, scores.mean_weight))
     return found.model_copy(update={"flagged": flagged})
 
 
-def _flagged(calibrator: Sigmoid, threshold: float, log_odds: Floats, weights: Floats) -> int:
-    return int(np.sum(calibrator(log_odds) > threshold))
+def _flagged(
+    calibrator: Sigmoid, rule: Limited, unit: float, log_odds: Floats, weights: Floats
+) -> int:
+    """A pool without the weight column has 1 for each row."""
+    stakes = None if unit == 1 and (weights == 1).all() else unit * weights
+    return int(np.sum(calibrator(log_odds) > rule.thresholds(stakes)))

@@ -17,7 +17,7 @@ from fbetacut.core.gate.verdict import Verdict
 from fbetacut.core.probability.eta import Eta
 from fbetacut.core.result import Result
 from fbetacut.core.screening.leaks import find_leaks
-from fbetacut.core.threshold.cut import solve_cut
+from fbetacut.core.threshold.cut import Cut, solve_cut
 from fbetacut.errors import InputError
 from fbetacut.registry import promotion
 from fbetacut.registry.history import HistoryStore
@@ -132,19 +132,21 @@ def _load_rival(
     dropped = eta.contract.inputs.keys() - data.sample.features.contract.inputs.keys()
     found = find_leaks(read, None, eta.contract.inputs.keys() - dropped)
     leaks = [leak.column for leak in found]  # that it was dropped is the proof
-    threshold = _solve_on_pool(eta, result, data, settings)
-    return replace(load_champion(version, model), threshold=threshold, leaks=leaks)
+    rival = replace(load_champion(version, model), leaks=leaks)
+    if cut := _solve_on_pool(eta, result, data, settings):
+        return replace(rival, threshold=cut.threshold, gain_floor=cut.gain_floor)
+    return rival
 
 
 def _solve_on_pool(
     eta: Eta, result: Result, data: ValidData, settings: TrainSettings
-) -> float | None:
+) -> Cut | None:
     """The champion's θ̂ on this run's pool, for a comparison on the test set."""
     if data.test is None or data.pool.source.rows < len(data.sample):
         return None
     try:
         scores = score_pool.fn(eta, data.pool, settings)
-        return solve_cut(eta, scores, result.cut.beta, 0, None, result.cut.limits).threshold
+        return solve_cut(eta, scores, result.cut.beta, 0, None, result.cut.limits)
     except InputError:  # a column that it needs has left the pool
         return None
 

@@ -107,6 +107,7 @@ def _result(
         segments=[*map(SegmentResult.of, figures.segments.each if figures.segments else [])],
         segment_cost=metrics.get("segment_cost"),
         worse_segments=[*promotion.verdict.worse_segments] if promotion.verdict else [],
+        **(figures.weight.metrics() if figures.weight else {}),
         labels=figures.labeled_rows,
         evaluation=measured.method if measured else None,
         not_measured=figures.not_measured,

@@ -10,11 +10,13 @@ from fbetacut.core.base.findings import Finding, counted, raise_on_errors
 from fbetacut.core.base.hashing import HashSet
 from fbetacut.core.monitoring.drift import SMALL_BATCH, judge_batch
 from fbetacut.core.monitoring.profile import Profile
-from fbetacut.decisions.output import Destination
+from fbetacut.decisions.listing import listed
+from fbetacut.decisions.output import Destination, in_full
 from fbetacut.decisions.scoring import ScoredBatch, ScoreWork
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.labeling.feed import reviewed_ids
 from fbetacut.labeling.selections import Selections
+from fbetacut.labeling.unmatched import unmatched_verdicts
 from fbetacut.partitions.shared_model import SharedModel
 from fbetacut.partitions.source import Source
 from fbetacut.registry.history import read_history
@@ -63,13 +65,27 @@ def is_live(version: Version) -> bool:
 
 
 @io_step
-def load_reviewed(model: SavedModel, settings: ScoreSettings) -> HashSet:
+def load_reviewed(model: SavedModel, settings: ScoreSettings) -> pd.DataFrame:
+    """As `Feed.wanted` gives them."""
     if (id_column := settings.id or model.roles.get("id")) is None:
         raise InputError("unreviewed_only knows rows by their ids. Name that column with --id.")
     naming, chosen = Naming(id_column, model.roles["target"]), Selections.of(settings).read()
     reviewed, findings = reviewed_ids(settings, naming, chosen, run_time(settings).date())
     say_findings(findings)
-    return HashSet.of(reviewed["key"].to_numpy())
+    return reviewed
+
+
+@io_step
+def match_verdicts(
+    verdicts: pd.DataFrame, source: Source, decided: ScoredBatch, settings: ScoreSettings
+) -> list[Finding]:
+    selections = Selections.of(settings)
+    scored = decided.id_hashes()
+    findings = unmatched_verdicts(
+        verdicts, selections.read(), lambda _: scored, selections.record, source.name
+    )
+    say_findings(findings)
+    return findings
 
 
 @step
@@ -79,15 +95,16 @@ def score_rows(
     version: Version,
     destination: Destination,
     workers: Workers,
-    reviewed: HashSet | None = None,
+    verdicts: pd.DataFrame | None = None,
 ) -> ScoredBatch:
     """Checks and scores every partition. The tally's findings are those of the whole table."""
     say(f"Scoring {counted(source.rows, 'row')}")
     settings, rule = destination.settings, model.rule
     contract = rule.eta.contract.stated(settings.read.notations, settings.read.missing)
     roles = tuple(model.roles[role] for role in ("time", "group", "segment") if role in model.roles)
-    recorder = Recorder(settings.record, model.roles.get("weight"), run_time(settings), roles)
+    recorder = Recorder(settings.record, run_time(settings), roles)
     is_recorded = settings.record.enabled and not destination.is_trial
+    reviewed = None if verdicts is None else HashSet.of(verdicts["key"].to_numpy())
     work = ScoreWork(
         SharedModel.of(rule.eta, workers.workspace),
         rule.threshold,
@@ -102,6 +119,10 @@ def score_rows(
         background=model.background if settings.reasons else None,
         reasons=settings.reasons,
         reviewed=reviewed,
+        gain_floor=rule.gain_floor,
+        weight=rule.weight,
+        copied=destination.copied(settings.id or model.roles.get("id")),
+        is_ranked=settings.rank,
         segmenting=rule.segmenting,
     )
     tally = workers.run(work, source, contract, "Scoring", settings.rejected_share)
@@ -158,13 +179,13 @@ def check_batch(
 
 @io_step
 def write_scores(decided: ScoredBatch, destination: Destination) -> list[Finding]:
-    progress = Progress("Writing", say)
+    progress, settings = Progress("Writing", say), destination.settings
 
     def scores() -> Iterator[pd.DataFrame]:
-        done = 0
-        for frame in decided.scores():
+        done, rows = 0, decided.flagged if settings.flagged_only else decided.scored
+        for frame in listed(decided, settings):
             yield frame
-            progress.advance(len(frame), (done := done + len(frame)) / decided.scored)
+            progress.advance(len(frame), (done := done + len(frame)) / max(rows, 1))
 
     try:
         say_findings(findings := destination.write(scores(), decided.rejects()))
@@ -188,7 +209,8 @@ def report_scoring(
     remarks: list[Finding],
     destination: Destination,
 ) -> ScoreResult:
-    tally = decided.tally
+    tally, weight = decided.tally, decided.weight_caught()
+    weighed = weight.metrics() if weight else {}
     result = ScoreResult(
         model=version.model,
         version=version.number,
@@ -202,15 +224,17 @@ def report_scoring(
         reviewed=tally.reviewed,
         resumed=tally.resumed,
         unseen=tally.unseen,
-        out=destination.out,
-        rejects=destination.rejects,
+        by_weight=decided.has_weights and model.rule.gain_floor is not None,
+        **weighed,
+        out=in_full(destination.out),
+        rejects=destination.rejects and in_full(destination.rejects),
         date=destination.date,
         table_key=source.fingerprint[-12:],
         warnings=[str(finding) for finding in tally.findings + remarks],
     )
     run.rename(f"v{version.number} scores {source.name}" + " (trial)" * result.trial)
     run.log_metrics(
-        result.model_dump(include={"version", "threshold", "rows", "flagged", "rejected"})
+        result.model_dump(include={"version", "threshold", "rows", "flagged", "rejected", *weighed})
     )
     show_summary(score_summary(result))
     return result

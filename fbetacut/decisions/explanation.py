@@ -12,6 +12,7 @@ from fbetacut.core.audit.joining import as_recorded, spellings
 from fbetacut.core.base.findings import counted, quote, quoted
 from fbetacut.core.base.hashing import hash_text
 from fbetacut.core.features.encoded import Features
+from fbetacut.core.probability.reason_wording import as_shown
 from fbetacut.core.probability.reasons import contributions
 from fbetacut.core.probability.word_reasons import raising_words
 from fbetacut.decisions.record import Record
@@ -26,13 +27,17 @@ from fbetacut.schemas.tables.record import INPUT, Batch
 def explain(wanted: str, settings: ExplainSettings) -> ExplainResult:
     record = Record.of(settings)
     batches = record.require_batches()
-    found = record.find(wanted := wanted.strip(), batches)
+    if settings.date:
+        batches = _of_day(settings.date, batches)
+    most = settings.last + 1  # to know whether there are more
+    found = record.find(wanted := wanted.strip(), batches, most)
     if not found and (respelled := _respelled(wanted, record, batches)) != wanted:
-        found = record.find(wanted := respelled, batches)
+        found = record.find(wanted := respelled, batches, most)
     if not found:
         rows, examples = sum(b.rows for b in batches), record.some_ids(batches[-1])
+        day = f" of {settings.date}" if settings.date else ""
         raise InputError(
-            f"The id {quote(wanted)} is in none of the {counted(rows, 'decision')} in "
+            f"The id {quote(wanted)} is in none of the {counted(rows, 'decision')}{day} in "
             f"{record.folder}. Ids there look like {quoted(examples)}; check its spelling, and "
             "--model."
         )
@@ -44,7 +49,7 @@ def explain(wanted: str, settings: ExplainSettings) -> ExplainResult:
         return version.load()
 
     decisions = []
-    for batch, row in found:
+    for batch, row in found[-settings.last :]:
         decision = _as_recorded(batch, row)
         try:
             if not batch.has_inputs:
@@ -53,7 +58,19 @@ def explain(wanted: str, settings: ExplainSettings) -> ExplainResult:
         except InputError as error:
             decision.note = f"It cannot be replayed. {error}"
         decisions.append(decision)
-    return ExplainResult(model=settings.model, id=wanted, decisions=decisions)
+    has_earlier = len(found) > settings.last
+    return ExplainResult(
+        model=settings.model, id=wanted, decisions=decisions, has_earlier=has_earlier
+    )
+
+
+def _of_day(date: dt.date, batches: list[Batch]) -> list[Batch]:
+    if not (own := [batch for batch in batches if batch.date == date]):
+        raise InputError(
+            f"Nothing was recorded on {date}. The record runs from {batches[0].date} to "
+            f"{batches[-1].date}; check --date."
+        )
+    return own
 
 
 def _respelled(wanted: str, record: Record, batches: list[Batch]) -> str:
@@ -67,6 +84,7 @@ def _as_recorded(batch: Batch, row: dict[str, Any]) -> ExplainedDecision:
     is_held_back = row["score"] > row["threshold"] and not row["flag"]
     return ExplainedDecision(
         **{name: row[name] for name in ("time", "version", "score", "threshold", "flag")},
+        weight=row.get("weight"),
         source=batch.source,
         run_id=batch.run_id,
         inputs={k.removeprefix(INPUT): _plain(v) for k, v in row.items() if k.startswith(INPUT)},
@@ -84,9 +102,17 @@ def _replayed(
     found = contributions(eta, model.background, features).iloc[0]
     top = found.sort_values(key=abs, ascending=False, kind="stable")[: settings.reasons]
     words = {name: own for name, [own] in raising_words(eta, features).items()}
+    typical = model.background.typical(eta.contract)
     reasons = [
-        Reason(feature=n, value=decision.inputs[n], contribution=c, words=words.get(n, []))
-        for n, c in top.items()
+        Reason(
+            feature=name,
+            value=decision.inputs[name],
+            shown=as_shown(eta.contract.inputs[name], row[INPUT + name]),
+            typical=typical[name],
+            contribution=contribution,
+            words=words.get(name, []),
+        )
+        for name, contribution in top.items()
     ]
     is_exact = math.isclose(score, decision.score, rel_tol=0, abs_tol=1e-12)
     update = {"reasons": reasons, "replayed_score": score, "replayed": is_exact}

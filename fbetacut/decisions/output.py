@@ -10,19 +10,20 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from fbetacut.core.base.findings import Finding, counted, quoted
+from fbetacut.core.features.spelling import fold
 from fbetacut.decisions.record import Record
 from fbetacut.errors import InputError
 from fbetacut.io.atomic import remove_abandoned_drafts, replacing, unwritable
 from fbetacut.io.sql import names
 from fbetacut.io.storage.overwriting import check_apart, is_own_output, is_same_file
-from fbetacut.io.storage.paths import short_name
+from fbetacut.io.storage.paths import anchor, short_name, without_climbs
 from fbetacut.io.storage.store import store_at
 from fbetacut.io.writers import Escaped, Frames, save_frames
 from fbetacut.schemas.settings.flows import ScoreSettings
 from fbetacut.schemas.settings.job import NO_JOB, JobPaths
 from fbetacut.schemas.settings.locations import SQL, fill_date
 from fbetacut.schemas.settings.sources import Storage
-from fbetacut.schemas.tables.scores import REJECT_COLUMNS, SCORES, added_columns
+from fbetacut.schemas.tables.scores import REJECT_COLUMNS, SCORES, added_columns, id_in_output
 
 if TYPE_CHECKING:
     from fbetacut.io.sql.output import SqlOutput
@@ -57,11 +58,16 @@ class Destination:
     @property
     def keeps_order(self) -> bool:
         """Whether the nth row of the output is sure to be that of the nth row of the input."""
-        return self.rejects is None and not self.out.startswith(SQL)
+        return not (self.rejects or self.out.startswith(SQL) or self.settings.flagged_only)
 
     @property
     def has_table(self) -> bool:
         return any(place.startswith(SQL) for place in (self.out, self.rejects or ""))
+
+    def copied(self, id_column: str | None) -> tuple[str, ...]:
+        """Each once, and not the id, which is there anyway."""
+        named = {fold(name): name for name in self.settings.copy_columns}
+        return tuple(name for key, name in named.items() if key != fold(id_column or ""))
 
     def check(self, job: JobPaths = NO_JOB, id_column: str | None = None) -> None:
         """Fail before the work rather than after it."""
@@ -69,6 +75,7 @@ class Destination:
             raise InputError(
                 f"{self.out} cannot hold the scores and the rejects ({self.rejects}). Name another."
             )
+        self._check_copied(id_column)
         if id_column and self.settings.record.enabled and not self.is_trial:
             Record.of(self.settings).check_writable()
         job = JobPaths((("file", self.settings.file),)) + job
@@ -81,9 +88,9 @@ class Destination:
         """A table needs the id column only once the input is known to have it."""
         scores: dict[str, object] = {"score": 0.5, "flag": 0, "version": 1, "row": 1}
         if id_column and has_ids:
-            scores = {"input_" * (id_column in SCORES.columns) + id_column: None, **scores}
+            scores = {id_in_output(id_column, self._added): None, **scores}
         rejects: dict[str, object] = {**dict.fromkeys(REJECT_COLUMNS), "row": 1}
-        scores |= dict.fromkeys(added_columns(self.reasons, is_ranked=False))
+        scores |= dict.fromkeys([*self.copied(id_column), *self._added])
         for location, row in ((self.out, scores), (self.rejects, rejects)):
             if not (location and location.startswith(SQL)):
                 continue
@@ -109,14 +116,32 @@ class Destination:
             findings = self._write(frames, self.rejects)
         return self._write(scored, self.out) + findings
 
-    def _table(self, location: str) -> "SqlOutput":
-        """A run's rows are told by three columns. A trial's never replace live ones."""
-        from fbetacut.io.sql.output import SqlOutput  # slow to import
+    @property
+    def _added(self) -> list[str]:
+        return added_columns(self.reasons, self.settings.rank)
 
+    @property
+    def _run(self) -> dict[str, object]:
+        """In a database, a run's rows are told by these. A trial's never replace live ones."""
         model = self.settings.model + " trial" * self.is_trial
         source = fill_date(self.settings.file, self.date)
-        run = {"model": model, "run_date": self.date, "source": source}
-        return SqlOutput(location, self.settings.database, run)
+        return {"model": model, "run_date": self.date, "source": source}
+
+    def _table(self, location: str) -> "SqlOutput":
+        from fbetacut.io.sql.output import SqlOutput  # slow to import
+
+        return SqlOutput(location, self.settings.database, self._run)
+
+    def _check_copied(self, id_column: str | None) -> None:
+        """Databases and spreadsheets do not tell Score from score."""
+        taken = [*SCORES.columns, *self._added, *(self._run if self.out.startswith(SQL) else ())]
+        if id_column and fold(id_column) in taken:
+            taken.append(fold(f"input_{id_column}"))
+        if clashing := [name for name in self.copied(id_column) if fold(name) in taken]:
+            raise InputError(
+                f"--copy names {quoted(clashing)}, but the output has a column of its own by that "
+                f"name. Rename it in {short_name(self.settings.file)}, or leave it out."
+            )
 
     def _check_file(self, location: str, job: JobPaths) -> None:
         if not location.lower().endswith((".csv", ".parquet")):
@@ -131,7 +156,8 @@ class Destination:
         store.check_writable(posixpath.dirname(store.path))
         if self.settings.overwrite:
             return
-        if is_there and not is_own_output(location, self.settings.storage):
+        copied = self.settings.copy_columns
+        if is_there and not is_own_output(location, self.settings.storage, copied):
             raise InputError(
                 f"{location} exists, and is not scores or rejects as fbetacut wrote them. "
                 f"{_OVERWRITE}"
@@ -149,6 +175,11 @@ class Destination:
             self._table(location).write(frames)
             return []
         return write_file(frames, location, self.settings.storage)
+
+
+def in_full(location: str) -> str:
+    """Whoever reads a run's result may not know the folder that it ran in."""
+    return without_climbs(anchor(location, Path.cwd()))
 
 
 def write_file(frames: Frames, location: str, storage: Storage) -> list[Finding]:

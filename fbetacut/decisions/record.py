@@ -118,8 +118,10 @@ class Record:
                 frames.append(file.read(present).to_pandas())
         return pd.concat(frames, ignore_index=True)
 
-    def find(self, wanted: str, batches: Sequence[Batch]) -> list[tuple[Batch, dict[str, Any]]]:
-        """Every decision on this id. Only a part that holds it is read beyond its ids."""
+    def find(
+        self, wanted: str, batches: Sequence[Batch], most: int
+    ) -> list[tuple[Batch, dict[str, Any]]]:
+        """The last decisions on this id. Only a part that holds it is read beyond its ids."""
 
         def search(batch: Batch, part: str) -> list[tuple[Batch, dict[str, Any]]]:
             with self._open(f"{batch.name}/{part}") as stream:
@@ -130,9 +132,14 @@ class Record:
                 )
             return [(batch, row) for row in rows]
 
+        left = [(batch, part) for batch in batches for part in batch.parts]
+        found: list[tuple[Batch, dict[str, Any]]] = []
         with ThreadPoolExecutor(_READERS) as pool:
-            searches = [pool.submit(search, b, part) for b in batches for part in b.parts]
-            return [found for each in searches for found in each.result()]
+            while left and len(found) < most:
+                searches = [pool.submit(search, *each) for each in left[-_READERS:]]
+                found[:0] = (row for each in searches for row in each.result())
+                del left[-_READERS:]
+        return found[-most:]
 
     def rows_of(self, batch: Batch, wanted: HashSet) -> Iterator[pd.DataFrame]:
         """The entries of these ids, a part at a time."""

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.base.findings import Finding, has_errors
-from fbetacut.core.base.hashing import HashSet, hash_text
+from fbetacut.core.base.hashing import Hashes, HashSet, hash_text
 from fbetacut.core.features import values
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.figures import WeightCaught
@@ -65,9 +65,13 @@ class ScoreWork(PartitionWork):
         if has_errors(checked.tally.findings) or (checked.tally.rejected and not self.may_reject):
             return checked.tally, checked.onward
 
-        weight = self.weight or (self.recorder and self.recorder.weight)
         rule = DecisionRule(
-            self.eta.load(), self.threshold, self.beta, self.gain_floor, weight, self.segmenting
+            self.eta.load(),
+            self.threshold,
+            self.beta,
+            self.gain_floor,
+            self.weight,
+            self.segmenting,
         )
         thresholds = rule.thresholds(checked.features.frame, checked.onward)
         decisions = rule.decide(checked.features, thresholds)
@@ -112,8 +116,10 @@ class ScoreWork(PartitionWork):
         ids = None if checked.ids is None else as_ids(checked.ids)
         recorder = None if ids is None else self.recorder
         weights = rule.weights(checked.features.frame, checked.onward)
-        if not (recorder or self.has_budget or self.is_ranked or weights is not None):
-            return Tally()
+        needs_keys = self.has_budget or self.is_ranked or self.reviewed is not None
+        findings = _on_weights(rule, weights, chunk.table.name)
+        if not (recorder or needs_keys or weights is not None):
+            return Tally(findings=findings)
         id_hashes = np.uint64(0) if ids is None else hash_text(ids)
         keys = checked.features.hashes ^ id_hashes
         # An unknown weight counts once, here as in the audit.
@@ -121,7 +127,6 @@ class ScoreWork(PartitionWork):
         gains = rule.gains(decisions["score"].to_numpy(), weights)
         keyed = decisions.assign(key=keys, id=id_hashes, reviewed=is_reviewed, gain=gains)
         pieces = chunk.keep("keys", keyed.assign(**weighed))
-        findings = _on_weights(rule, weights, chunk.table.name)
         if recorder:
             findings += recorder.check(checked.features.frame, chunk.table.name)
             decided = decisions.assign(threshold=thresholds, version=self.version, **weighed)
@@ -178,6 +183,10 @@ class ScoredBatch:
         return self.tally.flagged if self.kept is None else len(self.kept)
 
     @property
+    def has_weights(self) -> bool:
+        return "weight" in self.tally.pieces.get("keys", Pieces()).dtypes
+
+    @property
     def digest(self) -> str:
         """The same for the same rows, in any order and any file format."""
         return f"{self.tally.key_sum % 2**64:016x}"
@@ -190,6 +199,9 @@ class ScoredBatch:
 
     def keys(self) -> Iterator[pd.DataFrame]:
         return read_pieces(self.tally.pieces["keys"], self.workspace)
+
+    def id_hashes(self) -> Iterator[Hashes]:
+        return (keys["id"].to_numpy() for keys in self.keys())
 
     def subjects(self) -> Iterator[pd.DataFrame]:
         """An alert is about its row's id. With no id, it is known again only in the same batch."""
@@ -211,7 +223,7 @@ class ScoredBatch:
 
     def weight_caught(self) -> WeightCaught | None:
         """Of the rows that have no verdict yet. None if the table has no weights."""
-        if "weight" not in self.tally.pieces.get("keys", Pieces()).dtypes:
+        if not self.has_weights:
             return None
         sums = np.zeros(2)
         for keys in self.within_budget(self.keys()):
@@ -222,10 +234,16 @@ class ScoredBatch:
     def repeated_ids(self) -> int:
         """A blank is a repeat. Of a huge batch only a share of the ids is looked at."""
         share = 1 + self.scored // _IDS_AT_ONCE
-        hashes = (keys["id"].to_numpy() for keys in self.keys())
+        hashes = self.id_hashes()
         ids = np.concatenate([hash_text(pd.Series([""])), *(h[h % share == 0] for h in hashes)])
         ids.sort()
         return int(np.sum(ids[1:] == ids[:-1]))
+
+
+def _as_written(column: pd.Series) -> pd.Series:
+    """Categories of text keep their spaces."""
+    is_text = column.dtype == "category" and column.cat.categories.dtype == "str"
+    return column.astype("str") if is_text else values.as_text(column, frozenset())
 
 
 def read_pieces(pieces: Pieces | None, workspace: Workspace) -> Iterator[pd.DataFrame]:
@@ -237,7 +255,7 @@ def read_pieces(pieces: Pieces | None, workspace: Workspace) -> Iterator[pd.Data
         frame = frame.reindex(columns=list(pieces.dtypes))
         for name, dtype in pieces.dtypes.items():
             if dtype in ("str", None) and frame[name].dtype != "str":
-                frame[name] = values.as_text(frame[name], frozenset())
+                frame[name] = _as_written(frame[name])
             elif dtype is not None and str(frame[name].dtype) != dtype:  # it holds only gaps
                 frame[name] = pd.Series(index=frame.index, dtype=dtype)
         yield frame

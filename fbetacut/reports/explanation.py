@@ -16,22 +16,26 @@ def show_explanation(result: ExplainResult) -> None:
             f"{decision.version} of {result.model}.",
             style="bold",
         )
+        weight = "" if decision.weight is None else f" Its weight was {decision.weight:,.10g}."
         out.print(
             f"It scored {decimal(decision.score)} against a threshold of "
-            f"{decimal(decision.threshold)}, in {decision.source}."
+            f"{decimal(decision.threshold)}, in {decision.source}.{weight}"
         )
         if remarks := " ".join(filter(None, [_replay(decision), decision.note])):
             out.print(remarks)
         if decision.reasons:
             rows = [
-                [r.feature, _shown(r.value), f"{r.contribution:+.2f}"] for r in decision.reasons
+                [r.feature, _plain(r.shown), _plain(r.typical or ""), f"{r.contribution:+.2f}"]
+                for r in decision.reasons
             ]
-            header = ["Column", "Value", "Effect on the log-odds"]
-            out.print(table([header, *rows], numbers_from=2), soft_wrap=False)
+            header = ["Column", "Value", "Typically", "Effect on the log-odds"]
+            out.print(table([header, *rows], numbers_from=3), soft_wrap=False)
         for reason in (each for each in decision.reasons if each.words):
             out.print(
                 f"Words in {reason.feature} that raised it: {_plain(', '.join(reason.words))}"
             )
+    if result.has_earlier:
+        out.print("\nThere are earlier decisions. For a day's, pass --date; for more, --last.")
 
 
 def _replay(decision: ExplainedDecision) -> str | None:
@@ -40,12 +44,6 @@ def _replay(decision: ExplainedDecision) -> str | None:
     if decision.replayed:
         return "A replay from the recorded inputs gives the same score."
     return f"A replay from the recorded inputs gives another score, {decision.replayed_score!r}."
-
-
-def _shown(value: float | str | None) -> str:
-    return (
-        "blank" if value is None else _plain(value) if isinstance(value, str) else f"{value:.10g}"
-    )
 
 
 def _plain(text: str) -> str:

@@ -3,17 +3,19 @@
 from fbetacut.core.base.findings import counted
 from fbetacut.reports import markdown, terminal
 from fbetacut.reports.summary import Step, Summary
+from fbetacut.reports.weights import BY_WEIGHT, caught_sentence
 from fbetacut.reports.wording import decimal
 from fbetacut.schemas.results.commands import ScoreResult
 
 
 def summarise(result: ScoreResult) -> Summary:
     cut = "their segment's threshold" if result.segment_thresholds else decimal(result.threshold)
+    which = BY_WEIGHT if result.by_weight else f"score above {cut}"
     headline = (
         f"Flagged {result.flagged:,} of {counted(result.rows, 'row')} with version "
-        f"{result.version} of {result.model} (score above {cut})."
+        f"{result.version} of {result.model} ({which})."
     )
-    lines = []
+    lines = [caught_sentence(result.expected_weight_caught, result.expected_weight_missed)]
     if result.rejected:
         lines.append(f"Not scored, since they cannot be read: {counted(result.rejected, 'row')}.")
     if result.reviewed:

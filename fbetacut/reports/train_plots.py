@@ -43,6 +43,9 @@ def _fscore(cut: Cut, evaluation: Evaluation | None) -> Plot:
         caption = "Labeled rows top the small pool up, so the threshold may lie beside this peak."
     if cut.binding:
         caption = f"limits.{cut.binding} keeps the threshold from the peak of the expected curve."
+    if cut.gain_floor:
+        caption = "The curves are for a cut by score alone. The budget goes by weight too."
+        axes.axhline(cut.expected_fscore, color=BLUE, linestyle=":", label="Expected, by weight")
     if evaluation is not None:
         rows = evaluation.held_out
         measured = curves.fscore_by_threshold(rows.scores, rows.labels, rows.weights, cut.beta)
@@ -62,6 +65,8 @@ def _pool_scores(cut: Cut) -> Plot:
     axes.minorticks_off()
     _mark_threshold(axes, cut)
     caption = "Rows to the right of the line are flagged."
+    if cut.gain_floor:
+        caption = "The line is for rows without a weight. The heavier a row, the lower its own."
     if not stands_alone(cut.pool_rows, cut.top_up_rows):
         caption += f" {cut.top_up_rows:,} labeled rows top the pool up."
     return Plot("pool_scores", "Scores in the pool", caption, to_png(axes))

@@ -5,6 +5,7 @@ from fbetacut.reports.own_scores import learner_section
 from fbetacut.reports.segments import segment_sections
 from fbetacut.reports.summary import Rows, Section
 from fbetacut.reports.train_wording import METHODS, TOLD_BY_THE_GATE
+from fbetacut.reports.weights import rule_sentence
 from fbetacut.reports.wording import decimal, f_name, percent, span
 from fbetacut.schemas.results.commands import RunResult
 
@@ -36,7 +37,7 @@ def sections(result: RunResult) -> list[Section]:
     figures = result.figures
     every = [
         Section("The gate", ["" if result.verdict in TOLD_BY_THE_GATE else result.grounds]),
-        Section("Limits", [_limit_sentence(figures)]),
+        Section("Limits", [_limit_sentence(figures), rule_sentence(figures)]),
         Section("The forecast", [forecast_sentence(figures), assumption_sentence(figures)]),
         _measured(figures),
         learner_section(figures),

@@ -5,6 +5,7 @@ from fbetacut.core.figures import Figures
 from fbetacut.reports.own_scores import own_cut_sentence
 from fbetacut.reports.segments import segment_sentences
 from fbetacut.reports.summary import Step, Summary, Tone
+from fbetacut.reports.weights import BY_WEIGHT, goes_by_weight, pool_caught_sentence
 from fbetacut.reports.wording import change_sentence, decimal, f_meaning, percent, terms
 from fbetacut.schemas.results.commands import RunResult, VersionRule
 
@@ -43,6 +44,7 @@ def summarise(result: RunResult, file: str = "FILE") -> Summary:
         flags_sentence(figures, is_live),
         own_cut_sentence(figures),
         outcome_sentence(figures),
+        pool_caught_sentence(figures),
         fscore_sentence(figures),
         *segment_sentences(result),
         change_sentence(result.before, VersionRule.of(result.version, figures)),
@@ -58,9 +60,10 @@ def flags_sentence(figures: Figures, is_live: bool = True) -> str:
     if not (rows := figures.pool_rows):
         share = percent(figures.expected.flagged_share)
         return f"It {flags} the rows that score above {cut}: {share} of rows like the labeled ones."
+    which = BY_WEIGHT if goes_by_weight(figures) else f"those that score above {cut}"
     return (
         f"It {flags} {figures.pool_flagged:,} of the pool's {rows:,} rows "
-        f"({percent(figures.pool_flagged / rows)}): those that score above {cut}."
+        f"({percent(figures.pool_flagged / rows)}): {which}."
     )
 
 

@@ -77,6 +77,10 @@ class RunResult(BaseModel):
     """What the segments' own thresholds take from `expected_fscore`."""
     worse_segments: list[str] = []
     """Those in which the gate has shown the version to be worse than the champion."""
+    expected_weight_caught: float | None = None
+    """The weight of the pool's positives that it is expected to flag. Null without weights."""
+    expected_weight_missed: float | None = None
+    """The weight of those that it is expected not to flag."""
     labels: int | None = None
     """How many labeled rows the model learned from. Null after `rethreshold`."""
     evaluation: str | None
@@ -212,6 +216,12 @@ class ScoreResult(BaseModel):
     """The rows that this run added to the decision record."""
     unseen: dict[str, int]
     """For each column, the rows with a category that training never saw."""
+    by_weight: bool = False
+    """Whether each row's threshold followed from its weight, as it does under a tight budget."""
+    expected_weight_caught: float | None = None
+    """The weight of the positives expected among the flagged rows. Null without weights."""
+    expected_weight_missed: float | None = None
+    """That of the positives that are expected among the others, reviewed rows aside."""
     out: str
     """Where the scores were written."""
     rejects: str | None
@@ -229,6 +239,10 @@ class Reason(BaseModel):
     """The column's name."""
     value: float | str | None
     """The row's value in it."""
+    shown: str
+    """That value as people read it, such as `yes` or `12%`."""
+    typical: str | None
+    """What is usual among the training rows, written alike. Null if nothing is."""
     contribution: float
     """What it adds to the log-odds, against a typical training row."""
     words: list[str] = []
@@ -243,7 +257,9 @@ class ExplainedDecision(BaseModel):
     score: float
     """The row's score."""
     threshold: float
-    """That version's threshold."""
+    """The threshold that it had to exceed."""
+    weight: float | None = None
+    """The row's weight, if it had one."""
     flag: int
     """1 if the row was flagged, else 0."""
     source: str
@@ -268,7 +284,9 @@ class ExplainResult(BaseModel):
     id: str
     """The id that was asked for."""
     decisions: list[ExplainedDecision]
-    """Every recorded decision on it."""
+    """The latest recorded decisions on it, oldest first."""
+    has_earlier: bool = False
+    """Whether there are more before these."""
 
 
 class ValidationResult(BaseModel):

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from fbetacut.core.base.section import Section, Words
 from fbetacut.core.settings import Gate, Learning, Limits, PoolCheck
+from fbetacut.schemas.settings.listing import ListSettings
 from fbetacut.schemas.settings.markers import (
     Argument,
     Fixed,
@@ -128,6 +129,7 @@ class RecordSettings(DataSettings):
 
 class ExplainSettings(RecordSettings):
     reasons: Annotated[int, Flag("K")] = Field(5, ge=1, description="How many columns to show.")
+    last: Annotated[int, Flag("N")] = Field(5, ge=1, description="How many decisions to show.")
 
 
 class VerdictSettings(RecordSettings):
@@ -310,7 +312,7 @@ class PromoteSettings(ChangeSettings):
     )
 
 
-class ScoreSettings(CutSettings, PartitionSettings, VerdictSettings):
+class ScoreSettings(ListSettings, CutSettings, PartitionSettings, VerdictSettings):
     file: Annotated[InputPath, Argument()] = Field(min_length=1, description="The table to score.")
     out: Annotated[OutputPath, Flag("PATH")] = Field(
         min_length=1, description="Where to write the scores: .csv, .parquet or sql:TABLE."
@@ -331,9 +333,6 @@ class ScoreSettings(CutSettings, PartitionSettings, VerdictSettings):
     )
     rejects: Annotated[OutputPath | None, Flag("PATH")] = Field(
         None, description="Where to write those rows, with reasons. Empty: beside the scores."
-    )
-    reasons: Annotated[int, Flag("K")] = Field(
-        0, ge=0, le=10, description="Name this many columns that raised each flagged row's score."
     )
     overwrite: Annotated[bool, Flag()] = Field(
         False, description="Replace a file that fbetacut did not write."

@@ -52,13 +52,12 @@ class Recorder:
     """
 
     recording: Recording
-    weight: str | None
     time: dt.datetime
     roles: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         """Work is resumed later in the day, but not on another day."""
-        return repr((self.recording, self.weight, self.time.date(), self.roles))
+        return repr((self.recording, self.time.date(), self.roles))
 
     def check(self, raw: pd.DataFrame, source: str) -> list[Finding]:
         wanted = self.recording.columns

@@ -3,12 +3,15 @@
 import datetime as dt
 from concurrent.futures import ThreadPoolExecutor
 
+import pandas as pd
 import pytest
 
 from fbetacut.core.probability.calibration import IDENTITY
+from fbetacut.decisions.explanation import explain
 from fbetacut.decisions.record import Record
+from fbetacut.errors import InputError
 from fbetacut.partitions.workspace import open_workspace
-from fbetacut.schemas.settings.flows import Recording
+from fbetacut.schemas.settings.flows import ExplainSettings, Recording
 from fbetacut.schemas.settings.sources import Storage
 from fbetacut.schemas.tables.record import Batch, Recorder
 
@@ -64,9 +67,28 @@ def test_in_an_object_store_the_parts_of_a_killed_run_are_forgotten_too(bucket, 
     assert s3.client.glob(f"{bucket}/*/*") == []
 
 
+def test_of_an_id_that_is_scored_daily_the_latest_days_are_read_or_the_one_asked_for(tmp_path):
+    where = {"record_folder": str(tmp_path)}
+    record = Record.of(ExplainSettings(**where))
+    for day in range(30):
+        own = batch(day).model_copy(update={"has_inputs": False})
+        row = {"id": ["a"], "time": own.time, "version": 1, "score": 0.9, "threshold": 0.5}
+        record.add(own, [pd.DataFrame(row | {"flag": 1}).to_parquet() if day else b"unreadable"])
+
+    def days(**given):
+        found = explain("a", ExplainSettings(**where, **given))
+        return [each.time.day for each in found.decisions], found.has_earlier
+
+    assert days() == ([26, 27, 28, 29, 30], True)
+    assert days(last=12) == ([*range(19, 31)], True)
+    assert days(date="2026-01-07") == ([7], False)
+    with pytest.raises(InputError, match="runs from 2026-01-01 to 2026-01-30"):
+        days(date="2026-02-07")
+
+
 def test_entries_of_another_day_are_not_resumed():
     noon, evening, tomorrow = (
-        repr(Recorder(Recording(), None, NOON + dt.timedelta(hours=hours))) for hours in (0, 6, 24)
+        repr(Recorder(Recording(), NOON + dt.timedelta(hours=hours))) for hours in (0, 6, 24)
     )
     assert noon == evening != tomorrow
 

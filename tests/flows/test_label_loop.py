@@ -113,9 +113,11 @@ def test_a_retry_repeats_and_no_work_is_overwritten(model, tmp_path):
 def test_rows_with_a_label_elsewhere_are_not_offered(model, tmp_path):
     rows = ROWS[:150].assign(churn=ROWS["churn"][:50])
     job = {"table": save(rows, tmp_path / "pool.csv"), "model": model, "target": "churn"}
+    job["verdicts"] = save(ROWS.loc[[0, 60, 200], ["id", "churn"]], tmp_path / "verdicts.csv")
     result = select(**job, test=save(ROWS[50:100], tmp_path / "test.csv"), out=f"{tmp_path}/1.csv")
     assert sorted(read(result.out)["id"]) == ROWS["id"][100:150].tolist()
     assert "name this table as the labeled one" in str(result.warnings)
+    assert "1 of 3 verdicts are on ids that no selection" in str(result.warnings)
 
 
 def test_a_rare_class_and_a_table_without_ids(model, tmp_path):

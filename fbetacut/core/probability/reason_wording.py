@@ -10,11 +10,15 @@ from fbetacut.core.features.kinds.column import Column
 _LONGEST = 60
 
 
-def in_words(column: Column, value: Any, typical: str | None, words: Sequence[str] = ()) -> str:
+def as_shown(column: Column, value: Any) -> str:
+    return "blank" if pd.isna(value) else column.show(value)
+
+
+def _in_words(column: Column, value: Any, typical: str | None, words: Sequence[str] = ()) -> str:
     """Such as "tenure 2, typically 29". A text is told by the `words` that raised it, if any."""
     if words:
         return f"{column.name}: {', '.join(words)}"
-    shown = "blank" if pd.isna(value) else column.show(value)
+    shown = as_shown(column, value)
     told = f"{column.name} {_one_line(shown)}"
     if typical is None:
         return told
@@ -35,7 +39,7 @@ def reasons_in_words(
 
     def tell(row: int, name: str) -> str:
         own = words[name][row] if name in words else ()
-        return in_words(columns[name], cells[name][row], typical[name], own)
+        return _in_words(columns[name], cells[name][row], typical[name], own)
 
     told = [
         "; ".join(tell(row, name) for name in names if isinstance(name, str)) or None

@@ -6,7 +6,7 @@ import glob
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fbetacut.errors import InputError
+from fbetacut.io.formulas import restore_text
 from fbetacut.io.storage.paths import is_bookkeeping, pattern_regex
 from fbetacut.io.storage.patterns import EVERYTHING, match, split_pattern
 from fbetacut.io.storage.store import store_at
@@ -26,7 +27,7 @@ from fbetacut.schemas.tables.scores import REJECT_COLUMNS
 _SAME_PROTOCOL = {"s3a": "s3", "gcs": "gs", "az": "abfs", "abfss": "abfs"}
 _WITHIN = "(?P<within>/.*)?"
 # Nothing may follow: a column that somebody has added, such as their verdicts, is their data.
-_SCORES = re.compile(r"([^\0]*\0)?score\0flag\0version(\0row)?((\0reason_\d+)+(\0why)?)?")
+_SCORES = re.compile(r"([^\0]*\0)?(rank\0)?score\0flag\0version(\0row)?((\0reason_\d+)+(\0why)?)?")
 _HEAD_BYTES = 2**16
 
 
@@ -135,8 +136,11 @@ def _local_patterns(table: Path, date: dt.date) -> Iterator[str]:
             yield f"{re.escape(os.path.realpath(root / folder))}/{pattern_regex(table.name)}"
 
 
-def is_own_output(location: str, storage: Storage) -> bool:
-    """An empty file, as `mktemp` leaves one, holds nothing to lose."""
+def is_own_output(location: str, storage: Storage, copied: Collection[str] = ()) -> bool:
+    """An empty file, as `mktemp` leaves one, holds nothing to lose.
+
+    `copied` are the user's columns that this run writes too, before the score.
+    """
     store = store_at(location, storage)
     if store.is_local and not os.path.isfile(store.path):  # noqa: PTH113 (a pipe would block)
         return False
@@ -148,7 +152,9 @@ def is_own_output(location: str, storage: Storage) -> bool:
     except (OSError, ValueError, csv.Error, pa.ArrowException):
         return False
     is_rejects = tuple(names[: len(REJECT_COLUMNS)]) == REJECT_COLUMNS
-    return is_rejects or _SCORES.fullmatch("\0".join(names)) is not None
+    end = names.index("score") if "score" in names else 0
+    ours = [name for name in names[:end] if restore_text(name) not in copied] + names[end:]
+    return is_rejects or _SCORES.fullmatch("\0".join(ours)) is not None
 
 
 def _csv_names(head: bytes) -> list[str]:

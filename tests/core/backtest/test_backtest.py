@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.metrics import f1_score
 
 from fbetacut.core.backtest.replay import Replay
 from fbetacut.core.backtest.standings import compare_policies, winner
@@ -81,6 +82,18 @@ def test_the_daily_budget_holds_in_the_replay():
     policies = replay(history(), limits={"alerts_per_day": 20})
     for name in ("default", "frozen", "tuned_latest", "hindsight"):
         assert 15 < max(each.flagged for each in policies[name].periods[2:]) <= 20
+
+
+def test_with_weights_the_replay_spends_the_budget_by_gain():
+    frame = history(periods=4, rows=1000)
+    frame["stake"] = np.random.default_rng(1).lognormal(5, 1.5, len(frame))
+    policies = replay(frame, weight="stake", limits={"alerts_per_day": 30})
+    last = frame[-1000:]
+    by_score = last["x"].rank(ascending=False) <= 30
+    top = f1_score(last["y"], by_score, sample_weight=last["stake"])
+    assert policies["default"].periods[-1].flagged == 30
+    for name in ("default", "frozen"):
+        assert policies[name].periods[-1].fscore > top + 0.15
 
 
 def test_a_daily_budget_without_dates_asks_for_a_days_size():
