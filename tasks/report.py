@@ -1,6 +1,5 @@
 """Tell what came of a run: in its MLflow report, in Prefect's summary and in its result."""
 
-from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
 from fbetacut.core.figures import Figures
@@ -14,8 +13,8 @@ from fbetacut.reports.html import report_files
 from fbetacut.reports.train import run_report, run_summary
 from fbetacut.reports.train_plots import draw_plots
 from fbetacut.reports.train_wording import summarise
-from fbetacut.reports.wording import f_name
 from fbetacut.runtime.notifications import tell
+from fbetacut.runtime.run_page import show_summary
 from fbetacut.runtime.step import say, step
 from fbetacut.schemas.results.commands import RunResult
 from fbetacut.schemas.results.segments import SegmentResult
@@ -29,7 +28,7 @@ def report(run: Run, new: NewVersion, promotion: Promotion, settings: VersionSet
     if (verdict := promotion.verdict) is None:  # a twin was quicker, or an attempt was cut off
         if (earlier := version.run()).lacks_report():
             said = HistoryStore(Registry(settings.model)).history.last_word(version.number)
-            _name(earlier, figures, promotion)
+            earlier.log_metrics(_fate(promotion))
             as_it_was = {"verdict": "", "grounds": said.reason if said else ""}
             result = _result(earlier, promotion, figures, {}, []).model_copy(update=as_it_was)
             _write_report(earlier, new, result)
@@ -41,8 +40,8 @@ def report(run: Run, new: NewVersion, promotion: Promotion, settings: VersionSet
     if promotion.refused or result.worse_segments:
         result.warnings += tell(run, settings, summarise(result).text())
 
-    _name(run, figures, promotion)
-    run.tag({"verdict": verdict.outcome, "reason": promotion.reason})
+    run.log_metrics(_fate(promotion))
+    run.tag({"verdict": verdict.outcome})
     run.log_metrics(verdict.metrics())
     _write_report(run, new, result)
     return _announce(result)
@@ -60,12 +59,6 @@ def _fate(promotion: Promotion) -> dict[str, float]:
     return {"version": promotion.version.number, "promoted": float(not promotion.refused)}
 
 
-def _name(run: Run, figures: Figures, promotion: Promotion) -> None:
-    number, fate = promotion.version.number, "refused" if promotion.refused else "promoted"
-    run.rename(f"v{number} {flow_run.flow_name} {f_name(figures.beta)} {fate}")
-    run.log_metrics(_fate(promotion))
-
-
 def _write_report(run: Run, new: NewVersion, result: RunResult) -> None:
     say("Writing the report")
     plots, target = draw_plots(new.result), new.model.roles["target"]
@@ -75,7 +68,7 @@ def _write_report(run: Run, new: NewVersion, result: RunResult) -> None:
 
 
 def _announce(result: RunResult) -> RunResult:
-    create_markdown_artifact(run_summary(result), key="summary")
+    show_summary(run_summary(result))
     return result
 
 
