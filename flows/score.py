@@ -6,6 +6,7 @@ from fbetacut.schemas.settings.flows import ScoreSettings
 from fbetacut.tasks.data import split_table
 from fbetacut.tasks.decisions import hold_budget, record_decisions
 from fbetacut.tasks.destination import check_destination, check_id_column, try_writing
+from fbetacut.tasks.download import offer_download
 from fbetacut.tasks.score import (
     check_batch,
     load_for_scoring,
@@ -38,4 +39,5 @@ def score(settings: ScoreSettings) -> ScoreResult:
         decided = hold_budget(run, decided, model, settings, is_trial)
         decided = record_decisions(run, source, decided, version, model, settings)
         remarks += write_scores(decided, destination)
+        offer_download(run, destination.out, settings)
         return report_scoring(run, source, model, version, decided, remarks, destination)
