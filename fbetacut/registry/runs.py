@@ -158,8 +158,9 @@ class Run:
         self.client.set_terminated(self.id, status)
 
     def end_badly(self, ending: str, reason: str, status: str) -> None:
-        """The name keeps what it says of a version that the run has registered."""
-        self.rename(f"{self.client.get_run(self.id).info.run_name} {ending}")
+        """A run that has registered a version stays named by that version's state."""
+        if "state" not in (run := self.client.get_run(self.id)).data.tags:
+            self.rename(f"{run.info.run_name} {ending}")
         self.tag({"error": reason})
         self.end(status)
 
