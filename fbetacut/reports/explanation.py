@@ -28,7 +28,7 @@ def show_explanation(result: ExplainResult) -> None:
                 [r.feature, _plain(r.shown), _plain(r.typical or ""), f"{r.contribution:+.2f}"]
                 for r in decision.reasons
             ]
-            header = ["Column", "Value", "Typically", "Effect on the log-odds"]
+            header = ["Column", "Value", "Typically", "Log-odds"]
             out.print(table([header, *rows], numbers_from=3), soft_wrap=False)
         for reason in (each for each in decision.reasons if each.words):
             out.print(
