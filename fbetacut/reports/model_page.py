@@ -135,7 +135,7 @@ def _labels(facts: Facts) -> Part:
     if sheets := read_notes(facts.notes, "sheet", Sheet):
         said.append(
             f"The latest sheet, round {sheets[-1].round} of {minute(sheets[-1].time)} UTC, asked "
-            f"for {counted(sheets[-1].selected, 'label')} to {sheets[-1].purpose} by."
+            f"for {counted(sheets[-1].selected, 'label')}, to {sheets[-1].purpose}."
         )
     if len(trained) < 2:
         return Part("Labels", [" ".join(said) or "No training has been noted yet."])

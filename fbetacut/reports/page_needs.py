@@ -88,8 +88,12 @@ def _registry(facts: Facts) -> Iterator[Summary]:
     status, model, train = facts.status, facts.status.model, facts.endings.get("train")
     if status.champion is None:
         promote = Step.run("Make a version live.", model, "promote", "VERSION")
-        steps = train.summary.steps if train and train.summary.tone != "good" else [promote]
-        yield Summary("attention", "No version is live, so nothing can be scored.", steps=steps)
+        if train and train.summary.tone != "good":
+            yield replace(train.summary, lines=train.summary.lines[:2])
+        else:
+            yield Summary(
+                "attention", "No version is live, so nothing can be scored.", steps=[promote]
+            )
         return
     later = [v for v in status.versions if v.version > status.champion]
     if status.pinned:

@@ -29,7 +29,6 @@ class Ending(Note):
 
     flow: str
     summary: Summary
-    url: str = ""
     failed: bool = False
     verdict: str = ""
     period: str = ""
@@ -71,7 +70,7 @@ N = TypeVar("N", bound=Note)
 
 
 def notes_of(flow: str, result: Any, summary: Summary) -> dict[str, Note]:
-    ending = Ending(flow=flow, summary=_short(summary), url=getattr(result, "run_url", ""))
+    ending = Ending(flow=flow, summary=_short(summary))
     notes: dict[str, Note] = {}
     if isinstance(result, RunResult):
         ending.verdict, figures = result.verdict, result.figures
@@ -95,9 +94,9 @@ def notes_of(flow: str, result: Any, summary: Summary) -> dict[str, Note]:
     return notes | {f"last.{flow}": ending}
 
 
-def failure_notes(flow: str, error: str, url: str) -> dict[str, Note]:
+def failure_notes(flow: str, error: str) -> dict[str, Note]:
     summary = _short(Summary("alarm", f"The latest {flow} run failed.", [error]))
-    return {f"failed.{flow}": Ending(flow=flow, summary=summary, url=url, failed=True)}
+    return {f"failed.{flow}": Ending(flow=flow, summary=summary, failed=True)}
 
 
 def read_notes(stored: Mapping[str, str], prefix: str, kind: type[N]) -> list[N]:

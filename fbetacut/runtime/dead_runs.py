@@ -44,7 +44,7 @@ def close_dead_runs(
                 if fault := notify(settings.webhook_env, f"{text}\n{run.url}"):
                     run.tag({"notification": fault})
                 # This command's own renewal will say so, if the page cannot be written.
-                note_failure(settings.model, tags["flow"], DIED, run.url, lambda _: None)
+                note_failure(settings.model, tags["flow"], DIED, lambda _: None)
 
 
 def create_own(

@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar, get_type_hints
 
+import httpx
 from prefect import Flow, flow
 from prefect.artifacts import create_link_artifact
 from prefect.client.schemas.objects import FlowRun
@@ -15,7 +16,7 @@ from pydantic import BaseModel
 
 from fbetacut.core.base.section import Section, parse_settings
 from fbetacut.core.text.vector_cache import Advance, caching_in
-from fbetacut.errors import FbetacutError
+from fbetacut.errors import FbetacutError, InputError
 from fbetacut.io.faults import in_words
 from fbetacut.io.home import Home
 from fbetacut.io.vector_store import VectorStore
@@ -23,7 +24,7 @@ from fbetacut.reports.progress import Progress
 from fbetacut.runtime.confinement import confine_run
 from fbetacut.runtime.durability import check_worker
 from fbetacut.runtime.model_page import note_failure, note_result
-from fbetacut.runtime.notifications import give_up_without_prefect, report_bad_ending, run_address
+from fbetacut.runtime.notifications import give_up_without_prefect, report_bad_ending
 from fbetacut.runtime.prefect_client import has_limited_waits, limited_waits
 from fbetacut.runtime.run_form import signature
 from fbetacut.runtime.run_page import completed, failed, keep_log_plain
@@ -53,7 +54,7 @@ def settings_flow(body: Callable[[S], R]) -> Flow[..., R]:
         try:
             with _clear_failures(body.__name__) as flow_run, caching_in(vectors):
                 settings = _begin(body.__name__, flow_run, kind, given)
-                return completed(_renewing_page(body, settings, flow_run))
+                return completed(_renewing_page(body, settings))
         except FbetacutError as error:
             return failed(error)
 
@@ -101,16 +102,23 @@ def _clear_failures(name: str) -> Iterator[FlowRun]:
             raise clearer from None
 
 
-def _renewing_page(body: Callable[[S], R], settings: S, run: FlowRun) -> R:
-    name, url, warn = body.__name__, run_address(run.id), partial(say, level=logging.WARNING)
+def _renewing_page(body: Callable[[S], R], settings: S) -> R:
+    name, warn = body.__name__, partial(say, level=logging.WARNING)
     try:
         result = body(settings)
     except Exception as error:
-        note_failure(settings.model, name, error, url, warn)
+        page = note_failure(settings.model, name, error, warn)
+        if isinstance(error, InputError):  # else Prefect may be what has failed
+            _link_to(page)
         raise
-    if page := note_result(settings.model, name, result, warn):
-        create_link_artifact(page, "Open the model's page", key="model-page")
+    _link_to(note_result(settings.model, name, result, warn))
     return result
+
+
+def _link_to(page: str | None) -> None:
+    if page:
+        with suppress(httpx.HTTPStatusError):
+            create_link_artifact(page, "Open the model's page", key="model-page")
 
 
 def _encoding_progress() -> Advance:

@@ -26,11 +26,11 @@ def note_result(model: str, flow: str, result: BaseModel, warn: Warn) -> str | N
     return _renew(model, lambda: notes_of(flow, result, summary_of(result).reworded(redact)), warn)
 
 
-def note_failure(model: str, flow: str, error: Exception | str, url: str, warn: Warn) -> str | None:
+def note_failure(model: str, flow: str, error: Exception | str, warn: Warn) -> str | None:
     if isinstance(error, MlflowOutageError):  # which would be waited for again
         return None
     cause = error if isinstance(error, str) else str(in_words(error)) or type(error).__name__
-    return _renew(model, lambda: failure_notes(flow, redact(cause), url), warn)
+    return _renew(model, lambda: failure_notes(flow, redact(cause)), warn)
 
 
 def find_page(registry: Registry) -> str | None:

@@ -84,9 +84,7 @@ def report_ending(flow: str, flow_run: FlowRun, state: State[Any]) -> None:
                 )
             if state.is_crashed():  # a run that fails renews the page itself
                 warn = flow_run_logger(flow_run, flow_name=flow).warning
-                note_failure(
-                    settings.model, flow, state.message or "", run_address(flow_run.id), warn
-                )
+                note_failure(settings.model, flow, state.message or "", warn)
 
 
 def _addressee(flow: str, run: FlowRun) -> ModelSettings:

@@ -51,7 +51,7 @@ def reports():
 
 
 def facts(alarm):
-    notes = failure_notes("score", LONG, "") | notes_of("audit", alarm, summary_of(alarm))
+    notes = failure_notes("score", LONG) | notes_of("audit", alarm, summary_of(alarm))
     notes = notes_of("score", scored(), summary_of(scored())) | notes
     figures = dict.fromkeys(["threshold", "beta", "expected_fscore", "fscore"], 0.5)
     created = dt.datetime.now(dt.UTC)

@@ -44,9 +44,8 @@ def test_each_need_is_shown_until_it_is_met(registry):
     assert NEEDS not in note(registry, "score", scored())
 
     error = "No file at s3://key:hunter2@bucket/<b>.csv?token=hunter2"
-    note_failure(registry.model, "score", error, "javascript:alert(1)", pytest.fail)
+    note_failure(registry.model, "score", error, pytest.fail)
     assert "UTC failed. No file at s3://***@bucket/<b>.csv?token=***" in shown(registry)
-    assert "javascript" not in Path(find_page(registry)).read_text()
     assert NEEDS in note(registry, "score", scored(trial=True, flagged=999))
     page = note(registry, "score", scored())
     assert (NEEDS in page, "57 of 400 rows were flagged" in page) == (False, True)
@@ -87,7 +86,7 @@ def test_a_page_that_cannot_be_written_is_a_warning(registry):
 
 
 def test_a_mistyped_model_gets_no_page(model):
-    assert note_failure(model, "score", "No champion.", "", pytest.fail) is None
+    assert note_failure(model, "score", "No champion.", pytest.fail) is None
     assert PageStore.find(Registry(model)) is None
 
 
