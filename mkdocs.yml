@@ -29,6 +29,8 @@ nav:
       - guides/files.md
       - guides/databases.md
       - guides/text.md
+      - guides/own-scores.md
+      - guides/segments.md
       - guides/get-labels.md
       - guides/labels.md
       - guides/backtest.md
@@ -64,6 +66,8 @@ nav:
       - evidence/accuracy.md
       - evidence/labeling.md
       - evidence/text.md
+      - evidence/own-scores.md
+      - evidence/segments.md
       - evidence/drift.md
       - evidence/checks.md
       - evidence/speed.md
