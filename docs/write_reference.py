@@ -82,7 +82,7 @@ RUN_METRICS = {
     "expected_weight_missed": "That of the others.",
     "score_cut": "With `score_column`, the cut on that column's own scale.",
     "learner_RATE": "With `score_column`, the F-score of our learner on the same labels.",
-    "lowest_segment_RATE": "With `segment`, the lowest expected F-score of a segment.",
+    "lowest_segment_forecast": "With `segment`, the lowest expected F-score of a segment.",
     "segment_cost": "The expected overall F-score that `segment_thresholds` costs.",
     "doubling_gain": "With `learning.curve`, the gain from the last doubling of the labels.",
     "next_labels_gain": "After rounds of `select`, the F-score that 100 more labels may add.",

@@ -7,6 +7,7 @@ import numpy as np
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.core.threshold.limits import Limited
+from fbetacut.core.threshold.segment_cuts import summarise_segments
 from fbetacut.errors import InputError
 from fbetacut.registry.version_rule import rule_of
 from fbetacut.registry.versions import Version
@@ -26,8 +27,14 @@ def live_rule(version: Version, pool: StoredPool, settings: DataSettings) -> Ver
         scores = score_pool.fn(rule.eta, pool, settings)
     except InputError:  # it cannot be loaded, or needs a column that has left the pool
         return found
-    limited = Limited(rule.threshold, gain_floor=rule.gain_floor)
-    flagged = scores.total(partial(_flagged, rule.eta.calibrator, limited, scores.mean_weight))
+    limited, calibrator = Limited(rule.threshold, gain_floor=rule.gain_floor), rule.eta.calibrator
+    if not (own := rule.segmenting) or not own.thresholds:
+        flagged = scores.total(partial(_flagged, calibrator, limited, scores.mean_weight))
+    elif own.column == pool.roles.get("segment"):
+        segments = summarise_segments(own, scores, calibrator, limited, None)
+        flagged = sum(each.flagged.rows for each in segments)
+    else:  # this run has not read the column of its segments
+        return found
     return found.model_copy(update={"flagged": flagged})
 
 

@@ -139,7 +139,7 @@ class Segments(BaseModel):
 
     def metrics(self) -> dict[str, float | None]:
         lowest = min(segment.expected_fscore.value or 0 for segment in self.each)
-        return {"lowest_segment_fscore": lowest, "segment_cost": self.cost}
+        return {"lowest_segment_forecast": lowest, "segment_cost": self.cost}
 
 
 class Figures(BaseModel):

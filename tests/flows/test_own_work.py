@@ -67,6 +67,10 @@ def test_own_scores_with_a_threshold_for_each_segment(prefect_server, model, tmp
     later.loc[:49, "plan"] = "trial"
     fresh = file(later[["id", "points", "plan"]], "later.csv")
     third = rethreshold(pool=fresh, partition_rows=1000, **job)
+    former = {each.segment: each.score_cut for each in second.segments}
+    assert third.before.flagged == sum(
+        later["points"] < later["plan"].map(former).fillna(second.score_cut)
+    )
     scored = pd.read_csv(score(file=fresh, out=str(tmp_path / "scored.csv"), **job).out)
     for each in third.segments:
         own = later["plan"] == each.segment.replace("(all others)", "trial")

@@ -111,7 +111,7 @@ def forecast_segment(
     """η̂ is calibrated over all rows, and may need a `correction` in one segment."""
     onto = np.array([[calibrator.slope, 0], [calibrator.intercept, 1]])
     slope, intercept = onto @ [correction.slope, correction.intercept]
-    covariance = onto @ correction.covariance @ onto.T + calibrator.covariance
+    covariance = onto @ correction.covariance @ onto.T
     own = Sigmoid(slope, intercept, covariance.tolist())
     mass = summary.weights * own(summary.mean(summary.weighted_log_odds))
     return forecast(own, replace(summary, mass=mass), 0.0, beta, seed)
