@@ -92,6 +92,7 @@ def test_the_two_runs_link_to_each_other(result):
         artifacts = {a.key: a.data for a in client.read_artifacts(artifact_filter=of_run)}
     assert result.run_url in artifacts["summary"]
     assert f"{result.fscore:.3f}" in artifacts["summary"]
+    assert artifacts["model-page"].count("/artifacts/index.html") == 1
 
 
 def test_the_report_is_self_contained_and_users_text_stays_text(result):
