@@ -11,8 +11,9 @@ demo: .venv/.installed
 up: .venv/.installed
 	$(BIN)/fbetacut up
 
+# One worker more than two cores, since these tests often wait for a schedule or a poll.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 test-quick: .venv/.installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m "not servers and not faults"
