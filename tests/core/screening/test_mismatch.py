@@ -33,7 +33,8 @@ from tests.tables import customers
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 POLICY = Gate()
-LINEAR = CustomLearner(LogisticRegression(max_iter=500))
+REGRESSION = LogisticRegression(solver="newton-cholesky")  # the default is slow on unscaled columns
+LINEAR = CustomLearner(REGRESSION)
 
 
 def rows(count, seed):
@@ -109,7 +110,7 @@ def test_labels_that_were_drawn_by_their_score_are_taken_at_the_users_word():
         table = rows(6000, seed)
         chances = 0.05 + 0.5 * expit(1.3 * table["usage"] - 2)
         table = table[np.random.default_rng(seed + 9).random(6000) < chances]
-        model = FScoreClassifier(LogisticRegression(max_iter=500), chosen_by_features=True)
+        model = FScoreClassifier(REGRESSION, chosen_by_features=True)
         model.fit(table.drop(columns="churn"), table["churn"], pool)
         errors.append(model.expected_fscore_ - model.score(pool, POOL["churn"]))
         assert np.ptp(model.expected_fscore_interval_) < 0.15

@@ -118,7 +118,7 @@ def test_two_texts_and_numbers_each_add_their_part():
         labels = (first["abuse"] | second["abuse"]) | (others["usage"] > 1.2)
         return first.assign(reply=second["message"], usage=others["usage"], abuse=labels * 1)
 
-    labeled, pool = table(900, 0), table(1000, 1)
+    labeled, pool = table(500, 0), table(1000, 1)
     scores = [
         f1_score(pool["abuse"], fit(labeled.drop(columns=gone), pool).predict(pool))
         for gone in ([], ["usage"], ["reply"])
