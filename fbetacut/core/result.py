@@ -150,7 +150,7 @@ def _weight_caught(cut: Cut) -> WeightCaught | None:
     if (unit := cut.mean_weight) is None:
         return None
     caught, total = cut.summary.flagged.mass, cut.summary.everything.mass
-    return WeightCaught(caught=unit * caught, missed=unit * max(total - caught, 0))
+    return WeightCaught(caught=unit * caught, missed=unit * max(float(total - caught), 0))
 
 
 def _limit_effect(cut: Cut) -> LimitEffect:
