@@ -13,6 +13,7 @@ from uuid import uuid4
 
 import pytest
 from hypothesis import settings
+from sqlalchemy import Engine, event
 
 from fbetacut.cli.main import QUIET_ENVIRONMENT
 from fbetacut.io.home import Home
@@ -28,6 +29,16 @@ pytest_plugins = ["tests.services", "tests.database", "tests.object_store", "tes
 runpy.run_path(STARTUP / "sitecustomize.py")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@event.listens_for(Engine, "do_connect")
+def connect_without_syncing(dialect, _, arguments, options):
+    """Each of MLflow's many commits would wait for the disk, which only a power cut needs."""
+    if dialect.name != "sqlite" or "mlflow.db" not in arguments[0]:
+        return None
+    connection = dialect.connect(*arguments, **options)
+    connection.execute("PRAGMA synchronous = OFF")
+    return connection
 
 
 def pytest_configure(config):
