@@ -50,7 +50,7 @@ def summarise(result: BacktestResult) -> Summary:
         f"{policies[name].fscore:.3f}" for name in ("frozen", "tuned_out_of_fold", "flag_everyone")
     )
     fscores = (
-        f"{f_meaning(result.beta)} The job would have reached {default.fscore:.3f}, against "
+        f"{f_meaning(result.beta)} The job's mean would have been {default.fscore:.3f}, against "
         f"{frozen} for a model that is never retrained, {tuned} for retraining with a threshold "
         f"tuned on labels, and {everyone} for flagging everyone."
     )

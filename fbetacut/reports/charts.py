@@ -75,7 +75,7 @@ class _Axes:
     def box(self, kind: str, at: int, low: float, high: float, tip: str = "") -> Mark:
         width, height = min(0.75 * self._slot, _WIDEST_BAR), max(self.y(low) - self.y(high), 2)
         left, top = self.x(at) - width / 2, self.y((low + high) / 2) - height / 2
-        return Mark(kind, *(round(each, 1) for each in (left, top, width, height)), tip)
+        return Mark(kind, round(left, 1), round(top, 1), round(width, 1), round(height, 1), tip)
 
     def chart(self, title: str, caption: str, marks: list[Mark]) -> Chart:
         values = [at * self._step for at in range(self._steps + 1)]
