@@ -102,12 +102,15 @@ class LearnerInstead(BaseModel):
 
 
 class OwnScores(BaseModel):
-    """`cut` is the threshold on the scale of the user's `column`, if one cut gives the flags."""
+    """`cut` is the threshold on the scale of the user's `column`, if one cut gives the flags.
+
+    `blank_score` is η̂ of a row that has nothing in that column.
+    """
 
     column: str
     is_low_positive: bool
     cut: float | None
-    flags_blanks: bool
+    blank_score: float
     learner_instead: LearnerInstead | None
 
     def metrics(self) -> dict[str, float | None]:
@@ -119,6 +122,7 @@ class Segment(BaseModel):
     """`labeled` and `positives` count its held-out rows, on which `fscore` is measured."""
 
     name: str
+    is_pooled: bool
     rows: int
     threshold: float
     has_own_threshold: bool
@@ -136,6 +140,7 @@ class Segments(BaseModel):
     column: str
     each: list[Segment]
     cost: float | None
+    measured_cost: float | None = None
 
     def metrics(self) -> dict[str, float | None]:
         lowest = min(segment.expected_fscore.value or 0 for segment in self.each)

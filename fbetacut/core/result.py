@@ -141,7 +141,7 @@ def _own_scores(result: Result) -> OwnScores | None:
         column=next(iter(eta.contract.inputs)),
         is_low_positive=scorer.sign < 0,
         cut=None if cut.gain_floor else own_cut(eta, cut.threshold),
-        flags_blanks=bool(eta.calibrator(np.array([scorer.blank]))[0] > cut.threshold),
+        blank_score=eta.calibrator(np.array([scorer.blank]))[0],
         learner_instead=result.training.learner_instead if result.training else None,
     )
 

@@ -12,6 +12,7 @@ from fbetacut.core.evaluation.by_segment import fit_corrections, measure_segment
 from fbetacut.core.figures import Estimate, Segment, Segments
 from fbetacut.core.result import Result
 from fbetacut.core.threshold.forecast import expected_performance
+from fbetacut.core.threshold.metrics import measure
 from fbetacut.core.threshold.own_scale import own_cut
 from fbetacut.core.threshold.segment_cuts import (
     MIN_POSITIVES,
@@ -71,8 +72,11 @@ def measure_by_segment(result: Result) -> Result:
         fscore = measure_segment(held_out, rows, result.cut.beta)
         return segment.model_copy(update={**found, "fscore": fscore})
 
-    each = [*map(with_labels, segments.each)]
-    return replace(result, segments=segments.model_copy(update={"each": each}))
+    segments = segments.model_copy(update={"each": [*map(with_labels, segments.each)]})
+    if segmenting.thresholds:
+        common = measure(held_out.free_flags, held_out.labels, held_out.weights, result.cut.beta)
+        segments.measured_cost = (common.fscore or 0) - (measured.measured.fscore or 0)
+    return replace(result, segments=segments)
 
 
 def _top_up(result: Result, segmenting: Segmenting) -> SegmentedRows:
@@ -96,6 +100,7 @@ def _forecast(result: Result, code: int, summary: ScoreSummary) -> Segment | Non
     share, threshold = flagged / rows, segmenting.thresholds.get(key, cut.threshold)
     return Segment(
         name=name,
+        is_pooled=code == len(segmenting.names),
         rows=rows,
         threshold=threshold,
         has_own_threshold=key in segmenting.thresholds,

@@ -1,6 +1,6 @@
 """What a run's report says where the user's own scores stand in for the learner."""
 
-from fbetacut.core.base.findings import counted, quote
+from fbetacut.core.base.findings import counted, quote, quoted
 from fbetacut.core.figures import Figures
 from fbetacut.reports.summary import Section
 from fbetacut.reports.wording import decimal, f_name, span
@@ -14,9 +14,13 @@ def own_number(cut: float | None) -> str:
 def own_cut_sentence(figures: Figures) -> str:
     if (own := figures.own_scores) is None:
         return ""
-    column, blank = quote(own.column), " Flag the rows without a score too." * own.flags_blanks
-    side = "below" if own.is_low_positive else "above"
+    column, side = quote(own.column), "below" if own.is_low_positive else "above"
+    blank = " Flag the rows without a score too." * (
+        own.blank_score > (figures.threshold.value or 0)
+    )
     if figures.segments and figures.segments.cost is not None:
+        names = [each.name for each in figures.segments.each if own.blank_score > each.threshold]
+        blank = f" In {quoted(names)}, flag the rows without a score too." * bool(names)
         return f"On your own scale, flag where {column} is {side} its segment's cut.{blank}"
     if own.cut is None:
         return f"No single cut on {column} gives these flags."

@@ -12,7 +12,8 @@ def segment_sentences(result: RunResult) -> list[str]:
     if (segments := result.figures.segments) is None:
         return []
     sentences, f, column = [], f_name(result.figures.beta), quote(segments.column)
-    ranked = sorted(segments.each, key=lambda each: each.expected_fscore.value or 0)
+    named = [each for each in segments.each if not each.is_pooled]
+    ranked = sorted(named, key=lambda each: each.expected_fscore.value or 0)
     if len(ranked) > 1:
         low, high = (
             f"{decimal(each.expected_fscore.value)} for {quote(each.name)}"
@@ -22,9 +23,11 @@ def segment_sentences(result: RunResult) -> list[str]:
     if segments.cost is not None:
         own = sum(each.has_own_threshold for each in segments.each)
         sentences.append(
-            f"Of the {len(ranked)} segments, {own} {'has' if own == 1 else 'have'} a threshold of "
+            f"Of the {len(segments.each)} segments, {own} {'has' if own == 1 else 'have'} a threshold of "
             f"their own, which costs {segments.cost:.3f} of the overall {f} to expect."
         )
+    if segments.measured_cost is not None:
+        sentences[-1] += f" On held-out labels, it changed {f} by {-segments.measured_cost:+z.3f}."
     if result.worse_segments:
         sentences.append(
             f"It is worse than the version that it was compared with where {column} is "

@@ -85,6 +85,8 @@ def test_a_threshold_for_each_segment_is_exact_and_its_cost_is_told():
     assert result.figures.expected.fscore.value == pytest.approx(expected)
     assert result.figures.segments.cost == pytest.approx(common.cut.expected_fscore - expected)
     assert result.figures.segments.cost > 0.002
+    lost = common.measured.measured.fscore - result.measured.measured.fscore
+    assert result.figures.segments.measured_cost == pytest.approx(lost)
 
 
 def test_spellings_find_their_segment_and_a_new_one_takes_the_common_threshold():
