@@ -44,8 +44,8 @@ def summarise(result: RunResult, file: str = "FILE") -> Summary:
         flags_sentence(figures, is_live),
         own_cut_sentence(figures),
         outcome_sentence(figures),
-        pool_caught_sentence(figures),
         fscore_sentence(figures),
+        pool_caught_sentence(figures),
         *segment_sentences(result),
         change_sentence(result.before, VersionRule.of(result.version, figures)),
     ]

@@ -56,6 +56,10 @@ def test_scoring_flags_what_was_forecast_and_so_does_the_served_model(trained, j
         assert each.expected_weight_missed == pytest.approx(missed)
     assert f"{caught:,.0f} to be caught" in summarise(result).text()
 
+    page = Path(trained.report).read_text()
+    assert f"{caught:,.0f} to be caught" in page
+    assert "For rows without a weight" in page
+
     monkeypatch.setenv("MLFLOW_TRACKING_URI", trained.tracking_uri)
     served = mlflow.pyfunc.load_model(trained.model_uri)
     assert served.predict(POOL)["flag"].equals(out["flag"])
