@@ -23,7 +23,7 @@ from fbetacut.core.settings import Learning
 from fbetacut.core.threshold.cut import solve_cut
 from fbetacut.errors import InputError
 
-# An honest model with three times the labels led by less on every table of the benchmark.
+# In F. More labels of the same columns seldom bring as much.
 _SUSPECT_LEAD = 0.15
 
 

@@ -23,8 +23,8 @@ def segment_sentences(result: RunResult) -> list[str]:
     if segments.cost is not None:
         own = sum(each.has_own_threshold for each in segments.each)
         sentences.append(
-            f"Of the {len(segments.each)} segments, {own} {'has' if own == 1 else 'have'} a threshold of "
-            f"their own, which costs {segments.cost:.3f} of the overall {f} to expect."
+            f"Of the {len(segments.each)} segments, {own} {'has' if own == 1 else 'have'} a "
+            f"threshold of their own, which costs {segments.cost:.3f} of the overall {f} to expect."
         )
     if segments.measured_cost is not None:
         sentences[-1] += f" On held-out labels, it changed {f} by {-segments.measured_cost:+z.3f}."

@@ -241,7 +241,7 @@ class TrainSettings(RecipeSettings, VersionSettings, VerdictSettings):
     )
     label_time: LabelTime = None
     segment: Annotated[str | None, Flag("COL")] = Field(
-        None, description="A column to break the figures down by."
+        None, description="A column to forecast and measure by, value by value."
     )
     segment_thresholds: Annotated[bool, Flag()] = Field(
         False, description="Solve a threshold for each segment, at a cost in overall F."
