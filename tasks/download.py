@@ -1,11 +1,9 @@
 """A copy of a small output in MLflow, for whoever has a browser and no access to its folder."""
 
 import datetime as dt
+import logging
 import posixpath
-from contextlib import suppress
 
-from mlflow.entities import ViewType
-from mlflow.exceptions import MlflowException
 from prefect.artifacts import create_link_artifact
 from prefect.runtime import deployment
 
@@ -13,7 +11,8 @@ from fbetacut.errors import FbetacutError
 from fbetacut.io.home import Home
 from fbetacut.io.storage.store import store_at
 from fbetacut.registry.addresses import is_embedded
-from fbetacut.registry.runs import Run, search_runs
+from fbetacut.registry.copies import empty_copies, keep_copy
+from fbetacut.registry.runs import Run
 from fbetacut.reports.markdown import escape
 from fbetacut.runtime.step import run_time, say, step
 from fbetacut.schemas.settings.flows import ScoreSettings, SelectSettings
@@ -29,11 +28,11 @@ def offer_download(run: Run, out: str, settings: ScoreSettings | SelectSettings)
     try:
         if (days := settings.record.keep_days) is not None:
             today = dt.datetime.now(run_time(settings).tzinfo).date()
-            _empty_copies(settings.model, min(date, today) - dt.timedelta(days))
+            empty_copies(settings.model, min(date, today) - dt.timedelta(days))
         if deployment.id and not out.startswith(SQL) and _may_copy(run, settings):
             _copy(run, out, date, settings)
-    except (FbetacutError, MlflowException) as error:
-        say(f"The copies for download were not brought up to date. {error}")
+    except FbetacutError as error:
+        say(f"The copies for download were not brought up to date. {error}", logging.WARNING)
 
 
 def _may_copy(run: Run, settings: ScoreSettings | SelectSettings) -> bool:
@@ -52,16 +51,6 @@ def _copy(run: Run, out: str, date: dt.date, settings: ScoreSettings | SelectSet
         say(f"There is no link to {out}, since it is no single file of 5 MB or less.")
         return
     name = posixpath.basename(store.path)
-    run.tag({"download": (artifact := f"download/{name}"), "download_date": date})
-    run.log_files({artifact: store.read(store.path)})
-    create_link_artifact(run.download_url(artifact), f"Download {escape(name)}", key="download")
-    say(f"Download {name}: {run.download_url(artifact)}")
-
-
-def _empty_copies(model: str, first_kept: dt.date) -> None:
-    """MLflow's client can replace an artifact, but not delete it."""
-    for found in [*search_runs(model, "tags.download LIKE '%'", ViewType.ALL)]:
-        if found.data.tags["download_date"] < str(first_kept):
-            (run := Run.open(found.info.run_id)).log_files({found.data.tags["download"]: b""})
-            with suppress(MlflowException):  # a deleted run's tags cannot be changed
-                run.client.delete_tag(run.id, "download")
+    url = keep_copy(run, name, store.read(store.path), date)
+    create_link_artifact(url, f"Download {escape(name)}", key="download")
+    say(f"Download {name}: {url}")

@@ -28,12 +28,15 @@ class Form:
 
     def log(self):
         """What the page shows once the run has completed."""
+        self.page.goto("about:blank")  # an open page polls and draws, which would slow the run
         assert (state := self.prefect.ending(self.run))["type"] == "COMPLETED", state["message"]
         self.page.goto(self.run_page)
         self.page.get_by_text("Oldest to newest").click()
         self.page.get_by_role("option", name="Newest to oldest").click()
         self.page.get_by_text("Finished in state Completed").wait_for()
-        return self.page.get_by_role("tabpanel").inner_text()
+        text = self.page.get_by_role("tabpanel").inner_text()
+        self.page.goto("about:blank")
+        return text
 
     def link(self, name):
         """The address of a link in the run's summary."""

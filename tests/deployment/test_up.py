@@ -129,7 +129,7 @@ def test_a_person_trains_in_prefect_and_compares_in_mlflow(up, page):
     form.field("pool").fill("")
     run = form.submit()
     eventually(lambda: up.prefect.run(run)["state_type"] == "RUNNING")
-    assert up.prefect.submit_at_once("backtest/other", 40) == {201: 40}
+    assert up.prefect.submit_at_once("rethreshold/other", 40) == {201: 40}
     assert re.search(r"(?s)Version 3 .* live.*F2.*Start the deployment score/churn", form.log())
     [latest] = [r for r in mlflow_runs(up, 0) if r["info"]["run_name"] == "v3 train F2 live"]
     assert "pool" not in {each["key"] for each in latest["data"]["params"]}
@@ -161,11 +161,13 @@ def test_links_from_before_up_lead_to_its_ports(up):
 
 
 def test_a_person_scores_and_selects_and_fetches_both_files(up, page):
+    save(customers(300, 3, first_id=20_000).drop(columns="churn"), up.home.parent / "unlabeled.csv")
     scoring = Form(page, up.prefect, "score/churn")
     scoring.field("file").fill("pool.csv")
     scoring.field("out").fill("flags.csv")
     scoring.submit()
     selecting = Form(page, up.prefect, "select/churn")
+    selecting.field("table").fill("unlabeled.csv")
     selecting.field("count").fill("7")
     selecting.field("out").fill("sheet.csv")
     selecting.submit()

@@ -43,8 +43,8 @@ async def _completed(body: bytes, deployment_id: UUID) -> bytes:
     except (ValueError, LookupError, TypeError):
         return body
     async with provide_database_interface().session_context() as session:
-        deployment = await read_deployment(session, deployment_id)
-        filled = dict.fromkeys(deployment.parameters if deployment else (), _EMPTY)
+        deployment = await read_deployment(session=session, deployment_id=deployment_id)
+        filled = dict.fromkeys(deployment.parameters, _EMPTY) if deployment else {}
     return json.dumps(request | {"parameters": filled | request["parameters"]}).encode()
 
 
