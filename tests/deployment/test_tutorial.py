@@ -23,7 +23,10 @@ def test_the_daily_job(tmp_path, environment):
         guides.follow("guides/backtest.md")
 
         reader.words["http://127.0.0.1:4200"] = up.prefect.address
-        *_, alarmed = [reader.type(*step) for step in steps]
+        training, scoring, *later = steps
+        reader.type(*training)
+        reader.type(*scoring)  # finds the servers through the home, as the later ones would
+        *_, alarmed = [guides.type(*step) for step in later]
         assert "Alarm: shop did worse than forecast in 2026-03-22" in alarmed
         [retraining] = re.findall(r"Retraining has started, as flow run ([\w-]+)", alarmed)
         assert up.prefect.ending(retraining)["type"] == "COMPLETED"
