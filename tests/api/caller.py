@@ -34,12 +34,12 @@ def state():
 
 
 class Interrupter(logging.Handler):
-    """Presses Ctrl-C once the pool's rows are in the work folder."""
+    """Presses Ctrl-C during the fit, when the pool's rows are in the work folder."""
 
     staged = ()
 
     def emit(self, record):
-        if not self.staged and record.getMessage().startswith("Found"):
+        if not self.staged and record.getMessage().startswith("Fitting"):
             self.staged = [*Path(".fbetacut/work").rglob("*.arrow")]
             self.processes = psutil.Process().children(recursive=True)
             signal.raise_signal(signal.SIGINT)

@@ -36,7 +36,9 @@ def test_a_script_is_left_as_it_was_also_after_ctrl_c(environment, tmp_path):
         with closing(sqlite3.connect(folder / ".fbetacut" / database)) as connection:
             return [cell for (cell,) in connection.execute(query)]
 
-    ends = column("mlflow.db", "SELECT status FROM runs ORDER BY start_time")
+    ends = column(
+        "mlflow.db", "SELECT status FROM runs WHERE experiment_id = 1 ORDER BY start_time"
+    )
     assert ends == ["KILLED", "FINISHED"]
     ends = column("prefect/prefect.db", "SELECT state_type FROM flow_run ORDER BY created")
     assert ends == ["CRASHED", "COMPLETED"]

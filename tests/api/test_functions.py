@@ -89,3 +89,7 @@ def test_the_label_loop_on_frames_without_ids_or_names(forked, model):
     assert isinstance(scored.frame, pl.DataFrame)
     assert scored.frame["flag"].sum() == scored.flagged > 0
     assert scored.rejected_frame is None
+
+    listed = fbetacut.score(pool, model=model, flagged_only=True, rank=True, copy_columns=[0]).frame
+    assert sorted(listed.index) == sorted(pool.index[scored.frame["flag"].to_numpy() == 1])
+    np.testing.assert_array_equal(listed["0"], pool[0][listed.index])
