@@ -42,8 +42,9 @@ async def _completed(body: bytes, deployment_id: UUID) -> bytes:
         request["parameters"]["model"]
     except (ValueError, LookupError, TypeError):
         return body
+    read: Any = read_deployment  # mypy cannot see through Prefect's decorator
     async with provide_database_interface().session_context() as session:
-        deployment = await read_deployment(session=session, deployment_id=deployment_id)
+        deployment = await read(session=session, deployment_id=deployment_id)
         filled = dict.fromkeys(deployment.parameters, _EMPTY) if deployment else {}
     return json.dumps(request | {"parameters": filled | request["parameters"]}).encode()
 
