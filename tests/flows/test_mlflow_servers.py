@@ -21,6 +21,7 @@ from fbetacut.flows.train import train
 from fbetacut.io.faults import in_words
 from fbetacut.registry import promotion
 from fbetacut.registry.connection import connect
+from fbetacut.registry.page_store import PageStore
 from fbetacut.registry.runs import Run
 from fbetacut.registry.version_data import VersionData
 from fbetacut.registry.versions import Registry
@@ -135,6 +136,9 @@ def test_an_ordinary_user_does_everything_and_an_outage_is_no_verdict(
     assert period["labeled"] == 300
     assert promotion.rollback(registry).champion == 1
     assert promotion.promote(registry, 2).champion == promotion.status(registry).champion == 2
+    page = PageStore.find(Registry(model))
+    assert page.place.startswith("http")
+    assert b"has been live since" in page.run.read_file("index.html")
 
 
 def test_a_missing_right_is_named_before_the_fit(mlflow, trained, model):
