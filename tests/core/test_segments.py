@@ -17,7 +17,7 @@ from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.core.screening.screen import Screened
 from fbetacut.core.segments import cut_by_segment, measure_by_segment
 from fbetacut.core.settings import Gate, Learning
-from fbetacut.core.threshold.segment_cuts import Joined, SegmentedRows
+from fbetacut.core.threshold.segment_cuts import Joined, SegmentedRows, name_segments
 from fbetacut.core.threshold.segmenting import Segmenting
 from fbetacut.errors import InputError
 from tests.core.samples import FirstColumn
@@ -98,6 +98,22 @@ def test_spellings_find_their_segment_and_a_new_one_takes_the_common_threshold()
         assert segmenting.row_thresholds(pd.DataFrame({"Plan": cells}), 0).tolist() == expected
     with pytest.raises(InputError, match="lacks: 'plan'"):
         segmenting.row_thresholds(POOL[["x"]], 0)
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [
+        (["2025-01-01", "2025-02-01"], pd.to_datetime(["2025-01-01", "2025-02-01"])),
+        (["2025-01-01", "2025-02-01"], pd.to_datetime(["2025-01-01", "2025-02-01"]).date),
+        (["1.50", "-2.00", "10", "100.0"], [1.5, -2, 10, 100]),
+        (["1", "0"], [True, False]),
+    ],
+)
+def test_a_typed_column_finds_the_segments_that_were_read_as_text(written, typed):
+    rows = SegmentedRows(np.empty(0), np.empty(0), pd.Series(written * 2))
+    segmenting = name_segments(Segmenting("plan", 2), rows)
+    names = [*segmenting.names.values(), None]
+    assert [names[code] for code in segmenting.codes(pd.Series(typed))] == written
 
 
 def test_without_a_pool_the_labeled_rows_stand_in():

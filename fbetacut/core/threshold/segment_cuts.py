@@ -124,7 +124,9 @@ def _largest_first(item: tuple[str, int]) -> tuple[int, str]:
 def _count(log_odds: Floats, weights: Floats, cells: pd.Series) -> Counter[str]:
     """A column of ids must not fill the memory, so only a part's commonest count."""
     positions, spellings = spell_segments(cells)
-    counts = Counter(dict(zip(spellings, np.bincount(positions).tolist(), strict=True)))
+    counts = Counter[str]()
+    for spelling, count in zip(spellings, np.bincount(positions).tolist(), strict=True):
+        counts[spelling] += count
     return Counter({name: n for name, n in counts.most_common(_SPELLINGS_OF_A_PART) if n > 1})
 
 

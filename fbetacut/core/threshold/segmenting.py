@@ -19,7 +19,10 @@ from fbetacut.core.threshold.solver import optimal_threshold
 BLANK, OTHERS = "(blank)", "(all others)"
 # NA may be North America, and None a kind of insurance.
 _BLANKS = values.BLANKS - {"na", "none"}
-_WHOLE_NUMBER = re.compile(r"0*(\d+?)(\.0)?")
+_NUMBER = re.compile(r"(-?)0*(\d+?)(\.\d+)?")
+_MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?(Z|\+00:00)?$")
+# As a database without booleans has them.
+_TRUTHS = {"true": "1", "false": "0"}
 
 
 @dataclass(frozen=True)
@@ -87,10 +90,13 @@ def spell_segments(cells: pd.Series) -> tuple[Indices, list[str]]:
     """Each row's position among the column's distinct spellings, and those."""
     text = values.as_text(simplified_series(cells), _BLANKS).fillna(BLANK)
     positions, spellings = pd.factorize(text)
-    return positions, spellings.tolist()
+    return positions, [_MIDNIGHT.sub("", each) for each in spellings.tolist()]
 
 
 def key_of(spelling: str) -> str:
-    """The same whether a reader has kept the code 07 as text, or made 7 or 7.0 of it."""
+    """The same whether a reader has kept 07 or 1.50 as text, or made a number of it."""
     folded = fold_word(spelling)
-    return number[1] if (number := _WHOLE_NUMBER.fullmatch(folded)) else folded
+    if not (number := _NUMBER.fullmatch(folded)):
+        return _TRUTHS.get(folded, folded)
+    sign, whole, fraction = number.groups("")
+    return sign + whole + fraction.rstrip("0").rstrip(".")
