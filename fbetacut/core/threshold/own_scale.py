@@ -9,7 +9,7 @@ from fbetacut.core.learners.own_scores import OwnScorer
 from fbetacut.core.probability.eta import Eta
 
 _FAR = 1e6
-# Of a probability. A rounded cut may move the threshold by this share of itself.
+# A rounded cut may move the threshold by this share of its distance from 0 or 1.
 _ROUNDING = 1e-5
 
 
@@ -32,6 +32,6 @@ def own_cut(eta: Eta, threshold: float) -> float | None:
     digits = -math.floor(math.log10(abs(low) or 1))
     for places in range(digits, digits + 16):
         rounded = float(Decimal(low).quantize(Decimal(1).scaleb(-places), ROUND_FLOOR))
-        if probability(rounded) >= threshold * (1 - _ROUNDING):
+        if probability(rounded) >= threshold - _ROUNDING * min(threshold, 1 - threshold):
             return scorer.sign * rounded + 0.0
     return scorer.sign * low
