@@ -50,16 +50,11 @@ class Taken:
         return [Finding("error", message, table.name)]
 
 
-def is_one_value(contract: FeatureContract) -> bool:
-    """Rows that only share one value, such as a score, are no copies. Their ids tell them apart."""
-    return len(contract.features) == 1 and not contract.texts
-
-
 def contents_of(frame: pd.DataFrame, contract: FeatureContract, naming: Naming) -> Hashes:
     """Equal for rows that a model cannot tell apart. Without one, for those with equal cells."""
     if not contract.inputs:
         return hash_cells(frame.drop(columns=[naming.id, naming.target], errors="ignore"))
-    if is_one_value(contract):
+    if contract.is_one_value:
         return naming.keys(frame) if naming.id in frame else HashSet.of().hashes
     read = read_features(Table(frame.reset_index(drop=True), ""), contract)
     return (
@@ -91,10 +86,10 @@ class ShortlistWork(PartitionWork):
             )
         else:
             scores = self.eta.load().predict(features)
-            contents = keys if is_one_value(chunk.contract) else features.hashes
+            contents = keys if chunk.contract.is_one_value else features.hashes
         is_taken = self.taken.ids.holds(keys) | self.taken.has_label(frame)
         is_copy = self.taken.contents.holds(training_keys(contents))
-        if is_one_value(chunk.contract):
+        if chunk.contract.is_one_value:
             is_copy |= self.taken.contents.holds(owners_of(frame, {"id": naming.id}))
         free = np.flatnonzero(~(is_taken | is_copy) & (keys != _BLANK))
         ranked = self.chooser.rank(scores[free], keys[free], contents[free])

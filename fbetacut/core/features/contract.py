@@ -62,6 +62,11 @@ class FeatureContract:
     def categorical(self) -> list[int]:
         return [i for i, feature in enumerate(self.features) if feature.is_categorical]
 
+    @property
+    def is_one_value(self) -> bool:
+        """Rows that only share one value, such as a score, are no copies of each other."""
+        return len(self.features) == 1 and not self.texts
+
     def stated(self, notations: Mapping[str, bool], missing: Iterable[str] = ()) -> Self:
         """The contract for a run whose settings state notations, or more spellings of a gap."""
         columns = tuple(

@@ -138,7 +138,7 @@ def hold_contest(candidate: Candidate, champion: Champion, recalled: SeenRows) -
     is_chosen = champion.has_chosen(recalled, sample)
     if not new.any() or (like_pool and (is_chosen or not sample.runs_forward)):
         return Contest("out_of_fold", on(fair))
-    if is_chosen and (old := fair & recalled.seen).any():
+    if is_chosen and (old := fair & recalled.seen).sum() >= _FEW_ROWS:
         return Contest("out_of_fold", on(old, pool=old))
     if sample.times is not None and (later := new & (sample.times > _latest(champion))).any():
         # Earlier rows have no say, in the cuts or in an overall comparison: under drift they would

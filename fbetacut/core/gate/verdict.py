@@ -207,7 +207,7 @@ def _freshness(candidate: Candidate, champion: Champion, recalled: SeenRows) -> 
     sample, before = candidate.sample, champion.training_rows
     if sample.times is not None and sample.times.max() < before.latest_time:
         return -1
-    if not recalled.seen.all() or recalled.relabeled.any():
+    if not recalled.seen.all() or recalled.relabeled.any() or recalled.rescored.any():
         return 1
     rows = len(sample.originals.kept) if sample.originals else len(sample)
     return -1 if rows < _CLEANED * len(before.keys) else 0

@@ -1,14 +1,22 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
 from fbetacut.core.base.findings import has_errors
+from fbetacut.core.evaluation.held_out import evaluate
+from fbetacut.core.features.encoded import Features
+from fbetacut.core.gate.contest import Candidate, Champion
 from fbetacut.core.gate.training_rows import TrainingRows
+from fbetacut.core.gate.verdict import judge
 from fbetacut.core.learners.own_scores import OwnScoresLearner
 from fbetacut.core.probability.eta import fit_eta
+from fbetacut.core.probability.scores import ScoresInMemory
 from fbetacut.core.screening.near_copies import find_near_copies
 from fbetacut.core.screening.seen_labels import find_seen_labels
+from fbetacut.core.settings import Gate
 from fbetacut.core.threshold.cut import solve_cut
 from fbetacut.core.threshold.own_scale import own_cut
 from fbetacut.core.threshold.rule import DecisionRule
@@ -89,3 +97,47 @@ def test_more_or_fewer_tied_rows_are_no_change_of_labels(rows):
     known = TrainingRows.of(fitted, {})
     assert not known.recall(fitted.eta, sample_of(stars[:rows], LABELS[:rows]), {}).relabeled.any()
     assert known.recall(fitted.eta, sample_of(stars[:500], ~LABELS[:500]), {}).relabeled.sum() > 250
+
+
+@pytest.mark.parametrize(
+    ("roles", "first"), [({}, 0), ({"id": "id"}, 0), ({"id": "id"}, 300), ({"time": "id"}, 300)]
+)
+def test_among_tied_rows_the_new_ones_are_not_told_by_their_label(roles, first):
+    stars = SCALES["five stars"](LABELED)
+    whole = sample_of(stars, LABELS, times=np.arange(1000.0) if "time" in roles else None)
+    named = Features(stars.assign(id=np.arange(1000)), whole.features.contract)
+    whole = replace(whole, rows=replace(whole.rows, features=named))
+    fitted = fit_eta(whole.take(np.arange(700)), OwnScoresLearner(), 0)
+    rows = np.random.default_rng(0).permutation(np.arange(first, 1000))
+    new = rows[~TrainingRows.of(fitted, roles).recall(fitted.eta, whole.take(rows), roles).seen]
+    assert (len(new), LABELS[new].sum()) == (300, LABELS[700:].sum())
+    assert not roles or new.min() == 700
+
+
+@pytest.mark.parametrize(
+    ("scale", "noise", "passes"), [(1000, 0, True), (0.001, 0, True), (1, 2, False)]
+)
+def test_a_changed_model_meets_the_scores_that_the_champion_had(scale, noise, passes):
+    def candidate(scores):
+        sample = sample_of(scores, LABELS)
+        named = Features(scores.assign(id=np.arange(1000)), sample.features.contract)
+        sample = replace(sample, rows=replace(sample.rows, features=named))
+        fitted, no_pool = fit_eta(sample, OwnScoresLearner(), 0), ScoresInMemory.empty()
+        found = solve_cut(fitted.eta, no_pool, 1.0, 0, fitted.out_of_fold)
+        return Candidate(fitted, evaluate(fitted, found, None), 1.0, None)
+
+    fitted, roles = candidate(expit(LABELED).round(3)).fitted, {"id": "id"}
+    champion = Champion(fitted.eta, TrainingRows.of(fitted, roles), roles, None, 0.3, 0.3)
+    changed = LABELED + noise * np.random.default_rng(0).normal(size=(1000, 1))
+    new = candidate(scale * expit(changed).round(3))
+    verdict = judge(new, champion, Gate())
+    assert (verdict.passed, verdict.comparison.rows) == (passes, 1000)
+    assert not champion.has_chosen(champion.recall(new.sample), new.sample)
+
+
+def test_a_rounded_cut_keeps_to_a_tight_budget_among_sure_rows():
+    sure = LABELED["x"].to_numpy() + np.random.default_rng(0).normal(0, 0.2, 1000) > 0.5
+    eta = fit_eta(sample_of(LABELED, sure), OwnScoresLearner(), 0).eta
+    scores = DecisionRule(eta, 0.5, 1.0).decide(POOL)["score"]
+    for threshold in np.quantile(scores, [0.97, 0.98, 0.99]):
+        assert sum(POOL["x"] > own_cut(eta, threshold)) == sum(scores > threshold)
