@@ -77,7 +77,7 @@ services:
       MLFLOW_TRACKING_USERNAME: admin
       MLFLOW_TRACKING_PASSWORD: ${MLFLOW_PASSWORD:?set MLFLOW_PASSWORD, of 12 characters or more}
       # Links are for the browser, which knows the servers by other names.
-      PREFECT_UI_URL: http://127.0.0.1:4200
+      PREFECT_UI_URL: http://127.0.0.1:4200/v2
       FBETACUT_MLFLOW_UI_URL: http://127.0.0.1:5000
       FBETACUT_HOME: /data/home
       FBETACUT_WEBHOOK_URL: ${FBETACUT_WEBHOOK_URL:-}

@@ -31,7 +31,7 @@ class Form:
         self.page.goto("about:blank")  # an open page polls and draws, which would slow the run
         assert (state := self.prefect.ending(self.run))["type"] == "COMPLETED", state["message"]
         self.page.goto(self.run_page)
-        self.page.get_by_text("Oldest to newest").click()
+        self.page.get_by_text(re.compile("Oldest to newest|Newest to oldest")).click()  # it is kept
         self.page.get_by_role("option", name="Newest to oldest").click()
         self.page.get_by_text("Finished in state Completed").wait_for()
         text = self.page.get_by_role("tabpanel").inner_text()

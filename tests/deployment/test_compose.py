@@ -82,7 +82,7 @@ def stack(postgres, tmp_path_factory):
                 subprocess.run(test, check=True)
         login = ("admin", secrets["PREFECT_PASSWORD"])
         yield SimpleNamespace(
-            prefect=Prefect(env["PREFECT_UI_URL"], login),
+            prefect=Prefect(env["PREFECT_UI_URL"].removesuffix("/v2"), login),
             mlflow=env["MLFLOW_TRACKING_URI"],
             allowed_hosts=services["mlflow"]["environment"]["MLFLOW_SERVER_ALLOWED_HOSTS"],
             runner=services["runner"]["environment"],
