@@ -116,6 +116,6 @@ def page():
         tab = browser.new_page(viewport={"width": 1400, "height": 900})
         tab.set_default_timeout(90_000)
         # MLflow's side panel would have the server look for language models on this machine.
-        tab.route("**/assistant/**", lambda route: route.abort())
+        tab.context.route("**/assistant/**", lambda route: route.abort())
         yield tab
         browser.close()

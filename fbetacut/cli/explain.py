@@ -12,7 +12,7 @@ from fbetacut.reports.explanation import show_explanation
 from fbetacut.schemas.settings.flows import ExplainSettings
 
 
-@with_flags(ExplainSettings, helps={"date": "The day whose decisions to show. Default: any."})
+@with_flags(ExplainSettings, without=("date",))
 def explain(
     settings: ExplainSettings,
     wanted: Annotated[str, typer.Argument(metavar="ID", help="A value of the id column.")],

@@ -27,15 +27,15 @@ from fbetacut.schemas.tables.record import INPUT, Batch
 def explain(wanted: str, settings: ExplainSettings) -> ExplainResult:
     record = Record.of(settings)
     batches = record.require_batches()
-    if settings.date:
-        batches = _of_day(settings.date, batches)
+    if settings.day:
+        batches = _of_day(settings.day, batches)
     most = settings.last + 1  # to know whether there are more
     found = record.find(wanted := wanted.strip(), batches, most)
     if not found and (respelled := _respelled(wanted, record, batches)) != wanted:
         found = record.find(wanted := respelled, batches, most)
     if not found:
         rows, examples = sum(b.rows for b in batches), record.some_ids(batches[-1])
-        day = f" of {settings.date}" if settings.date else ""
+        day = f" of {settings.day}" if settings.day else ""
         raise InputError(
             f"The id {quote(wanted)} is in none of the {counted(rows, 'decision')}{day} in "
             f"{record.folder}. Ids there look like {quoted(examples)}; check its spelling, and "

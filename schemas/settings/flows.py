@@ -130,6 +130,10 @@ class RecordSettings(DataSettings):
 class ExplainSettings(RecordSettings):
     reasons: Annotated[int, Flag("K")] = Field(5, ge=1, description="How many columns to show.")
     last: Annotated[int, Flag("N")] = Field(5, ge=1, description="How many decisions to show.")
+    # Not `date`, which a job file may state for its paths.
+    day: Annotated[dt.date | None, Flag("YYYY-MM-DD", name="--date")] = Field(
+        None, description="The day whose decisions to show. Empty: any."
+    )
 
 
 class VerdictSettings(RecordSettings):

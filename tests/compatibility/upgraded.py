@@ -15,6 +15,7 @@ from tests.compatibility.make_release import MADE_IN
 from tests.compatibility.surface import pinned
 
 # The archive's job has no cause to log these. The tests of their features ask for them.
+ON_REQUEST = {"score_cut", "learner_fscore", "lowest_segment_forecast", "segment_cost"}
 SELDOM_LOGGED = {
     *("class_rate", "doubling_gain", "effective_rows", "next_labels_gain"),
     *("top_precision", "expected_top_precision"),
@@ -53,11 +54,12 @@ class Upgraded:
         latest, *_ = client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
         names = pinned(f"metric {flow} ")
         assert names
-        return names - SELDOM_LOGGED - latest.data.metrics.keys()
+        return names - SELDOM_LOGGED - ON_REQUEST - latest.data.metrics.keys()
 
     def assert_scored_as_then(self, file):
         now, then = (pd.read_csv(job / file) for job in (self.job, self.release / "job"))
-        pd.testing.assert_frame_equal(now, then, rtol=0, atol=1e-9)
+        assert [*now] == [*then, "why"]
+        pd.testing.assert_frame_equal(now[[*then]], then, rtol=0, atol=1e-9)
 
 
 def assert_holds(now, then, place=""):

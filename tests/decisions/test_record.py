@@ -81,9 +81,9 @@ def test_of_an_id_that_is_scored_daily_the_latest_days_are_read_or_the_one_asked
 
     assert days() == ([26, 27, 28, 29, 30], True)
     assert days(last=12) == ([*range(19, 31)], True)
-    assert days(date="2026-01-07") == ([7], False)
+    assert days(day="2026-01-07") == ([7], False)
     with pytest.raises(InputError, match="runs from 2026-01-01 to 2026-01-30"):
-        days(date="2026-02-07")
+        days(day="2026-02-07")
 
 
 def test_entries_of_another_day_are_not_resumed():

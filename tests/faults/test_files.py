@@ -139,7 +139,9 @@ def test_a_backup_restores_by_the_commands_of_the_manual(site, place):
     site = replace(site, folder=site.folder.rename(site.folder.with_name(place)))
     subprocess.run(restore, shell=True, cwd=site.folder, check=True)
     (site.folder / ".fbetacut").rename(site.home)
-    assert site.run("status").json == before.model_dump(mode="json")
+    after = site.run("status").json
+    assert Path(after.pop("page")).is_file()
+    assert after == before.model_dump(mode="json", exclude={"page"})
     [decision] = site.run("explain", scored["id"][5]).json["decisions"]
     assert decision["replayed"]
     with site.registry() as registry:
