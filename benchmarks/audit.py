@@ -15,7 +15,7 @@ import pandas as pd
 from fbetacut import FScoreClassifier
 from fbetacut.core.audit.outcome import Forecaster
 from fbetacut.core.audit.review import find_misses
-from fbetacut.schemas.settings.flows import AuditSettings
+from fbetacut.schemas.settings.labels import AuditSettings
 
 DAYS, FIRST_SHIFTED_DAY = 12, 4
 TOLERANCE = AuditSettings(labels="-").tolerance

@@ -81,7 +81,7 @@ RUN_METRICS = {
     "expected_weight_caught": "The weight of the pool's positives that is expected to be flagged.",
     "expected_weight_missed": "That of the others.",
     "score_cut": "With `score_column`, the cut on that column's own scale.",
-    "learner_fscore": "With `score_column`, the F-score of our learner on the same labels.",
+    "learner_measured": "With `score_column`, the F-score of our learner on the same labels.",
     "lowest_segment_forecast": "With `segment`, the lowest expected F-score of a segment.",
     "segment_cost": "The expected overall F-score that `segment_thresholds` costs.",
     "doubling_gain": "With `learning.curve`, the gain from the last doubling of the labels.",

@@ -1,7 +1,7 @@
 from fbetacut.runtime.declare import settings_flow
 from fbetacut.runtime.tracking import tracked_run
 from fbetacut.schemas.results.audit import AuditResult
-from fbetacut.schemas.settings.flows import AuditSettings
+from fbetacut.schemas.settings.labels import AuditSettings
 from fbetacut.tasks.audit import (
     compare_with_forecast,
     load_decisions,

@@ -2,7 +2,7 @@ from fbetacut.runtime.declare import settings_flow
 from fbetacut.runtime.tracking import tag_inputs, tracked_run
 from fbetacut.runtime.workers import open_workers
 from fbetacut.schemas.results.commands import SelectResult
-from fbetacut.schemas.settings.flows import SelectSettings
+from fbetacut.schemas.settings.labels import SelectSettings
 from fbetacut.tasks.data import split_table
 from fbetacut.tasks.download import offer_download
 from fbetacut.tasks.select import (

@@ -30,7 +30,7 @@ from fbetacut.runtime.run_page import show_summary
 from fbetacut.runtime.step import io_step, run_time, say, say_findings, step
 from fbetacut.runtime.tracking import tag_inputs
 from fbetacut.schemas.results.audit import AuditResult
-from fbetacut.schemas.settings.flows import AuditSettings
+from fbetacut.schemas.settings.labels import AuditSettings
 from fbetacut.schemas.tables.late_labels import (
     Expected,
     check_late_labels,

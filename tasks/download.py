@@ -15,7 +15,8 @@ from fbetacut.registry.copies import empty_copies, keep_copy
 from fbetacut.registry.runs import Run
 from fbetacut.reports.markdown import escape
 from fbetacut.runtime.step import run_time, say, step
-from fbetacut.schemas.settings.flows import ScoreSettings, SelectSettings
+from fbetacut.schemas.settings.flows import ScoreSettings
+from fbetacut.schemas.settings.labels import SelectSettings
 from fbetacut.schemas.settings.locations import SQL
 
 MOST_BYTES = 5_000_000

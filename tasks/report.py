@@ -96,7 +96,7 @@ def _result(
         fscore=measured.rates.fscore.value if measured else None,
         score_cut=metrics.get("score_cut"),
         score_side=own and ("below" if own.is_low_positive else "above"),
-        learner_fscore=metrics.get("learner_fscore"),
+        learner_fscore=metrics.get("learner_measured"),
         segments=[*map(SegmentResult.of, figures.segments.each if figures.segments else [])],
         segment_cost=metrics.get("segment_cost"),
         worse_segments=[*promotion.verdict.worse_segments] if promotion.verdict else [],

@@ -40,7 +40,7 @@ from fbetacut.runtime.run_page import show_summary
 from fbetacut.runtime.step import io_step, run_time, say, say_findings, step
 from fbetacut.runtime.workers import Workers
 from fbetacut.schemas.results.commands import SelectResult
-from fbetacut.schemas.settings.flows import SelectSettings
+from fbetacut.schemas.settings.labels import SelectSettings
 from fbetacut.schemas.tables.record import as_ids
 from fbetacut.schemas.tables.selection import Chosen, Selection
 from fbetacut.tasks.destination import job_paths

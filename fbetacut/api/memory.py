@@ -12,7 +12,8 @@ from fbetacut.core.base.section import Section
 from fbetacut.errors import InputError
 from fbetacut.io.storage.store import store_at
 from fbetacut.schemas.results.commands import SelectResult
-from fbetacut.schemas.settings.flows import ScoreSettings, SelectSettings
+from fbetacut.schemas.settings.flows import ScoreSettings
+from fbetacut.schemas.settings.labels import SelectSettings
 from fbetacut.schemas.settings.locations import MEMORY
 from fbetacut.schemas.settings.markers import Argument, PathRole, marked, path_settings
 

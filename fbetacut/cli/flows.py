@@ -15,13 +15,12 @@ from fbetacut.reports.train import show_run
 from fbetacut.schemas.results.commands import RunResult
 from fbetacut.schemas.settings.flow_table import FLOWS
 from fbetacut.schemas.settings.flows import (
-    AuditSettings,
     BacktestSettings,
     RethresholdSettings,
     ScoreSettings,
-    SelectSettings,
     TrainSettings,
 )
+from fbetacut.schemas.settings.labels import AuditSettings, SelectSettings
 from fbetacut.schemas.settings.study import StudySettings
 
 FailOnRefusal = Annotated[

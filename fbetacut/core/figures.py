@@ -115,7 +115,10 @@ class OwnScores(BaseModel):
 
     def metrics(self) -> dict[str, float | None]:
         instead = self.learner_instead
-        return {"score_cut": self.cut, "learner_fscore": instead.fscore.value if instead else None}
+        return {
+            "score_cut": self.cut,
+            "learner_measured": instead.fscore.value if instead else None,
+        }
 
 
 class Segment(BaseModel):

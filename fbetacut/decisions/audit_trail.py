@@ -16,7 +16,7 @@ from fbetacut.core.features.labels import last_mature_day
 from fbetacut.decisions.record import Record
 from fbetacut.errors import InputError
 from fbetacut.registry.runs import Run
-from fbetacut.schemas.settings.flows import AuditSettings
+from fbetacut.schemas.settings.labels import AuditSettings
 from fbetacut.schemas.tables.record import INPUT, Batch
 
 

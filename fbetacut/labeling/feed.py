@@ -16,7 +16,8 @@ from fbetacut.core.features.table import Table
 from fbetacut.io.storage.files import NoFilesError
 from fbetacut.io.storage.paths import short_name
 from fbetacut.partitions.inputs import read_label_feed
-from fbetacut.schemas.settings.flows import AuditSettings, VerdictSettings
+from fbetacut.schemas.settings.flows import VerdictSettings
+from fbetacut.schemas.settings.labels import AuditSettings
 from fbetacut.schemas.tables import checks
 from fbetacut.schemas.tables.days import as_days
 from fbetacut.schemas.tables.late_labels import Expected, file_numbers, read_late_labels

@@ -33,7 +33,8 @@ from fbetacut.partitions.inputs import read_inputs, read_labeled
 from fbetacut.registry.history import read_history
 from fbetacut.registry.saved_model import SavedModel
 from fbetacut.registry.versions import Registry, Version
-from fbetacut.schemas.settings.flows import SelectSettings, TrainSettings
+from fbetacut.schemas.settings.flows import TrainSettings
+from fbetacut.schemas.settings.labels import SelectSettings
 from fbetacut.schemas.settings.locations import SQL
 from fbetacut.schemas.tables.labeled import check_labeled
 from fbetacut.schemas.tables.selection import MADE_ID, Chosen, Naming

@@ -17,8 +17,8 @@ from fbetacut.errors import InputError
 from fbetacut.io.storage.overwriting import check_apart
 from fbetacut.io.storage.store import store_at
 from fbetacut.io.tables import open_table
-from fbetacut.schemas.settings.flows import SelectSettings
 from fbetacut.schemas.settings.job import JobPaths
+from fbetacut.schemas.settings.labels import SelectSettings
 from fbetacut.schemas.settings.locations import SQL, fill_date
 from fbetacut.schemas.tables.record import as_ids
 from fbetacut.schemas.tables.selection import Chosen

@@ -12,12 +12,12 @@ from fbetacut.io.tables.scan import Tolerance
 from fbetacut.io.tables.stream import TableStream
 from fbetacut.partitions.source import CHUNK_BYTES
 from fbetacut.schemas.settings.flows import (
-    AuditSettings,
     DataSettings,
     RecipeSettings,
     ScoreSettings,
     TrainSettings,
 )
+from fbetacut.schemas.settings.labels import AuditSettings
 from fbetacut.schemas.tables.labels import hold_back_young
 
 

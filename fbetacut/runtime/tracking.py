@@ -25,13 +25,8 @@ from fbetacut.runtime.dead_runs import close_dead_runs
 from fbetacut.runtime.notifications import report_ending, run_address
 from fbetacut.runtime.prefect_client import without_retries
 from fbetacut.runtime.run_form import for_reader
-from fbetacut.schemas.settings.flows import (
-    AuditSettings,
-    ModelSettings,
-    RethresholdSettings,
-    ScoreSettings,
-    SelectSettings,
-)
+from fbetacut.schemas.settings.flows import ModelSettings, RethresholdSettings, ScoreSettings
+from fbetacut.schemas.settings.labels import AuditSettings, SelectSettings
 
 
 def claim_run(run: FlowRun) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from fbetacut.schemas.settings.flows import (
-    AuditSettings,
     BacktestSettings,
     ChangeSettings,
     DataSettings,
@@ -13,9 +12,9 @@ from fbetacut.schemas.settings.flows import (
     RethresholdSettings,
     RollbackSettings,
     ScoreSettings,
-    SelectSettings,
     TrainSettings,
 )
+from fbetacut.schemas.settings.labels import AuditSettings, SelectSettings
 from fbetacut.schemas.settings.study import StudySettings
 
 

@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Collection
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -27,7 +27,6 @@ DEFAULT_MODEL = "default"
 LIMITS_WITH_SEGMENTS = (
     "limits move one threshold for all rows, and segment_thresholds gives each segment its own"
 )
-Purpose = Literal["learn", "measure"]
 
 
 def _known_zone(name: str) -> str:
@@ -44,7 +43,7 @@ def _scheduler_address(address: str) -> str:
     return address
 
 
-def _as_word(value: object) -> object:
+def as_word(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
 
@@ -158,7 +157,7 @@ class RecipeSettings(CutSettings):
     target: Annotated[str, Flag("COL")] = Field(
         min_length=1, description="The label column. A blank means unlabeled."
     )
-    positive: Annotated[str | None, BeforeValidator(_as_word), Flag("VALUE")] = Field(
+    positive: Annotated[str | None, BeforeValidator(as_word), Flag("VALUE")] = Field(
         None, description="The label to flag. Needed unless it is 1, true or yes."
     )
     beta: Annotated[float, Flag("B")] = Field(
@@ -355,85 +354,3 @@ class ScoreSettings(ListSettings, CutSettings, PartitionSettings, VerdictSetting
     @property
     def rejected_share(self) -> float:
         return (0.01 if self.rejects else 0) if self.max_rejected is None else self.max_rejected
-
-
-class SelectSettings(PartitionSettings, VerdictSettings):
-    table: Annotated[InputPath, Argument()] = Field(
-        min_length=1, description="The rows to choose from. A job's pool stands in."
-    )
-    count: Annotated[int, Flag("N")] = Field(
-        100, ge=1, le=100_000, description="How many rows to choose."
-    )
-    out: Annotated[OutputPath, Flag("PATH")] = Field(
-        min_length=1, description="Where to write the sheet: .csv, .xlsx, .parquet or sql:TABLE."
-    )
-    purpose: Annotated[Purpose, Flag("learn|measure")] = Field(
-        "learn", description="To learn a better model, or to measure the live one."
-    )
-    version: Annotated[int | None, Flag("N")] = Field(
-        None, ge=1, description="The version that chooses. Empty: the latest, to measure the live."
-    )
-    id: Annotated[str | None, Flag("COL")] = Field(
-        None, description="The column that names each row. Empty: as before, or id, or a new one."
-    )
-    target: Annotated[str | None, Flag("COL")] = Field(
-        None, min_length=1, description="The label column's name. Empty: as before, or label."
-    )
-    labeled: Annotated[InputPath | None, Flag("PATH")] = Field(
-        None, description="A table of rows that have their labels already."
-    )
-    test: Annotated[InputPath | None, Flag("PATH")] = Field(
-        None, description="Training's test set, whose rows are never chosen."
-    )
-    label_time: LabelTime = None
-    positive: Annotated[str | None, BeforeValidator(_as_word), Flag("VALUE")] = Field(
-        None, description="The label to flag, for choosing before there is a version."
-    )
-    beta: float = Field(1.0, gt=0, le=100, description="As in training, until there is a version.")
-    time: str | None = Field(None, description="As in training: a column that is no feature.")
-    group: str | None = Field(None, description="As in training: a column that is no feature.")
-    weight: str | None = Field(None, description="As in training: a column that is no feature.")
-    drop: Words = Field([], description="As in training: columns that are no features.")
-    seed: Annotated[int, Flag("N")] = Field(
-        0, ge=0, le=10**9, description="The same inputs and seed give the same rows."
-    )
-    record: Annotated[Recording, Fixed()] = Recording()
-
-
-class AuditSettings(RecordSettings):
-    labels: Annotated[InputPath, Argument()] = Field(
-        min_length=1, description="The late labels, by id. A job's verdicts stand in."
-    )
-    id: Annotated[str | None, Flag("COL")] = Field(
-        None, description="Their id column. Empty: as in scoring."
-    )
-    target: Annotated[str | None, Flag("COL")] = Field(
-        None, description="Their label column. Empty: as in training."
-    )
-    label_time: Annotated[str | None, Flag("COL")] = Field(
-        None, description="A column that dates each label. An id's latest label counts."
-    )
-    positives_only: Annotated[bool, Flag()] = Field(
-        False, description="The feed lists every positive, so any other mature row is negative."
-    )
-    random_labels: Annotated[
-        Literal["none", "flagged", "unflagged", "all"], Flag("flagged|unflagged|all")
-    ] = Field(
-        "none", description="Of which rows the labels are a random sample, where some lack one."
-    )
-    label_wait: LabelWait = 0
-    period: Annotated[Literal["day", "week", "month"], Flag("day|week|month")] = Field(
-        "day", description="What to count by."
-    )
-    periods: Annotated[int, Flag("K")] = Field(
-        60, ge=1, description="How many of the latest mature periods to show."
-    )
-    segment: Annotated[str | None, Flag("COL")] = Field(
-        None, description="A column to break the figures down by."
-    )
-    tolerance: float = Field(
-        0.02, ge=0, le=1, description="A miss beyond chance that is too small for an alarm."
-    )
-    retrain: Annotated[bool, Flag()] = Field(
-        False, description="On an alarm, start the job's train deployment."
-    )

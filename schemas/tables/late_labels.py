@@ -17,7 +17,7 @@ from fbetacut.core.features import values
 from fbetacut.core.features.dates import day_number
 from fbetacut.core.features.labels import Classes, read_labels
 from fbetacut.core.features.table import Table
-from fbetacut.schemas.settings.flows import AuditSettings
+from fbetacut.schemas.settings.labels import AuditSettings
 from fbetacut.schemas.tables import checks
 from fbetacut.schemas.tables.days import as_days
 from fbetacut.schemas.tables.labels import only_known_classes

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from fbetacut.core.base.hashing import Hashes, hash_cells, hash_text
 from fbetacut.core.features.table import Table
-from fbetacut.schemas.settings.flows import Purpose
+from fbetacut.schemas.settings.labels import Purpose
 from fbetacut.schemas.tables.record import as_ids
 
 SELECTION_FORMAT = 1

@@ -21,7 +21,8 @@ from fbetacut.registry.saved_model import SavedModel
 from fbetacut.registry.version_data import VersionData
 from fbetacut.registry.versions import Registry
 from fbetacut.schemas.settings.flow_table import deployed_flows
-from fbetacut.schemas.settings.flows import AuditSettings, ExplainSettings
+from fbetacut.schemas.settings.flows import ExplainSettings
+from fbetacut.schemas.settings.labels import AuditSettings
 
 HERE = Path(__file__).parent
 

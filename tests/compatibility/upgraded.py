@@ -15,7 +15,7 @@ from tests.compatibility.make_release import MADE_IN
 from tests.compatibility.surface import pinned
 
 # The archive's job has no cause to log these. The tests of their features ask for them.
-ON_REQUEST = {"score_cut", "learner_fscore", "lowest_segment_forecast", "segment_cost"}
+ON_REQUEST = {"score_cut", "learner_measured", "lowest_segment_forecast", "segment_cost"}
 SELDOM_LOGGED = {
     *("class_rate", "doubling_gain", "effective_rows", "next_labels_gain"),
     *("top_precision", "expected_top_precision"),

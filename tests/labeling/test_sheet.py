@@ -10,7 +10,7 @@ import pytest
 
 from fbetacut.errors import InputError
 from fbetacut.labeling.sheet import Sheet
-from fbetacut.schemas.settings.flows import SelectSettings
+from fbetacut.schemas.settings.labels import SelectSettings
 from fbetacut.schemas.tables.selection import Chosen, Naming, Selection
 
 TODAY = dt.date(2026, 3, 1)

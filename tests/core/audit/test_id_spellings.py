@@ -11,7 +11,8 @@ from fbetacut.decisions.explanation import explain
 from fbetacut.decisions.record import Record
 from fbetacut.errors import InputError
 from fbetacut.partitions.inputs import read_label_feed
-from fbetacut.schemas.settings.flows import AuditSettings, ExplainSettings
+from fbetacut.schemas.settings.flows import ExplainSettings
+from fbetacut.schemas.settings.labels import AuditSettings
 from fbetacut.schemas.tables.late_labels import Expected, check_late_labels, check_match
 from fbetacut.schemas.tables.record import Batch
 

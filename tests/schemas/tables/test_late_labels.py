@@ -9,7 +9,8 @@ from fbetacut.core.features.dates import day_number
 from fbetacut.core.features.labels import Classes
 from fbetacut.errors import InputError
 from fbetacut.partitions.inputs import read_input, read_label_feed
-from fbetacut.schemas.settings.flows import AuditSettings, TrainSettings
+from fbetacut.schemas.settings.flows import TrainSettings
+from fbetacut.schemas.settings.labels import AuditSettings
 from fbetacut.schemas.tables.days import as_days
 from fbetacut.schemas.tables.labeled import check_labeled
 from fbetacut.schemas.tables.late_labels import Expected, check_late_labels
