@@ -7,7 +7,7 @@ import posixpath
 from prefect.artifacts import create_link_artifact
 from prefect.runtime import deployment
 
-from fbetacut.errors import FbetacutError
+from fbetacut.io.faults import in_words
 from fbetacut.io.home import Home
 from fbetacut.io.storage.store import store_at
 from fbetacut.registry.addresses import is_embedded
@@ -32,8 +32,9 @@ def offer_download(run: Run, out: str, settings: ScoreSettings | SelectSettings)
             empty_copies(settings.model, min(date, today) - dt.timedelta(days))
         if deployment.id and not out.startswith(SQL) and _may_copy(run, settings):
             _copy(run, out, date, settings)
-    except FbetacutError as error:
-        say(f"The copies for download were not brought up to date. {error}", logging.WARNING)
+    except Exception as error:
+        message = f"The copies for download were not brought up to date. {in_words(error)}"
+        say(message, logging.WARNING)
 
 
 def _may_copy(run: Run, settings: ScoreSettings | SelectSettings) -> bool:

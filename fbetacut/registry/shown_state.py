@@ -5,6 +5,7 @@ They are for people. Nothing is decided by them, and the next change mends what 
 
 import re
 from contextlib import suppress
+from typing import get_args
 
 from mlflow.exceptions import MlflowException
 
@@ -13,10 +14,13 @@ from fbetacut.registry.faults import DeniedError
 from fbetacut.registry.request import minute
 from fbetacut.registry.versions import Registry, Version
 from fbetacut.reports.wording import f_name
-from fbetacut.schemas.results.history import Change, History
+from fbetacut.schemas.results.history import Change, History, State
 
 _MOVES = ("promote", "rollback", "find")
 # On a version whose run could not be written to, by a user who may only read its experiment.
+_OUR_WORDS = "|".join(
+    [*get_args(State), "live", "live, pinned", "promoted", "failed", "killed", "cancelled"]
+)
 _BEHIND = "run_outdated"
 
 
@@ -56,7 +60,7 @@ def _show_run(version: Version, tags: dict[str, str]) -> None:
     info = run.client.get_run(run.id).info
     if info.lifecycle_stage != "active":
         return
-    if re.fullmatch(rf"(v\d+ )?{flow}( F[\d.e-]+)?[a-z, ]*", info.run_name):
+    if re.fullmatch(rf"(v\d+ )?{flow}( F[\d.e-]+)?( ({_OUR_WORDS}))*", info.run_name):
         beta = f_name(float(version.tags.get("beta", 1)))
         run.rename(f"v{version.number} {flow} {beta} {tags['state']}")
     run.tag(tags)

@@ -11,7 +11,7 @@ _MARKS = {"good": "", "attention": "⚠️ ", "alarm": "🚨 "}
 
 def escape(text: object) -> str:
     """As character references, users' text can become neither Markdown nor HTML."""
-    return re.sub(r"[\\`*_\[\]<>|&~#!\n]", lambda sign: f"&#{ord(sign[0])};", str(text))
+    return re.sub(r"[\\`*_\[\]<>|&~#!\r\n]", lambda sign: f"&#{ord(sign[0])};", str(text))
 
 
 def summary(answer: Summary) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 
-from fbetacut.reports.page_notes import Ending, read_notes
+from fbetacut.reports.page_notes import AGAIN, Ending, Labels, read_notes
 from fbetacut.reports.summary import Step, Summary
 from fbetacut.reports.train_wording import TOLD_BY_THE_GATE
 from fbetacut.reports.wording import minute
@@ -48,11 +48,12 @@ class Facts:
         return last if last and last.action != "find" else None
 
     def has_run(self, flow: str, since: dt.datetime) -> bool:
-        return flow in self.endings and self.endings[flow].time > since
+        return any(e.time > since for e in map(self.endings.get, (flow, flow + AGAIN)) if e)
 
     def has_other_scores(self, since: dt.datetime) -> bool:
         """Whether another model has gone live. A new threshold alone mends no forecast."""
         trained = {v.version for v in self.status.versions if v.flow != "rethreshold"}
+        trained |= {each.version for each in read_notes(self.notes, "labels", Labels)}
         later = (change for change in self.status.history if change.time > since)
         return any(
             c.action == "rollback" or (c.action == "promote" and c.version in trained)

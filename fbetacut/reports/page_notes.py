@@ -15,6 +15,7 @@ from fbetacut.reports.summary import Summary
 from fbetacut.schemas.results.commands import RunResult, ScoreResult, SelectResult
 
 SHOWN_DAYS = 60
+AGAIN = " again"
 # How many notes of a kind are kept. Their keys sort by age.
 KEPT = {"batch": 1500, "period": 60, "alarm": 60, "labels": 30, "sheet": 30}
 _LONGEST_LINE, _MOST_LINES = 500, 3
@@ -74,6 +75,8 @@ def notes_of(flow: str, result: Any, summary: Summary) -> dict[str, Note]:
     notes: dict[str, Note] = {}
     if isinstance(result, RunResult):
         ending.verdict, figures = result.verdict, result.figures
+        if result.verdict == "unchanged" and result.state != "champion":
+            return _beside_the_last(ending)
         if result.verdict != "unchanged" and figures.labeled_rows is not None:
             notes[f"labels.{result.version:07}"] = Labels(
                 version=result.version,
@@ -90,8 +93,16 @@ def notes_of(flow: str, result: Any, summary: Summary) -> dict[str, Note]:
         notes[f"sheet.{result.round:07}"] = sheet
     elif flow == "audit":  # its result is slow to import
         ending.period, ending.labeled = result.period, result.overall["labeled"]
+        if not ending.labeled:
+            return _beside_the_last(ending)
         notes |= _audited(result)
     return notes | {f"last.{flow}": ending}
+
+
+def _beside_the_last(ending: Ending) -> dict[str, Note]:
+    """A run that has learned nothing must not erase what the one before it found."""
+    flow = ending.flow + AGAIN
+    return {f"last.{flow.replace(' ', '_')}": ending.model_copy(update={"flow": flow})}
 
 
 def failure_notes(flow: str, error: str) -> dict[str, Note]:

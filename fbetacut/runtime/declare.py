@@ -24,7 +24,11 @@ from fbetacut.reports.progress import Progress
 from fbetacut.runtime.confinement import confine_run
 from fbetacut.runtime.durability import check_worker
 from fbetacut.runtime.model_page import note_failure, note_result
-from fbetacut.runtime.notifications import give_up_without_prefect, report_bad_ending
+from fbetacut.runtime.notifications import (
+    give_up_without_prefect,
+    note_refused_settings,
+    report_bad_ending,
+)
 from fbetacut.runtime.prefect_client import has_limited_waits, limited_waits
 from fbetacut.runtime.run_form import signature
 from fbetacut.runtime.run_page import completed, failed, keep_log_plain
@@ -128,8 +132,12 @@ def _encoding_progress() -> Advance:
 def _begin(name: str, run: FlowRun, kind: type[S], given: dict[str, Any]) -> S:
     claim_run(run)
     validated = _VALIDATED.get()
-    settings = validated if isinstance(validated, kind) else parse_settings(kind, given)
-    settings = confine_run(name, run, settings)
+    try:
+        settings = validated if isinstance(validated, kind) else parse_settings(kind, given)
+        settings = confine_run(name, run, settings)
+    except InputError as error:
+        note_refused_settings(name, run, error)
+        raise
     if run.deployment_id:
         check_worker(settings)
     return settings

@@ -60,6 +60,13 @@ def give_up_without_prefect(flow: str, run: FlowRun, error: Exception) -> None:
     raise Abort(str(error)) from error
 
 
+def note_refused_settings(flow: str, run: FlowRun, error: Exception) -> None:
+    """A deployment's run may be refused every day, with nobody watching."""
+    if run.deployment_id:
+        warn = flow_run_logger(run, flow_name=flow).warning
+        note_failure(_addressee(flow, run).model, flow, error, warn)
+
+
 def report_bad_ending(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
     """A hook. After a crash it runs in the runner's process, with nothing but these arguments."""
     report_ending(flow.name, flow_run, state)

@@ -62,10 +62,10 @@ def test_mlflows_names_and_tags_tell_todays_state(registry):
     assert registry.read().tags["pinned"].endswith("UTC: Too many alerts")
     promotion.unpin(registry)
     assert (shown()[0], registry.read().tags["pinned"]) == ("live", "no")
-    registry.version(1).run().rename("Our baseline")
+    registry.version(1).run().rename("train baseline")
     registry.client.delete_run(registry.version(2).run_id)
     promotion.promote(registry, 4)
-    assert shown() == ["Our baseline", "rolled back", "refused", "live"]
+    assert shown() == ["train baseline", "rolled back", "refused", "live"]
     assert registry.version(1).tags["reason"].startswith("Was live until")
 
 

@@ -8,14 +8,17 @@ from pathlib import Path
 
 import pytest
 
+from fbetacut.core.settings import Learning
 from fbetacut.registry import promotion
 from fbetacut.registry.page_store import PageStore
 from fbetacut.registry.versions import Registry, Version
+from fbetacut.reports.page_needs import Facts, needs
 from fbetacut.reports.page_notes import KEPT, SHOWN_DAYS, outdated
 from fbetacut.runtime.model_page import find_page, note_failure, note_result
 from tests.core.audit.test_audit import judged
 from tests.registry.test_promotion import submit
-from tests.reports.results import audited, scored
+from tests.reports.results import audited, ran, scored
+from tests.reports.test_uncertainty import result_of
 
 NEEDS = "What needs a person now"
 
@@ -51,6 +54,9 @@ def test_each_need_is_shown_until_it_is_met(registry):
     assert (NEEDS in page, "57 of 400 rows were flagged" in page) == (False, True)
 
     assert f"{NEEDS} ⚠ Alarm" in note(registry, "audit", audited(judged(shift=-2))[0])
+    unlabeled = audited(judged())[0]
+    unlabeled.overall["labeled"] = 0
+    assert f"{NEEDS} ⚠ Alarm" in note(registry, "audit", unlabeled)
     page = note(registry, "rollback", promotion.rollback(registry, "Too many alerts"))
     since = promotion.status(registry).history[-1].time
     assert f"Version 2 has been live since {since:%Y-%m-%d %H:%M} UTC" in page
@@ -62,6 +68,20 @@ def test_each_need_is_shown_until_it_is_met(registry):
     page = note(registry, "score", scored())
     assert f"Version 2 has been live since {since:%Y-%m-%d %H:%M} UTC" in page
     assert "The latest 10 trainings were all refused" in page
+
+
+def test_a_repeated_training_leaves_the_refusal_and_a_mended_alarm_stays_mended(registry):
+    submit(registry)
+    figures = result_of(Learning()).figures
+    refused = {"state": "refused", "refused": True, "grounds": "It leaks."}
+    for verdict in ("leak", "unchanged"):
+        result = ran(figures).model_copy(update=refused | {"verdict": verdict})
+        assert re.search(f"{NEEDS} .*It leaks", note(registry, "train", result))
+
+    note(registry, "audit", audited(judged(shift=-2))[0])
+    submit(registry), note(registry, "train", ran(figures).model_copy(update={"version": 2}))
+    without_it = promotion.status(registry).model_copy(update={"versions": []})
+    assert not needs(Facts(without_it, PageStore.find(registry).notes()))
 
 
 def test_runs_at_once_leave_one_page_with_all_their_alerts(registry):
