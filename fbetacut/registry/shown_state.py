@@ -17,10 +17,8 @@ from fbetacut.reports.wording import f_name
 from fbetacut.schemas.results.history import Change, History, State
 
 _MOVES = ("promote", "rollback", "find")
+_OUR_WORDS = "|".join([*get_args(State), "live|live, pinned|promoted|failed|killed|cancelled"])
 # On a version whose run could not be written to, by a user who may only read its experiment.
-_OUR_WORDS = "|".join(
-    [*get_args(State), "live", "live, pinned", "promoted", "failed", "killed", "cancelled"]
-)
 _BEHIND = "run_outdated"
 
 
