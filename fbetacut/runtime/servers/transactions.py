@@ -33,4 +33,6 @@ class _OneAtATime(AioSqliteConfiguration):
 
 
 def queue_transactions() -> None:
-    set_database_config(_OneAtATime(provide_database_interface().database_config.connection_url))
+    config = provide_database_interface().database_config
+    if isinstance(config, AioSqliteConfiguration):  # PostgreSQL waits by itself
+        set_database_config(_OneAtATime(config.connection_url))
