@@ -1,10 +1,8 @@
 """θ̂ from ten million scores."""
 
 from collections.abc import Iterator
-from functools import reduce
 from importlib.metadata import version
 from importlib.util import find_spec
-from operator import add
 
 import numpy as np
 from scipy.optimize import brentq
@@ -13,8 +11,8 @@ from scipy.special import expit
 from benchmarks.scale.timing import Line, best_seconds
 from fbetacut import optimal_threshold
 from fbetacut.core.probability.calibration import IDENTITY
+from fbetacut.core.probability.scores import ScoresInMemory
 from fbetacut.core.threshold.cut import solve_in_passes
-from fbetacut.core.threshold.summary import ScoreSummary
 
 PEER = "optimal-classification-cutoffs"
 
@@ -35,18 +33,16 @@ def threshold(rows: int = 10**7) -> Iterator[Line]:
     is_met = brent >= 10 * ours and error < 1e-12
     yield Line(work, shown, f"`brentq`: {brent * 1e3:.0f} ms", result, "10×, exact", is_met)
 
-    parts, weights = np.split(log_odds, 100), np.ones(rows // 100)
-
-    def summarise(cut: float) -> ScoreSummary:
-        return reduce(add, (ScoreSummary.of(IDENTITY, cut, part, weights) for part in parts))
-
-    [streamed] = best_seconds(lambda: solve_in_passes(summarise, 1.0))
-    error = abs(solve_in_passes(summarise, 1.0)[0] - exact)
+    parts = [ScoresInMemory(part, np.ones(len(part))) for part in np.split(log_odds, 100)]
+    streamed, brent = best_seconds(lambda: solve_in_passes(parts, IDENTITY, 1.0), by_brent)
+    error = abs(solve_in_passes(parts, IDENTITY, 1.0)[0] - exact)
     yield Line(
         "The same in passes, as a run does it, with the forecast's sums",
         f"{streamed * 1e3:.0f} ms",
         f"`brentq`: {brent * 1e3:.0f} ms",
-        f"{streamed / brent:.1f}× the time; {error:.1g} from the closed form",
+        f"{streamed / brent:.2f}× the time; {error:.1g} from the closed form",
+        "1×, exact",
+        streamed <= brent and error < 1e-12,
     )
 
     if find_spec("optimal_cutoffs") is None:

@@ -34,7 +34,11 @@ class Sigmoid:
     class_rate: float | None = None
 
     def __call__(self, log_odds: Floats) -> Floats:
-        return expit(self.slope * log_odds + self.intercept)
+        return expit(self.calibrated(log_odds))
+
+    def calibrated(self, log_odds: Floats) -> Floats:
+        """The log-odds of the scores."""
+        return self.slope * log_odds + self.intercept
 
     def shifted(self, change: float) -> Self:
         """The same evidence under other prior odds: `change` is the log of their ratio."""

@@ -1,15 +1,16 @@
 """Step two of the procedure: solve θ̂ on the unlabeled pool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import add
 
 import numpy as np
 
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.core.probability.eta import Eta, OutOfFold
-from fbetacut.core.probability.scores import Scores, ScoresInMemory, scores_of
+from fbetacut.core.probability.scores import Scores, ScoresInMemory, T, scores_of
 from fbetacut.core.sample import Pool
 from fbetacut.core.settings import NO_LIMITS, Limit, Limits
 from fbetacut.core.threshold.forecast import Forecast, expected_performance, forecast, spanning
@@ -18,7 +19,7 @@ from fbetacut.core.threshold.limits import Limited, limit_pool
 from fbetacut.core.threshold.misses import NO_MISSES, Misses, walk_forward
 from fbetacut.core.threshold.segmenting import Segmenting
 from fbetacut.core.threshold.solver import ratio, stands_alone
-from fbetacut.core.threshold.summary import ScoreSummary
+from fbetacut.core.threshold.summary import ScoreSummary, Split
 from fbetacut.core.threshold.weighted_limits import limit_weighted_pool
 
 # More than a bin's running total can be off by.
@@ -104,14 +105,13 @@ def solve_cut(
         filling = ScoresInMemory(top_up.log_odds[top_up.rows], spare * shortfall / spare.sum())
     stand_ins = ScoresInMemory.empty() if stands_alone(len(scores), shortfall) else filling
 
-    def summarise(added: Scores, cut: float) -> ScoreSummary:
-        measure = partial(ScoreSummary.of, eta.calibrator, cut)
-        return scores.total(measure) + added.total(measure)
+    def summarise(cut: float) -> ScoreSummary:
+        return _total([scores, stand_ins], partial(ScoreSummary.of, eta.calibrator, cut))
 
-    theta, solved_on = solve_in_passes(partial(summarise, filling), beta)
+    theta, solved_on = solve_in_passes([scores, filling], eta.calibrator, beta)
     summary, free_fscore = solved_on, (1 + beta**2) * theta
     if len(filling) > len(stand_ins):
-        summary = summarise(stand_ins, theta)
+        summary = summarise(theta)
         free_fscore = _expected_fscore(summary, beta)
 
     limited = limit_pool(theta, scores, stand_ins, eta.calibrator, limits)
@@ -122,7 +122,7 @@ def solve_cut(
     if limited.gain_floor:
         summary = scores.total(partial(_by_own_weight, eta.calibrator, limited, scores.mean_weight))
     elif threshold != theta:
-        summary = summarise(stand_ins, threshold)
+        summary = summarise(threshold)
     flagged = summary.flagged.rows - int(np.sum(eta.calibrator(stand_ins.log_odds) > threshold))
     return Cut(
         threshold=threshold,
@@ -160,30 +160,37 @@ def _expected_fscore(summary: ScoreSummary, beta: float) -> float:
     return expected_performance(summary, beta).fscore or 0.0
 
 
+def _total(parts: Sequence[Scores], measure: Callable[[Floats, Floats], T]) -> T:
+    return reduce(add, (part.total(measure) for part in parts))
+
+
 def solve_in_passes(
-    summarise: Callable[[float], ScoreSummary], beta: float
+    parts: Sequence[Scores], calibrator: Sigmoid, beta: float
 ) -> tuple[float, ScoreSummary]:
-    """The exact θ̂ and the summary at it, usually in three passes over the scores.
+    """The exact θ̂ and the summary at it, in two or three passes. Only the first scores every row.
 
     The best edge between bins is a close bound from below. From there Newton's method rises to
     the root, and a step that drops no row is the last. No pass returns rows, so ties cost nothing.
     """
-    summary = summarise(1.0)
+
+    def split_at(cut: float) -> Split:
+        return _total(parts, partial(Split.of, calibrator, cut))
+
+    summary = _total(parts, partial(ScoreSummary.of, calibrator, 1.0))
     total = float(summary.everything.mass)
     if total == 0:
         return 0.0, summary
     masses, weights = summary.mass[::-1].cumsum(), summary.weights[::-1].cumsum()
-    edges = (ratio(mass, weight, total, beta) for mass, weight in zip(masses, weights, strict=True))
-    cut = float(max(edges)) * (1 - _ROUNDING)
-    summary = summarise(cut)
+    edges = map(partial(ratio, total=total, beta=beta), masses.tolist(), weights.tolist())
+    split = split_at(max(edges) * (1 - _ROUNDING))
     while True:
-        flagged = summary.flagged
-        theta = max(cut, ratio(float(flagged.mass), float(flagged.weight), total, beta))
-        after = summarise(theta)
+        flagged = split.flagged
+        theta = max(split.cut, ratio(float(flagged.mass), float(flagged.weight), total, beta))
+        if theta < split.lowest:
+            return theta, summary.at(split)
+        after = split_at(theta)
         if flagged.weight and not after.flagged.weight:
             # A tiny β rounds θ up to the top score; the true root lies just below it.
-            theta = max(cut, theta * (1 - 1e-13))
-            return theta, summarise(theta)
-        if after.flagged.rows == flagged.rows:
-            return theta, after
-        cut, summary = theta, after
+            theta = max(split.cut, theta * (1 - 1e-13))
+            return theta, summary.at(split_at(theta))
+        split = after

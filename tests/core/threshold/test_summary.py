@@ -1,6 +1,4 @@
 from dataclasses import astuple
-from functools import reduce
-from operator import add
 
 import numpy as np
 import pytest
@@ -10,9 +8,10 @@ from scipy.special import expit
 
 from fbetacut import optimal_threshold
 from fbetacut.core.probability.calibration import IDENTITY, Sigmoid
+from fbetacut.core.probability.scores import ScoresInMemory
 from fbetacut.core.threshold.cut import solve_in_passes
 from fbetacut.core.threshold.forecast import forecast
-from fbetacut.core.threshold.summary import ScoreSummary
+from fbetacut.core.threshold.summary import ScoreSummary, Split
 
 POOLS = {
     "usual": lambda random, n: random.normal(-2, 2, n),
@@ -26,16 +25,18 @@ POOLS = {
 }
 
 
+class Counted(ScoresInMemory):
+    passes = 0
+
+    def total(self, measure):
+        Counted.passes += 1
+        return super().total(measure)
+
+
 def in_parts(log_odds, weights, parts, beta, calibrator=IDENTITY):
-    cuts = []
-
-    def summarise(cut):
-        cuts.append(cut)
-        return reduce(
-            add, (ScoreSummary.of(calibrator, cut, log_odds[p], weights[p]) for p in parts)
-        )
-
-    return *solve_in_passes(summarise, beta), len(cuts)
+    Counted.passes = 0
+    found = solve_in_passes([Counted(log_odds[p], weights[p]) for p in parts], calibrator, beta)
+    return *found, Counted.passes / len(parts)
 
 
 @given(
@@ -57,12 +58,36 @@ def test_any_chunking_and_order_gives_the_threshold_of_the_whole(name, beta, end
     assert summary.flagged.rows == summary.rows @ summary.flags == np.sum(expit(log_odds) > theta)
 
 
+@pytest.mark.parametrize("name", POOLS)
+@pytest.mark.parametrize("choices", [[1.0], [0, 0.1, 7]])
+def test_a_summary_that_is_moved_to_a_cut_is_the_one_made_at_it(name, choices):
+    random, calibrator = np.random.default_rng(0), Sigmoid(0.5, -0.25, IDENTITY.covariance)
+    edges = np.arange(-90, 90, 0.5)
+    log_odds = np.concatenate([POOLS[name](random, 2000), edges, np.nextafter(edges, -99)])
+    weights = random.choice(choices, len(log_odds))
+    uncut = ScoreSummary.of(calibrator, 1.0, log_odds, weights)
+    for cut in [0.0, 1e-300, 0.5, 1 - 1e-16, 1.0, *calibrator(random.choice(log_odds, 40))]:
+        moved = uncut.at(Split.of(calibrator, cut, log_odds, weights))
+        made = ScoreSummary.of(calibrator, cut, log_odds, weights)
+        assert all(map(np.array_equal, vars(moved).values(), vars(made).values()))
+
+
+def test_rows_of_weight_one_are_summed_like_any_others():
+    log_odds = POOLS["usual"](np.random.default_rng(0), 2000)
+    even = ScoreSummary.of(IDENTITY, 0.3, log_odds, np.ones(2000))
+    doubled = ScoreSummary.of(IDENTITY, 0.3, log_odds, np.full(2000, 2.0))
+    for name, factor in [("rows", 1), ("weights", 2), ("squared_weights", 4), ("mass", 2)]:
+        assert np.array_equal(factor * getattr(even, name), getattr(doubled, name))
+    assert np.array_equal(2 * even.weighted_log_odds, doubled.weighted_log_odds)
+    assert astuple(even.everything + even.everything)[1:] == astuple(doubled.everything)[1:]
+
+
 @pytest.mark.parametrize("name", ["usual", "very rare class", "all tied", "mostly tied"])
 def test_a_large_pool_takes_few_passes_and_a_small_summary(name):
     log_odds = POOLS[name](np.random.default_rng(0), 500_000)
     theta, summary, passes = in_parts(log_odds, np.ones(500_000), [slice(None)], 1)
     assert theta == pytest.approx(optimal_threshold(expit(log_odds)), rel=1e-13, abs=0)
-    assert passes <= 4
+    assert passes <= 3
     assert len(summary.bins) < 10_000
 
 
