@@ -18,7 +18,7 @@ from fbetacut.api.messages import LOAD_MODEL, FlowReply, ModelReply, Progress, R
 from fbetacut.api.wording import Wording
 from fbetacut.cli.main import QUIET_ENVIRONMENT
 from fbetacut.cli.output import note, send_progress_to
-from fbetacut.cli.session import import_quickly, run_flow
+from fbetacut.cli.session import run_flow
 from fbetacut.cli.support import check_system
 from fbetacut.core.base.section import parse_settings
 from fbetacut.io.faults import in_words
@@ -29,6 +29,7 @@ from fbetacut.io.storage.paths import anchor
 from fbetacut.registry.addresses import is_embedded, tracking_uri
 from fbetacut.reports import html
 from fbetacut.reports.summaries import summary_of
+from fbetacut.runtime.importing import import_quickly
 from fbetacut.schemas.settings.flow_table import FLOWS
 from fbetacut.schemas.settings.flows import ModelSettings
 from fbetacut.schemas.settings.job import running_for

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from fbetacut.cli.flags import AsJson, with_flags
 from fbetacut.cli.output import emit, note, warn, working
-from fbetacut.cli.session import import_quickly
 from fbetacut.io.home import Home
 from fbetacut.registry.addresses import tracking_uri
 from fbetacut.registry.request import Request
 from fbetacut.reports.status import show_champion, show_status
+from fbetacut.runtime.importing import import_quickly
 from fbetacut.schemas.results.commands import ChampionResult
 from fbetacut.schemas.settings.flows import (
     ChangeSettings,

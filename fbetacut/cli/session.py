@@ -1,11 +1,7 @@
 """Choose the stores that a command uses, say which, and run a flow against them."""
 
-import gc
 import os
-import warnings
 from contextlib import ExitStack
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 from uuid import UUID
 
@@ -14,6 +10,7 @@ from fbetacut.cli.support import warn_of_cloud
 from fbetacut.core.base.section import Section
 from fbetacut.io.home import Home
 from fbetacut.registry.addresses import tracking_uri
+from fbetacut.runtime.importing import import_quickly
 from fbetacut.runtime.servers import temporary
 from fbetacut.schemas.settings.flow_table import module_of
 
@@ -33,7 +30,7 @@ def run_flow(
     home = Home.find()
     mlflow_store = tracking_uri(home)  # refuses what cannot work, before a server is started
     os.environ["PREFECT_LOGGING_LEVEL"] = "INFO"
-    with working(), ExitStack() as stack:
+    with ExitStack() as stack:
         wait_for_server = None
         if api_url := None if embedded_only else temporary.users_api_url():
             warn_of_cloud(prefect_store := api_url)
@@ -45,6 +42,7 @@ def run_flow(
             prefect_store = str(home.prefect)
         note(f"MLflow: {mlflow_store}\nPrefect: {prefect_store}")
 
+        stack.enter_context(working())  # its thread may not run while the server is forked
         flow = getattr(import_quickly(module_of(name)), name)
         show_run_log()
         if wait_for_server:
@@ -67,13 +65,3 @@ def _call(flow: Any, settings: Section, parent: UUID | None = None) -> Any:
             return flow_engine.run_flow(flow, create_own(flow, parameters, parent), parameters)
         except Abort as abort:
             raise abort.__cause__ or abort from None
-
-
-def import_quickly(name: str) -> ModuleType:
-    gc.disable()  # importing builds millions of objects and frees none
-    module = import_module(name)
-    gc.freeze()
-    gc.enable()
-    if not os.environ.get("FBETACUT_DEBUG"):
-        warnings.simplefilter("ignore")  # ours are findings; the rest speak to programmers
-    return module

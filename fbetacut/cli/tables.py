@@ -9,9 +9,9 @@ import typer
 
 from fbetacut.cli.flags import AsJson, flag_for, with_flags
 from fbetacut.cli.output import emit, warn, working
-from fbetacut.cli.session import import_quickly
 from fbetacut.io.job_file import check_absent, relative_to_job, write_job
 from fbetacut.reports.terminal import console, show_validation
+from fbetacut.runtime.importing import import_quickly
 from fbetacut.schemas.results.commands import InitResult
 from fbetacut.schemas.settings.flows import (
     DataSettings,

@@ -14,7 +14,7 @@ import typer
 
 from fbetacut.cli.flags import UseMyServers
 from fbetacut.cli.output import note, show_run_log, warn, working
-from fbetacut.cli.session import ignore_users_servers, import_quickly
+from fbetacut.cli.session import ignore_users_servers
 from fbetacut.cli.support import warn_of_cloud
 from fbetacut.conf import DEMO_JOB
 from fbetacut.errors import InputError
@@ -25,6 +25,7 @@ from fbetacut.io.secrets import redact
 from fbetacut.registry.addresses import check_addresses
 from fbetacut.reports.schedules import MOST_SHOWN, gap_text, script, show_deployments, show_servers
 from fbetacut.runtime.durability import is_server, record_would_be_lost, records_in_home
+from fbetacut.runtime.importing import import_quickly
 from fbetacut.runtime.servers import temporary
 from fbetacut.runtime.servers.embedded import embedded_servers
 from fbetacut.runtime.webhook import notify

@@ -7,13 +7,14 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 import httpx
-from prefect import Task, task
+from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State, TaskRun
 from prefect.context import TaskRunContext
 from prefect.exceptions import MissingContextError
 from prefect.logging import get_logger, get_run_logger
 from prefect.runtime import flow_run
+from prefect.utilities.annotations import opaque
 
 from fbetacut.core.base.findings import Finding
 from fbetacut.errors import OutageError
@@ -26,6 +27,13 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
+class _Step(Task[P, R]):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Or Prefect would look for futures in every number of a model, twice for each task."""
+        call: Callable[..., Any] = super().__call__
+        return call(*map(opaque, args), **kwargs)
+
+
 def step(function: Callable[P, R], **options: Any) -> Task[P, R]:
     """Never cached or persisted: hashing a table is slow, and a path may hold new contents."""
 
@@ -35,7 +43,7 @@ def step(function: Callable[P, R], **options: Any) -> Task[P, R]:
         return function(*args, **kwargs)
 
     name = function.__name__.replace("_", " ")
-    return task(name=name, cache_policy=NO_CACHE, persist_result=False, **options)(noted)
+    return _Step(noted, name=name, cache_policy=NO_CACHE, persist_result=False, **options)
 
 
 def io_step(function: Callable[P, R]) -> Task[P, R]:

@@ -35,7 +35,7 @@ def _migrate() -> None:
             unfinished.unlink(missing_ok=True)
 
 
-def _serve(port: int, for_one_command: bool) -> None:
+def serve(port: int, for_one_command: bool = True) -> None:
     gc.disable()  # importing builds millions of objects and frees none
     import uvicorn
     from prefect.server.api.server import create_app
@@ -44,7 +44,7 @@ def _serve(port: int, for_one_command: bool) -> None:
     from fbetacut.runtime.servers.transactions import queue_transactions
 
     queue_transactions()
-    app = KeepEmptiedFields(create_app(ephemeral=for_one_command, final=for_one_command))
+    app = KeepEmptiedFields(create_app(ephemeral=for_one_command))
     _migrate()
     gc.freeze()
     gc.enable()
@@ -53,4 +53,4 @@ def _serve(port: int, for_one_command: bool) -> None:
 
 
 if __name__ == "__main__":
-    _serve(int(sys.argv[1]), for_one_command="--lasting" not in sys.argv)
+    serve(int(sys.argv[1]), for_one_command="--lasting" not in sys.argv)

@@ -9,15 +9,25 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from uuid import UUID
 
 from fbetacut.io.home import Home, sqlite_url
 from fbetacut.registry.addresses import loopback_without_proxy
+from fbetacut.runtime.importing import import_quickly
 from fbetacut.runtime.servers import prefect_main
-from fbetacut.runtime.servers.processes import Child, claim_port
+from fbetacut.runtime.servers.processes import Child, Fork, Server, claim_port
 
 _DRAIN_SECONDS = 10
+_FOR_ONE_COMMAND = {
+    "PREFECT_SERVER_UI_ENABLED": "false",
+    "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
+    # Or it would import every plugin, such as Dask, to see whether their blocks have changed.
+    "PREFECT_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+}
+# What both a command and its server import.
+_SHARED = ("prefect.flow_engine", "sqlalchemy.orm", "alembic.script", "fastapi")
 
 # Filled by the tasks, so that the server is not stopped before it has stored them.
 started_task_runs: list[UUID] = []
@@ -67,27 +77,30 @@ def temporary_server(home: Home) -> Iterator[Callable[[], None]]:
     """Start a server, point this process at it, and yield a function that waits for it.
 
     Prefect's own temporary server starts only after our imports, and is stopped before it has
-    stored the last task runs. This one starts beside the imports and is stopped after them.
+    stored the last task runs. This one starts beside most of them and waits for those.
     """
     port = claim_port()
     address = f"http://127.0.0.1:{port}"
-    os.environ.update(embedded_environment(home, address))
-    env = os.environ | {
-        "PREFECT_SERVER_UI_ENABLED": "false",
-        "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
-        # Or it would import every plugin, such as Dask, to see whether their blocks have changed.
-        "PREFECT_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
-    }
-    command = [sys.executable, "-P", "-m", prefect_main.__name__, str(port)]
+    os.environ.update(embedded_environment(home, address) | _FOR_ONE_COMMAND)
     with ExitStack() as running:
-        server = Child("The embedded Prefect server", command, env, home.logs / "prefect.log")
-        running.enter_context(server)
+        server = running.enter_context(_start(port, home.logs / "prefect.log"))
 
         def wait() -> None:
             server.wait_until_healthy(f"{address}/api/health")
             running.callback(_wait_for_task_runs)
 
         yield wait
+
+
+def _start(port: int, log: Path) -> Server:
+    name = "The embedded Prefect server"
+    # macOS's own libraries do not survive a fork, and a loaded Prefect has read other settings.
+    if sys.platform != "linux" or "prefect" in sys.modules:
+        command = [sys.executable, "-P", "-m", prefect_main.__name__, str(port)]
+        return Child(name, command, os.environ, log)
+    for module in _SHARED:
+        import_quickly(module)
+    return Fork(name, partial(prefect_main.serve, port), log)
 
 
 def _wait_for_task_runs() -> None:
