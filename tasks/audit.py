@@ -14,14 +14,11 @@ from fbetacut.core.audit.sampled import with_chances
 from fbetacut.core.base.findings import Finding, raise_on_errors
 from fbetacut.core.features.labels import last_mature_day
 from fbetacut.decisions.audit_trail import Trail, alarmed_periods, read_trail, was_decided_earlier
-from fbetacut.errors import InputError
-from fbetacut.labeling.feed import with_lost_zeros
+from fbetacut.labeling.late import open_late_labels
 from fbetacut.labeling.selections import Selections
 from fbetacut.labeling.to_measure import trained_after
-from fbetacut.partitions.inputs import read_label_feed
 from fbetacut.registry.audited_misses import keep_misses
 from fbetacut.registry.runs import Run
-from fbetacut.registry.versions import Registry
 from fbetacut.reports import audit
 from fbetacut.reports.audit_wording import summarise
 from fbetacut.runtime.deployment_state import takes_runs
@@ -32,7 +29,6 @@ from fbetacut.runtime.tracking import tag_inputs
 from fbetacut.schemas.results.audit import AuditResult
 from fbetacut.schemas.settings.labels import AuditSettings
 from fbetacut.schemas.tables.late_labels import (
-    Expected,
     check_late_labels,
     check_match,
     coverage_findings,
@@ -51,19 +47,10 @@ def load_decisions(settings: AuditSettings) -> Trail:
 def load_labels(
     run: Run, trail: Trail, settings: AuditSettings
 ) -> tuple[LateLabels, list[Finding]]:
-    latest, today = trail.batches[-1], run_time(settings).date()
-    registry = Registry(settings.model)
-    try:
-        model = registry.version(latest.version).load()
-    except InputError:  # deleted, as after a rollback; only its roles and classes are needed
-        model = registry.resolve().load()
-    keys = trail.decisions["key"].to_numpy()
-    expected = Expected(latest.id_column, model.roles, model.classes, keys)
-    id_column, target = expected.id_and_target(settings)
-    tag_inputs(run, {"labels": (table := read_label_feed(id_column, target, settings, today))})
-    table = with_lost_zeros(table.calling([id_column]), id_column, Selections.of(settings).read())
+    table, expected = open_late_labels(trail, settings, today := run_time(settings).date())
+    tag_inputs(run, {"labels": table})
     labels, findings = check_late_labels(table, expected, settings, today)
-    return labels, findings + weight_findings(model.roles.get("weight"), trail.is_weighted)
+    return labels, findings + weight_findings(expected.roles.get("weight"), trail.is_weighted)
 
 
 @step

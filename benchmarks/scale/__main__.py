@@ -22,6 +22,7 @@ ROWS = {
     "csv_pools": ("pools", "pool_rows"),
     "select": ("selecting", "pool_rows"),
     "dask": ("cluster", "dask_rows"),
+    "start": ("start", None),
     "demo": ("warm_demo", None),
     "training": ("training", "labeled_rows"),
 }

@@ -1,6 +1,7 @@
 """Choose the stores that a command uses, say which, and run a flow against them."""
 
 import os
+import sys
 from contextlib import ExitStack
 from typing import Any
 from uuid import UUID
@@ -13,6 +14,8 @@ from fbetacut.registry.addresses import tracking_uri
 from fbetacut.runtime.importing import import_quickly
 from fbetacut.runtime.servers import temporary
 from fbetacut.schemas.settings.flow_table import module_of
+from fbetacut.schemas.settings.flows import DataSettings
+from fbetacut.schemas.settings.job import COMMANDS_JOB, NO_JOB
 
 
 def ignore_users_servers() -> None:
@@ -29,6 +32,8 @@ def run_flow(
         ignore_users_servers()
     home = Home.find()
     mlflow_store = tracking_uri(home)  # refuses what cannot work, before a server is started
+    if parent is None and _is_heard_here_only(settings):
+        import_quickly("fbetacut.runtime.first_look").refuse_slips(settings)
     os.environ["PREFECT_LOGGING_LEVEL"] = "INFO"
     with ExitStack() as stack:
         wait_for_server = None
@@ -48,6 +53,13 @@ def run_flow(
         if wait_for_server:
             wait_for_server()
         return _call(flow, settings, parent)
+
+
+def _is_heard_here_only(settings: Section) -> bool:
+    """Else a refusal has to be a failed run, which reaches the webhook and the model's page."""
+    if not isinstance(settings, DataSettings) or os.environ.get(settings.webhook_env, "").strip():
+        return False
+    return COMMANDS_JOB.get() == NO_JOB or sys.stderr.isatty()
 
 
 def _call(flow: Any, settings: Section, parent: UUID | None = None) -> Any:

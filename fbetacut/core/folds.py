@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.sample import Sample
@@ -21,6 +20,8 @@ class Fold(NamedTuple):
 
 def make_folds(sample: Sample, seed: int, count: int = FOLDS) -> list[Fold]:
     """Stratified, keeping groups whole, and forward in time where the sample runs forward."""
+    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
     rarer = int(min(sample.labels.sum(), (~sample.labels).sum()))
     if rarer < 2:
         raise InputError(

@@ -7,7 +7,6 @@ from typing import Any
 from fbetacut.core.base.stored_format import MODEL_FORMAT
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.learners.blend import Blend
-from fbetacut.core.learners.custom import CustomScorer
 from fbetacut.core.learners.local.learner import LocalScorer
 from fbetacut.core.learners.own_scores import OwnScorer
 from fbetacut.core.learners.protocols import Scorer
@@ -16,12 +15,10 @@ from fbetacut.core.probability.calibration import Sigmoid
 from fbetacut.core.probability.eta import Eta
 from fbetacut.core.threshold.rule import DecisionRule
 
-# A custom scorer holds the user's own estimator, and so only a pickle can hold it.
 _SCORERS: dict[str, Any] = {
     "blend": Blend,
     "local_polynomial": LocalScorer,
     "own_scores": OwnScorer,
-    "custom": CustomScorer,
 }
 
 
@@ -54,13 +51,22 @@ def eta_from_dict(stored: dict[str, Any], model_format: int = MODEL_FORMAT) -> E
 
 
 def scorer_to_dict(scorer: Scorer) -> dict[str, Any]:
-    kind = next(name for name, cls in _SCORERS.items() if isinstance(scorer, cls))
-    return {"kind": kind, **_SCORERS[kind].to_dict(scorer)}
+    kind = next((name for name, cls in _SCORERS.items() if isinstance(scorer, cls)), "custom")
+    return {"kind": kind, **_scorer_class(kind).to_dict(scorer)}
 
 
 def scorer_from_dict(stored: dict[str, Any]) -> Scorer:
     fields = dict(stored)
-    return _SCORERS[fields.pop("kind")].from_dict(fields)
+    return _scorer_class(fields.pop("kind")).from_dict(fields)
+
+
+def _scorer_class(kind: str) -> Any:
+    """A custom scorer holds the user's own estimator, and so only a pickle can hold it."""
+    if kind != "custom":
+        return _SCORERS[kind]
+    from fbetacut.core.learners.custom import CustomScorer
+
+    return CustomScorer
 
 
 def _with_members(blend: dict[str, Any]) -> dict[str, Any]:

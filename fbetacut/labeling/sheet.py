@@ -38,8 +38,11 @@ class Sheet:
 
     def check(self, job: JobPaths, earlier: Sequence[Chosen]) -> None:
         """Fail before the work rather than after it."""
-        if self.out.startswith(SQL):
-            return
+        if not self.out.startswith(SQL):
+            self.check_place(job)
+            self._check_untouched(earlier)
+
+    def check_place(self, job: JobPaths) -> None:
         if not self.out.lower().endswith((".csv", ".xlsx", ".parquet")):
             raise InputError(
                 f"{self.out} has no known format. End its name in .csv, .xlsx or .parquet, or "
@@ -51,7 +54,6 @@ class Sheet:
         check_apart(self.out, (own + job).without_verdicts(), self.date)
         store = store_at(self.out, self.settings.storage)
         store.check_writable(posixpath.dirname(store.path))
-        self._check_untouched(earlier)
 
     def try_out(self, chosen: Chosen) -> None:
         """Before the rows are recorded as waiting."""

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit, logit
 
 from fbetacut.core.base.arrays import Floats
@@ -183,7 +183,7 @@ class _Curve:
             misfit = np.sum(np.logaddexp(0, margins) - labels * margins)
             return misfit + pull @ changes / 2, design.T @ (expit(margins) - labels) + pull
 
-        changes = minimize(loss, np.zeros(design.shape[1]), jac=True).x
+        changes = scipy.optimize.minimize(loss, np.zeros(design.shape[1]), jac=True).x
         fitted = expit(levels + design @ changes)
         curvature = (design.T * fitted * (1 - fitted)) @ design + np.diag(_PULL_TO_SCORES)
         return cls(centre, knee, changes, np.linalg.inv(curvature).astype(np.float64))

@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 from scipy.special import logit, stdtrit
-from sklearn.linear_model import LogisticRegression
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.folds import has_both_classes
@@ -85,6 +84,8 @@ def steadied(
     A few heavy rows would decide it. So each label gives way to its chance, fitted on both models'
     `scores` (rows × 2). The interval keeps the width that the labels themselves give it.
     """
+    from sklearn.linear_model import LogisticRegression
+
     labels, weights = sample.labels[rows], sample.weights[rows]
     if not has_both_classes(labels) or not weights[labels].any():
         return found

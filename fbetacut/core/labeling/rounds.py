@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.features.encoded import Features
@@ -58,6 +57,8 @@ def _gain(
     chances, fitted to both models' scores of labeled rows that they had not seen. `scores` has a
     column of the pool's scores for each model.
     """
+    from sklearn.linear_model import LogisticRegression
+
     sample = now.out_of_fold.sample
     theirs = before.eta.predict(sample.features)
     theirs[rows] = before.held_out_scores

@@ -9,9 +9,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit, logit
-from scipy.stats import rankdata
 
 from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.core.features.encoded import Features
@@ -74,7 +73,7 @@ class OwnScoresLearner:
 def direction(scores: Floats, labels: Flags, weights: Floats) -> int:
     """-1 if the positives rank lower than the others. The scores have no gaps."""
     residuals = weights * (labels - np.average(labels, weights=weights))
-    return -1 if residuals @ rankdata(scores) < 0 else 1
+    return -1 if residuals @ scipy.stats.rankdata(scores) < 0 else 1
 
 
 def fit_curve(scores: Floats, labels: Flags, weights: Floats) -> OwnScorer:
@@ -134,5 +133,5 @@ def _fit_heights(
 
     guess = np.append(np.full(len(centre), 0.5), -1)
     bounds = [*[(_LEAST_SLOPE, None)] * len(centre), (None, None)]
-    *slopes, level = minimize(loss, guess, jac=True, bounds=bounds).x
+    *slopes, level = scipy.optimize.minimize(loss, guess, jac=True, bounds=bounds).x
     return (stretches(wanted) - centre) @ slopes + level

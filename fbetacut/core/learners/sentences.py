@@ -6,8 +6,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.learners.member import Blocks, Training
@@ -27,6 +25,9 @@ class Sentences:
 
     @classmethod
     def fit(cls, training: Training) -> list[tuple["Sentences", Floats]]:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.linear_model import LogisticRegression
+
         sample, encoder = training.sample, training.encoder
         blocks = tuple(column.block for column in sample.features.contract.texts)
         if encoder is None or not blocks:

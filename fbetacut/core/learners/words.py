@@ -9,8 +9,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.learners.member import Blocks, Training
@@ -107,6 +105,9 @@ def fit_sparing(design: sparse.csr_array, labels: Flags, weights: Floats) -> tup
 def _logistic(
     design: sparse.csr_array, scales: Floats, labels: Flags, weights: Floats, freedom: float
 ) -> tuple[Floats, float]:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
     used, columns = np.unique(design.indices, return_inverse=True)
     cells = (
         design.data * scales[design.indices],

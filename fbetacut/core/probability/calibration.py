@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit, logit
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
@@ -69,7 +69,7 @@ def fit_sigmoid(
         return value, design.T @ (weights * (expit(margins) - labels)) + [_SLOPE_PRIOR * pull, 0]
 
     rate = np.clip(np.average(labels, weights=weights), 1e-9, 1 - 1e-9)
-    best = minimize(
+    best = scipy.optimize.minimize(
         loss, [0, logit(rate)], jac=True, bounds=[(0, None), (None, None)], options={"ftol": 1e-14}
     ).x
 

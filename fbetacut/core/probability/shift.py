@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from scipy.special import expit, logit
 
 from fbetacut.core.base.arrays import Floats
@@ -47,7 +47,7 @@ def estimate_class_rate(scores: Scores, calibrator: Sigmoid, labeled_rate: float
         positives = scores.total(partial(_expected_positives, shifted)) + labeled_rate
         return positives / (len(scores) + 1) - expit(prior)
 
-    return float(expit(brentq(surplus, -35, 35, xtol=1e-14)))
+    return float(expit(scipy.optimize.brentq(surplus, -35, 35, xtol=1e-14)))
 
 
 def _expected_positives(calibrator: Sigmoid, log_odds: Floats, weights: Floats) -> float:

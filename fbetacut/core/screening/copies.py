@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.base.hashing import Hashes
@@ -131,7 +131,9 @@ def with_groups(sample: Sample, groups: Indices) -> Sample:
     offset = sample.groups.max() + 1
     size = (offset + groups.max() + 1,) * 2
     links = sparse.coo_array((np.ones(len(groups)), (sample.groups, offset + groups)), size)
-    joined = pd.factorize(connected_components(links, directed=False)[1][sample.groups])[0]
+    joined = pd.factorize(
+        scipy.sparse.csgraph.connected_components(links, directed=False)[1][sample.groups]
+    )[0]
     is_too_large = np.bincount(joined).max() > _LARGEST_GROUP * len(sample)
     return sample if is_too_large else sample.grouped(joined)
 

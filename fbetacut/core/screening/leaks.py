@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import ks_2samp, rankdata
+import scipy
 
 from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.core.sample import Sample
@@ -128,7 +128,7 @@ def _unset_in_pool(sample: Sample, pool: Floats) -> Iterator[tuple[str, str]]:
     ):
         return
     filled = np.nan_to_num(matrix, nan=-np.inf)
-    ranks = rankdata(filled, axis=0) / len(rows)
+    ranks = scipy.stats.rankdata(filled, axis=0) / len(rows)
     aucs = 0.5 + ranks[labels].mean(axis=0) - ranks[~labels].mean(axis=0)
     for position in np.flatnonzero(np.abs(aucs - 0.5) > _TELLING_AUC - 0.5):
         sign = np.sign(aucs[position] - 0.5)
@@ -141,7 +141,10 @@ def _unset_in_pool(sample: Sample, pool: Floats) -> Iterator[tuple[str, str]]:
         is_lacking = (
             np.mean(theirs >= usual) - by_negatives < (np.mean(ours >= usual) - by_negatives) / 5
         )
-        if not is_lacking or ks_2samp(ours[~labels], theirs, method="asymp").pvalue < 0.01:
+        if (
+            not is_lacking
+            or scipy.stats.ks_2samp(ours[~labels], theirs, method="asymp").pvalue < 0.01
+        ):
             continue
         kept = np.arange(matrix.shape[1]) != position
         categorical = [int(kept[:i].sum()) for i in contract.categorical if kept[i]]

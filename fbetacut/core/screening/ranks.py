@@ -1,15 +1,18 @@
 """Where the labeled rows rank in the pool, and what each way of choosing rows does to that."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy.special import expit, xlogy
-from scipy.stats import chi2, norm
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices, effective_rows, sums_by
 from fbetacut.core.base.hashing import Hashes
-from fbetacut.core.base.lightgbm import lgb
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
 
 _FOLDS, _TREES = 3, 30
 _SMALL_MODEL = {
@@ -142,7 +145,7 @@ def fits_by_class_rate(
     counts = np.diff([0, *edges, 1]) * len(pool)
     misfits = _misfits(_RATES, positives, negatives, counts)
     best, rate = min(misfits), float(_RATES[np.argmin(misfits)])
-    if chi2.sf(best, _BINS - 2) < 2 * _SIGNIFICANCE:
+    if scipy.stats.chi2.sf(best, _BINS - 2) < 2 * _SIGNIFICANCE:
         return False
     columns = _comparable(np.concatenate([matrix, pool]), categorical)
     ours, theirs = columns[: len(matrix)], columns[len(matrix) :]
@@ -151,7 +154,7 @@ def fits_by_class_rate(
         gap = gap + share * np.average(ours[own], axis=0, weights=weights[own])
         variance = variance + share**2 * ours[own].var(axis=0) / effective_rows(weights[own])
     worst = np.abs(gap / np.sqrt(variance + 1e-12)).max()
-    return bool(2 * norm.sf(worst) * len(gap) > _SIGNIFICANCE)
+    return bool(2 * scipy.stats.norm.sf(worst) * len(gap) > _SIGNIFICANCE)
 
 
 def _misfits(rates: Floats, positives: Floats, negatives: Floats, pool: Floats) -> Floats:
@@ -215,10 +218,12 @@ def overlap(ours: Floats, theirs: Floats, hashes: Hashes) -> tuple[float, float]
     return float(covered), float(np.mean(ours >= np.quantile(theirs, 0.01)))
 
 
-def _fit(matrix: Floats, labels: Flags, categorical: list[int], trees: int = _TREES) -> lgb.Booster:
+def _fit(matrix: Floats, labels: Flags, categorical: list[int], trees: int = _TREES) -> "Booster":
+    from fbetacut.core.base.lightgbm import lgb
+
     data = lgb.Dataset(matrix, labels, categorical_feature=categorical, params=_SMALL_MODEL)
     return lgb.train(_SMALL_MODEL, data, trees)
 
 
-def _predict(model: lgb.Booster, matrix: Floats) -> Floats:
+def _predict(model: "Booster", matrix: Floats) -> Floats:
     return np.asarray(model.predict(matrix, raw_score=True, num_threads=1))

@@ -8,7 +8,7 @@ by a high score, changes the mix at one end of the scale, and never does that.
 from itertools import product
 
 import numpy as np
-from scipy.stats import hypergeom, rankdata
+import scipy
 
 from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.core.base.findings import Finding
@@ -36,7 +36,7 @@ def find_seen_labels(sample: Sample, pool: Floats) -> list[Finding]:
         return []
     sign = direction(scores, labels, np.ones(len(scores)))
     scores, pool = sign * scores, sign * pool
-    ranks = rankdata(scores) / len(scores)
+    ranks = scipy.stats.rankdata(scores) / len(scores)
     if (auc := 0.5 + ranks[labels].mean() - ranks[~labels].mean()) < _TELLING_AUC:
         return []
 
@@ -80,4 +80,4 @@ def _chance(ours: int, theirs: int, our_others: int, their_others: int) -> float
     if theirs * our_others <= _TIMES_COMMONER * ours * their_others:
         return 1.0
     rows = ours + theirs + our_others + their_others
-    return float(hypergeom.cdf(ours, rows, ours + our_others, ours + theirs))
+    return float(scipy.stats.hypergeom.cdf(ours, rows, ours + our_others, ours + theirs))

@@ -5,9 +5,8 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from sklearn.preprocessing import normalize
 
 from fbetacut.core.base.arrays import Floats, Indices, Texts, sums_by
 from fbetacut.core.features.encoded import Features
@@ -46,7 +45,12 @@ class _Labeled:
         which, rank = np.nonzero(distances <= _NEAR)
         ends = rows[which], rows[found[which, rank]]
         links = sparse.coo_array((np.ones(len(which)), ends), (len(sample),) * 2)
-        return cls(tf_idf, rows, points, connected_components(links, directed=False)[1])
+        return cls(
+            tf_idf,
+            rows,
+            points,
+            scipy.sparse.csgraph.connected_components(links, directed=False)[1],
+        )
 
     def matched(self, others: Features) -> tuple[Indices, Points]:
         """The labeled row of each of the others that nearly copies one, and all their points."""
@@ -136,6 +140,8 @@ def _points(texts: Texts, tf_idf: TfIdf) -> Points:
     """Each n-gram goes to one axis with a random sign, which keeps the cosine of texts that are
     alike to within about 0.03.
     """
+    from sklearn.preprocessing import normalize
+
     parts = [np.empty((0, _AXES), np.float32)]
     for some in in_steps(texts) if len(texts) else ():
         counts = count_ngrams(some)

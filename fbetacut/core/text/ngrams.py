@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.feature_extraction.text import HashingVectorizer
 
 from fbetacut.core.base.arrays import Indices, Texts
 
@@ -21,8 +20,6 @@ _STANDS_ALONE = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{So}])"
 # Python's \w would cut a word at each vowel sign of an Indian script.
 _WORD = r"[^\s!-/:-@\[-`{-~]+|[!?$%]"
 _SHARED = {"n_features": BUCKETS, "alternate_sign": False, "norm": None, "lowercase": False}
-_WORDS = HashingVectorizer(token_pattern=_WORD, ngram_range=(1, 2), **_SHARED)
-_CHARACTERS = HashingVectorizer(analyzer="char_wb", ngram_range=(2, 5), **_SHARED)
 
 
 def folded(texts: Texts) -> pa.Array:
@@ -40,6 +37,10 @@ def in_steps(texts: Texts) -> list[Texts]:
 
 def count_ngrams(texts: Texts) -> sparse.csr_array:
     """Words and pairs of words, and from `BUCKETS` on, runs of 2 to 5 characters within a word."""
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    by_words = HashingVectorizer(token_pattern=_WORD, ngram_range=(1, 2), **_SHARED)
+    by_characters = HashingVectorizer(analyzer="char_wb", ngram_range=(2, 5), **_SHARED)
     if not len(texts):
         return sparse.csr_array((0, 2 * BUCKETS))
     words = pc.utf8_split_whitespace(text := folded(texts))
@@ -47,14 +48,16 @@ def count_ngrams(texts: Texts) -> sparse.csr_array:
     coded = words.flatten().dictionary_encode()
     cells = np.ones(len(coded)), coded.indices.to_numpy(), words.offsets.to_numpy()
     by_word = sparse.csr_array(cells, shape=(len(texts), len(coded.dictionary)))
-    runs = sparse.csr_array(_CHARACTERS.transform(coded.dictionary.to_pylist()))
+    runs = sparse.csr_array(by_characters.transform(coded.dictionary.to_pylist()))
     used, columns = np.unique(runs.indices, return_inverse=True)
     product = by_word @ sparse.csr_array(
         (runs.data, columns, runs.indptr), (runs.shape[0], len(used))
     )
     cells = product.data, used[product.indices], product.indptr
     characters = sparse.csr_array(cells, shape=(len(texts), BUCKETS))
-    return sparse.hstack([sparse.csr_array(_WORDS.transform(text.to_pylist())), characters], "csr")
+    return sparse.hstack(
+        [sparse.csr_array(by_words.transform(text.to_pylist())), characters], "csr"
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import precision_recall_curve
 
 from fbetacut.core.base.arrays import Flags, Floats
 from fbetacut.core.threshold.solver import fscore_curve
@@ -25,6 +24,8 @@ def fscore_by_threshold(
 
 
 def precision_by_recall(scores: Floats, labels: Flags, weights: Floats) -> Curve:
+    from sklearn.metrics import precision_recall_curve
+
     precision, recall, _ = precision_recall_curve(labels, scores, sample_weight=weights)
     return _thinned(recall[:-1], precision[:-1])  # the last point flags nobody
 

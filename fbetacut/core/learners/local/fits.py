@@ -11,8 +11,7 @@ from itertools import combinations_with_replacement
 from typing import Any, Self
 
 import numpy as np
-from scipy.ndimage import correlate1d
-from scipy.spatial import KDTree
+import scipy
 
 from fbetacut.core.base.arrays import Floats, Indices
 
@@ -87,8 +86,8 @@ class Windows:
         return float(solve(weighted @ design.T, weighted @ self.targets[rows], rate)[0])
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self.points, leafsize=64)
+    def _tree(self) -> "scipy.spatial.KDTree":
+        return scipy.spatial.KDTree(self.points, leafsize=64)
 
     @cached_property
     def _columns(self) -> Floats:
@@ -172,5 +171,5 @@ def _gather(sums: dict[Monomial, Floats], axis: int, bandwidth: float) -> dict[M
         for kept in range(power + 1):
             taps = math.comb(power, kept) * kernel(shifts) * shifts ** (power - kept)
             lower = sums[tuple(sorted(others + (axis,) * kept))]
-            gathered[monomial] += correlate1d(lower, taps, axis, mode="constant")
+            gathered[monomial] += scipy.ndimage.correlate1d(lower, taps, axis, mode="constant")
     return gathered
