@@ -182,7 +182,11 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
 
         self.rule_, cut = result.rule, result.cut
         self._reference = reference
-        self._fitted_on = np.unique(self._contents(frame, result.eta.contract))
+        kept = screened.sample.features
+        is_whole = len(kept) == len(frame) and not self._reads_raw_columns
+        self._fitted_on = np.unique(
+            kept.hashes if is_whole else self._contents(frame, kept.contract)
+        )
         self.threshold_ = cut.threshold
         self.expected_fscore_ = cut.expected_fscore
         self.expected_fscore_interval_ = cut.forecast.fscore_interval

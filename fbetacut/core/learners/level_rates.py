@@ -82,11 +82,11 @@ class CrossFitted:
         by_fold = [np.column_stack([e.held_out(fold.train) for e in encoders]) for fold in folds]
         return cls(tuple(each.rates() for each in encoders), matrix, by_fold)
 
-    def in_fold(self, matrix: Floats, fold: int, rows: Indices) -> Floats:
-        """These rows of a matrix that begins with the columns of ours."""
-        taken, end = matrix[rows], self.matrix.shape[1]
+    def in_fold(self, fold: int, rows: Indices) -> Floats:
+        """These rows of the matrix, with that fold's rates."""
+        taken = self.matrix[rows]
         if self.rates:
-            taken[:, end - len(self.rates) : end] = self.folds[fold][rows]
+            taken[:, -len(self.rates) :] = self.folds[fold][rows]
         return taken
 
 

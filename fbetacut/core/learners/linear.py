@@ -2,7 +2,6 @@
 
 import json
 import warnings
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -14,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.base.threads import map_slices
-from fbetacut.core.learners.member import NORMAL_SCORES, WITH_RATES, Blocks, Training
+from fbetacut.core.learners.member import NORMAL_SCORES, WITH_RATES, Blocks, MatrixOf, Training
 from fbetacut.core.learners.scaling import Scaling, on_grid
 from fbetacut.core.sample import Sample
 
@@ -43,10 +42,10 @@ class Linear:
         sample, rates, scaling = training.sample, training.rates, training.scaling
         tabled, held_out = _common_levels(sample), np.full(len(sample), np.nan)
         for number, fold in enumerate(training.folds):
-            matrix_of = partial(rates.in_fold, rates.matrix, number)
+            matrix_of = partial(rates.in_fold, number)
             linear = _fit(sample, matrix_of, fold.train, scaling, tabled)
             held_out[fold.test] = map_slices(
-                partial(_log_odds, linear, scaling, matrix_of(fold.test)), len(fold.test)
+                partial(_log_odds, linear, scaling, matrix_of, fold.test), len(fold.test)
             )
         every_row = np.arange(len(sample))
         return [(_fit(sample, rates.matrix.__getitem__, every_row, scaling, tabled), held_out)]
@@ -77,20 +76,22 @@ class Linear:
         return cls(fields["intercept"], fields["slopes"], effects)
 
 
-def _log_odds(linear: Linear, scaling: Scaling, matrix: Floats, rows: slice) -> Floats:
-    part = matrix[rows]
+def _log_odds(
+    linear: Linear, scaling: Scaling, matrix_of: MatrixOf, rows: Indices, some: slice
+) -> Floats:
+    part = matrix_of(rows[some])
     return linear.log_odds({WITH_RATES: part, NORMAL_SCORES: scaling.normal_scores(part)})
 
 
 def _fit(
     sample: Sample,
-    matrix_of: Callable[[Indices], Floats],
+    matrix_of: MatrixOf,
     rows: Indices,
     scaling: Scaling,
     tabled: dict[int, Flags],
 ) -> Linear:
     rows, weights = _thinned(sample, rows)
-    design = _design(matrix_of(rows), scaling, tabled)
+    design = _design(matrix_of, rows, scaling, tabled)
     with warnings.catch_warnings():
         # A fit that stops early is still a usable member, and is weighed on its merits.
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -121,16 +122,18 @@ def _common_levels(sample: Sample) -> dict[int, Flags]:
     return common
 
 
-def _design(matrix: Floats, scaling: Scaling, tabled: dict[int, Flags]) -> sparse.csr_array:
+def _design(
+    matrix_of: MatrixOf, rows: Indices, scaling: Scaling, tabled: dict[int, Flags]
+) -> sparse.csr_array:
     """The normal scores, then one-hot levels. In parts, since joining makes many copies."""
     parts = []
-    for first in range(0, len(matrix), _ROWS_AT_ONCE):
-        part = matrix[first : first + _ROWS_AT_ONCE]
+    for first in range(0, len(rows), _ROWS_AT_ONCE):
+        part = matrix_of(rows[first : first + _ROWS_AT_ONCE])
         columns = [sparse.csr_array(scaling.normal_scores(part))]
         for column, is_common in tabled.items():
             levels = _levels(part[:, column], len(is_common)).astype(np.int32)
-            rows = np.flatnonzero(is_common[levels]).astype(np.int32)
-            cells = (np.ones(len(rows)), (rows, levels[rows]))
+            common = np.flatnonzero(is_common[levels]).astype(np.int32)
+            cells = (np.ones(len(common)), (common, levels[common]))
             columns.append(sparse.csr_array(cells, shape=(len(part), len(is_common))))
         # The column of zeros keeps the design from being empty when no feature varies.
         parts.append(sparse.hstack([*columns, sparse.csr_array((len(part), 1))], format="csr"))

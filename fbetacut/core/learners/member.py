@@ -1,10 +1,10 @@
 """What the blend asks of a member, and what it gives one to learn from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
-from fbetacut.core.base.arrays import Floats
+from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.folds import Fold
 from fbetacut.core.learners.level_rates import CrossFitted
 from fbetacut.core.learners.scaling import Scaling, fit_scaling
@@ -13,6 +13,8 @@ from fbetacut.core.text.encoder import Encoder
 
 # Dense or sparse, by name, for the same rows.
 Blocks = Mapping[str, Any]
+# Makes these rows of a matrix when they are needed, so that a long one is never copied whole.
+MatrixOf = Callable[[Indices], Floats]
 
 # The blocks that the blend makes of the matrix, once for all members. The first is the matrix
 # followed by its levels' class rates, and the last is that followed by its principal components.

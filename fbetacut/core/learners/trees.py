@@ -1,6 +1,5 @@
 """The blend's LightGBM members: their recipe, and how their output becomes log-odds."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -10,7 +9,8 @@ import numpy as np
 from fbetacut.core.base.arrays import Floats, Indices
 from fbetacut.core.base.lightgbm import lgb
 from fbetacut.core.learners.forest.engine import Forest
-from fbetacut.core.learners.member import WITH_COMPONENTS, Blocks, Training
+from fbetacut.core.learners.member import WITH_COMPONENTS, Blocks, MatrixOf, Training
+from fbetacut.core.learners.scaling import Scaling
 from fbetacut.core.sample import Sample
 
 _SHARED: dict[str, Any] = {
@@ -84,14 +84,14 @@ class Trees:
         # More rows bear longer steps, which keeps the number of trees from growing with them.
         speedup = float(np.clip(np.sqrt(len(training.sample) / _MANY_LABELS), 1, _MAX_SPEEDUP))
         fitted = []
-        for position, (params, matrix, limit) in enumerate(_recipe(training)):
+        for position, (params, scaling, limit) in enumerate(_recipe(training)):
             run = {
                 "learning_rate": params["learning_rate"] * speedup,
                 "lambda_l2": params["lambda_l2"] * speedup**2,
                 "num_threads": _threads(training.rates.matrix, training.n_jobs),
                 "seed": training.seed + position,
             }
-            fitted.append(_fit(params | run, matrix, training, round(limit / speedup**0.5)))
+            fitted.append(_fit(params | run, scaling, training, round(limit / speedup**0.5)))
         return fitted
 
     @cached_property
@@ -118,15 +118,41 @@ class Trees:
         return cls(lgb.Booster(model_str=stored["booster.txt"].decode()), stored["softness"])
 
 
-def _recipe(training: Training) -> list[tuple[dict[str, Any], Floats, int]]:
-    """Each member's parameters, its matrix and its most trees."""
-    matrix, scaling, labels = training.rates.matrix, training.scaling, len(training.sample)
-    wide = scaling.with_components(matrix, scaling.normal_scores(matrix))
-    recipe = [(_GREEDY, matrix, _MAX_TREES), (_RANDOM, wide, _MAX_TREES)]
+class _Cells(lgb.Sequence):
+    """Some rows of a matrix and, with a `scaling`, their principal components.
+
+    They are made a batch at a time, since LightGBM keeps only a byte of each cell.
+    """
+
+    def __init__(self, matrix_of: MatrixOf, rows: Indices, scaling: Scaling | None) -> None:
+        self.matrix_of, self.rows, self.scaling = matrix_of, rows, scaling
+        self._first, self._batch = 0, np.empty(0)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, at: Any) -> Floats:
+        if isinstance(at, slice):
+            matrix, scaling = self.matrix_of(self.rows[at]), self.scaling
+            return (
+                scaling.with_components(matrix, scaling.normal_scores(matrix))
+                if scaling
+                else matrix
+            )
+        # To choose its bins, LightGBM asks for single rows in rising order, and keeps them.
+        if not 0 <= at - self._first < len(self._batch):
+            self._first, self._batch = at, self[at : at + self.batch_size]
+        return self._batch[at - self._first].copy()
+
+
+def _recipe(training: Training) -> list[tuple[dict[str, Any], Scaling | None, int]]:
+    """Each member's parameters, the scaling if it reads the components, and its most trees."""
+    scaling, labels = training.scaling, len(training.sample)
+    recipe = [(_GREEDY, None, _MAX_TREES), (_RANDOM, scaling, _MAX_TREES)]
     if labels < _FEW_LABELS:
-        recipe += [(_LEAST_SQUARES, wide, _MAX_TREES), (_SELECTIVE, matrix, _MAX_TREES)]
+        recipe += [(_LEAST_SQUARES, scaling, _MAX_TREES), (_SELECTIVE, None, _MAX_TREES)]
     elif labels < _PLENTY_OF_LABELS:
-        recipe.append((_DEEP, wide, _MAX_DEEP_TREES))
+        recipe.append((_DEEP, scaling, _MAX_DEEP_TREES))
     return recipe
 
 
@@ -138,12 +164,13 @@ def _threads(matrix: Floats, n_jobs: int | None) -> int:
 
 
 def _fit(
-    params: dict[str, Any], matrix: Floats, training: Training, max_trees: int
+    params: dict[str, Any], scaling: Scaling | None, training: Training, max_trees: int
 ) -> tuple[Trees, Floats]:
     """The folds agree on one number of trees, which the refit on all rows then uses."""
     sample = training.sample
-    data = _dataset(params, sample, matrix, slice(None))
-    count, sums = _cross_validate(params, data, matrix, training, max_trees)
+    cells = _Cells(training.rates.matrix.__getitem__, np.arange(len(sample)), scaling)
+    data = _dataset(params, sample, cells)
+    count, sums = _cross_validate(params, data, scaling, training, max_trees)
     rate = np.average(sample.labels, weights=sample.weights)
     softness = _SOFTNESS * float(np.sqrt(rate * (1 - rate)))
     trees = Trees(
@@ -155,50 +182,57 @@ def _fit(
 
 
 def _dataset(
-    params: dict[str, Any], sample: Sample, cells: Floats, rows: Indices | slice, like: Any = None
+    params: dict[str, Any], sample: Sample, cells: _Cells, like: Any = None
 ) -> lgb.Dataset:
-    labels, weights = sample.labels[rows], sample.weights[rows]
+    labels, weights = sample.labels[cells.rows], sample.weights[cells.rows]
     categorical = sample.features.contract.categorical
     return lgb.Dataset(cells, labels, like, weights, categorical_feature=categorical, params=params)
 
 
 def _cross_validate(
-    params: dict[str, Any], data: lgb.Dataset, matrix: Floats, training: Training, max_trees: int
+    params: dict[str, Any],
+    data: lgb.Dataset,
+    scaling: Scaling | None,
+    training: Training,
+    max_trees: int,
 ) -> tuple[int, Floats]:
     """The best number of trees, and their out-of-fold sums."""
     sample, folds, rates = training.sample, training.folds, training.rates
-    matrices = [partial(rates.in_fold, matrix, number) for number in range(len(folds))]
-    turns = zip(folds, matrices, strict=True)
+    turns = iter(range(len(folds)))
+
+    def cells_of(number: int) -> list[_Cells]:
+        return [_Cells(partial(rates.in_fold, number), rows, scaling) for rows in folds[number]]
 
     def with_own_rates(_: Any, __: Any, own: dict[str, Any]) -> Any:
         """LightGBM calls this for each fold in turn."""
-        (train, test), matrix_of = next(turns)
-        learned = _dataset(params, sample, matrix_of(train), train)
-        return learned, _dataset(params, sample, matrix_of(test), test, learned), own
+        train, test = cells_of(next(turns))
+        learned = _dataset(params, sample, train)
+        return learned, _dataset(params, sample, test, learned), own
 
+    # LightGBM keeps each fold's rows as lists, which can share one object for each number.
+    positions = np.arange(len(sample)).astype(object)
     result: dict[str, Any] = lgb.cv(
         params,
         data,
         max_trees,
-        folds=folds,
+        folds=((positions[train], positions[test]) for train, test in folds),
         fpreproc=with_own_rates if rates.rates else None,
         callbacks=[lgb.early_stopping(_PATIENCE, verbose=False)],
         return_cvbooster=True,
     )
-    count, sums = result["cvbooster"].best_iteration, np.full(len(matrix), np.nan)
-    for fold, matrix_of, booster in zip(folds, matrices, result["cvbooster"].boosters, strict=True):
-        sums[fold.test] = _sums(booster, count, matrix_of, fold.test)
+    count, sums = result["cvbooster"].best_iteration, np.full(len(sample), np.nan)
+    for number, booster in enumerate(result["cvbooster"].boosters):
+        _, test = cells_of(number)
+        sums[test.rows] = _sums(booster, count, test)
     return count, sums
 
 
-def _sums(
-    booster: lgb.Booster, count: int, matrix_of: Callable[[Indices], Floats], rows: Indices
-) -> Floats:
+def _sums(booster: lgb.Booster, count: int, cells: _Cells) -> Floats:
     """Of the first `count` trees."""
-    if len(rows) < _ROWS_WORTH_TABLES:
+    if len(cells) < _ROWS_WORTH_TABLES:
         return np.asarray(
-            booster.predict(matrix_of(rows), raw_score=True, num_iteration=count, num_threads=1)
+            booster.predict(cells[:], raw_score=True, num_iteration=count, num_threads=1)
         )
     forest = Forest(lgb.Booster(model_str=booster.model_to_string(count)))
-    blocks = np.array_split(rows, len(rows) // _ROWS_WORTH_TABLES)
-    return np.concatenate([forest.sums(matrix_of(block)) for block in blocks])
+    starts = range(0, len(cells), _ROWS_WORTH_TABLES)
+    return np.concatenate([forest.sums(cells[at : at + _ROWS_WORTH_TABLES]) for at in starts])

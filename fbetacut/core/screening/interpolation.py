@@ -20,18 +20,21 @@ def interpolated_share(sample: Sample) -> tuple[bool, float] | None:
     numeric = [i for i, feature in enumerate(contract.features) if feature.is_number]
     if len(numeric) < 2 or min(labels.sum(), (~labels).sum()) < _MIN_ROWS:
         return None
-    some = sample.features.matrix[some_of(len(sample), 1000)][:, numeric]
-    some = bounded(some, 0)
-    steps = _steps(some)
+    matrix = sample.features.matrix
+    some = bounded(matrix[some_of(len(sample), 1000)][:, numeric], 0)
+    steps, centres = _steps(some), some.mean(axis=0)
     # The columns with the most different values are the ones that can prove it.
     telling = np.argsort([-len(np.unique(column)) for column in some.T])[:_MOST_COLUMNS]
     shares = {}
     for label in (True, False):
-        own = sample.features.matrix[labels == label][:, numeric]
-        own, rows = bounded(own, 0), some_of(len(own), _QUERIES)
+        own = np.flatnonzero(labels == label)
         # In the columns' own units, as the resampling saw them.
-        found = nearest_others(own - some.mean(axis=0), rows, _NEIGHBOURS)[1]
-        offsets = ((own[found] - own[rows, None]) / steps)[:, :, telling]
+        points = np.empty((len(own), len(numeric)))
+        for position, column in enumerate(numeric):
+            points[:, position] = bounded(matrix[own, column], 0) - centres[position]
+        found = nearest_others(points, rows := some_of(len(own), _QUERIES), _NEIGHBOURS)[1]
+        near, asked = (bounded(matrix[own[at]][..., numeric], 0) for at in (found, rows[:, None]))
+        offsets = ((near - asked) / steps)[:, :, telling]
         shares[label] = float(_is_on_a_line(offsets).mean())
     most = max(shares, key=shares.__getitem__)
     # Columns that are formulas of each other line some rows up, most of all in the common class.

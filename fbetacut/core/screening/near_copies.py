@@ -47,9 +47,9 @@ def find_near_copies(sample: Sample, pool: Floats | None) -> Copies | None:
     _, first, cells = np.unique(sample.features.hashes, return_index=True, return_inverse=True)
     if len(first) < MIN_ROWS or sample.features.matrix.shape[1] < _MIN_COLUMNS:
         return None
-    matrix, labels = sample.features.matrix[first], sample.labels[first]
-    space, others = Space.of(matrix, sample.features.contract.categorical), _distinct(pool, sample)
-    points = space.points(matrix)
+    matrix, labels, others = sample.features.matrix, sample.labels[first], _distinct(pool, sample)
+    space = Space.of(matrix, sample.features.contract.categorical, first)
+    points = space.points(matrix, first)
     asked = None if others is None else space.points(others[some_of(len(others), 2 * _QUERIES)])
     # The nearest pairs show which columns differ from visit to visit. Those then count for less.
     scales = np.ones(points.shape[1], np.float32)

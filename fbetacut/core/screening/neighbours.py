@@ -17,6 +17,7 @@ _AXES_OF_A_CATEGORY = 3
 _MOST_AXES = 96
 _MOST_PAIRS = 4e9
 _AXES_OF_A_TREE = 10
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -29,19 +30,21 @@ class Space:
     has_gaps: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, matrix: Floats, categorical: list[int]) -> Self:
+    def of(cls, matrix: Floats, categorical: list[int], rows: Indices | slice = _ALL) -> Self:
+        taken = np.arange(len(matrix))[rows]
         some = np.ma.masked_invalid(
-            bounded(matrix[some_of(len(matrix), _ROWS_FOR_A_SCALE)], np.nan)
+            bounded(matrix[taken[some_of(len(taken), _ROWS_FOR_A_SCALE)]], np.nan)
         )
         centres = np.ma.median(some, axis=0).filled(0)
         scales = np.abs(some - centres).mean(axis=0).filled(0)
         gaps = np.ma.getmaskarray(some).sum(axis=0) > 0
         return cls(categorical, centres, np.where(scales > 0, scales, 1), gaps)
 
-    def points(self, matrix: Floats) -> Points:
+    def points(self, matrix: Floats, rows: Indices | slice = _ALL) -> Points:
+        """`rows` spares a copy of a long matrix."""
         axes = []
         for position, column in enumerate(matrix.T):
-            column = bounded(column, np.nan)
+            column = bounded(column[rows], np.nan)
             is_filled = np.isfinite(column)
             if position in self.categorical:
                 axes += [*_directions(np.where(is_filled, column + 1, 0).astype(np.intp), position)]
@@ -50,6 +53,8 @@ class Space:
             scaled = np.arcsinh((column - self.centres[position]) / self.scales[position])
             axes.append(np.where(is_filled, scaled, 0).astype(np.float32))
             axes += [is_filled] if self.has_gaps[position] else []
+        if len(axes) <= _MOST_AXES:
+            return np.stack(axes, axis=1, dtype=np.float32)
         return _projected(np.array(axes, np.float32).T, _MOST_AXES)
 
 
