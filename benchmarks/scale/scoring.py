@@ -73,7 +73,9 @@ def _trees(case: Fitted, threads: int) -> Line:
     blend, matrix = eta.scorer, Features(case.pool[: POOL_ROWS // 4], eta.contract).matrix
     wide = blend.scaling.with_components(matrix, blend.scaling.normal_scores(matrix))
     # Each side gets the memory layout that it reads fastest.
-    by_row = [np.ascontiguousarray(wide[:, : each.booster.num_feature()]) for each in blend.trees]
+    by_row = [
+        np.ascontiguousarray(wide[:, : each.forest.booster.num_feature()]) for each in blend.trees
+    ]
 
     def sums(trees: Trees, rows: slice) -> np.ndarray:
         return trees.forest.sums(wide[rows])
@@ -84,7 +86,9 @@ def _trees(case: Fitted, threads: int) -> Line:
 
     def by_lightgbm() -> list[np.ndarray]:
         pairs = zip(blend.trees, by_row, strict=True)
-        return [t.booster.predict(rows, raw_score=True, num_threads=threads) for t, rows in pairs]
+        return [
+            t.forest.booster.predict(rows, raw_score=True, num_threads=threads) for t, rows in pairs
+        ]
 
     error = np.abs(np.subtract(by_tables(), by_lightgbm())).max()
     ours, peer = best_seconds(by_tables, by_lightgbm, rounds=3, threads=threads)

@@ -39,10 +39,10 @@ def test_a_missing_openmp_is_named_with_its_remedy(said, remedy, monkeypatch, ca
 
     for name in [name for name in sys.modules if "lightgbm" in name.split(".")]:
         monkeypatch.delitem(sys.modules, name)
-    monkeypatch.delitem(sys.modules, "fbetacut.core.learners.trees", raising=False)
+    monkeypatch.delitem(sys.modules, "fbetacut.core.learners.boosting", raising=False)
     monkeypatch.setattr(ctypes.cdll, "LoadLibrary", refuse)
     with pytest.raises(ImportError, match=remedy) as error:
-        importlib.import_module("fbetacut.core.learners.trees")
+        importlib.import_module("fbetacut.core.learners.boosting")
     assert fail(error.value, as_json=False) == 2
     assert "traceback" not in capsys.readouterr().err
 

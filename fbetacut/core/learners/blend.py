@@ -90,7 +90,7 @@ class Blend:
 
     def importances(self) -> Floats:
         """Each feature's share of the gain of all splits, by the shares of the trees."""
-        gains = [trees.booster.feature_importance("gain") for trees in self.trees]
+        gains = [trees.forest.booster.feature_importance("gain") for trees in self.trees]
         columns = min(map(len, gains))
         gains = [self.scaling.credit_columns(g) if len(g) > columns else g for g in gains]
         shares = np.array(self.shares)[[isinstance(member, Trees) for member in self.members]]

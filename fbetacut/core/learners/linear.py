@@ -8,8 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.base.threads import map_slices
@@ -90,6 +88,9 @@ def _fit(
     scaling: Scaling,
     tabled: dict[int, Flags],
 ) -> Linear:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
     rows, weights = _thinned(sample, rows)
     design = _design(matrix_of, rows, scaling, tabled)
     with warnings.catch_warnings():

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
-from sklearn.utils.extmath import randomized_svd
 
 from fbetacut.core.base.arrays import Floats
 from fbetacut.core.features.encoded import Features
@@ -106,6 +105,8 @@ def fit_scaling(features: Features, rates: int = 0) -> Scaling:
 
 def _principal_axes(scaled: Floats) -> Floats:
     """The exact way costs the cube of the columns."""
+    from sklearn.utils.extmath import randomized_svd
+
     if scaled.shape[1] > _MANY_COLUMNS:
         return randomized_svd(scaled, _COMPONENTS, random_state=0)[2].T
     return np.linalg.eigh(scaled.T @ scaled)[1][:, ::-1][:, :_COMPONENTS]

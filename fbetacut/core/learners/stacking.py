@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
@@ -103,5 +103,7 @@ def _fit_shares(design: Floats, labels: Flags, weights: Floats, pull: float) -> 
         return misfit + pull * (spread @ spread) / 2, slope + pull * spread
 
     bounds = [*[(1e-6, None)] * members, (None, None)]
-    best = minimize(loss, np.append(equal, centre.mean()), jac=True, bounds=bounds).x[:-1]
+    best = scipy.optimize.minimize(
+        loss, np.append(equal, centre.mean()), jac=True, bounds=bounds
+    ).x[:-1]
     return best / best.sum()

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices, sums_by
 from fbetacut.core.features.encoded import row_hashes
@@ -72,7 +72,7 @@ def find_near_copies(sample: Sample, pool: Floats | None) -> Copies | None:
     points = points * scales
     rows, found = _links(points, np.arange(len(points)), twins.radius)
     links = sparse.coo_array((np.ones(len(rows)), (rows, found)), (len(points),) * 2)
-    sets = connected_components(links, directed=False)[1]
+    sets = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
     if others is None or asked is None:
         return Copies(sets[cells], np.zeros(sets.max() + 1), False)
     theirs, joined = _nearest_labeled(points, asked * scales)

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.neighbors import NearestNeighbors
 
 from fbetacut.core.base.arrays import Floats, Indices
 
@@ -60,6 +59,8 @@ class Space:
 
 def nearest(points: Points, queries: Points, count: int) -> tuple[Floats, Indices]:
     """Distances and positions, the nearest first."""
+    from sklearn.neighbors import NearestNeighbors
+
     if len(points) * len(queries) <= _MOST_PAIRS:
         return NearestNeighbors(algorithm="brute").fit(points).kneighbors(queries, count)
     # Too many to compare each with each. Rows that all but coincide still do in a few axes.

@@ -123,7 +123,7 @@ def test_only_ample_rows_of_both_classes_get_fewer_folds(positives, folds):
 def test_the_shortcuts_for_large_samples_change_no_number(monkeypatch):
     folds = make_folds(SAMPLE, 0)
     _, expected = BlendLearner().fit(SAMPLE, folds, 0)
-    monkeypatch.setattr("fbetacut.core.learners.trees._ROWS_WORTH_TABLES", 30)
+    monkeypatch.setattr("fbetacut.core.learners.boosting._ROWS_WORTH_TABLES", 30)
     monkeypatch.setattr("fbetacut.core.learners.linear._ROWS_AT_ONCE", 70)
     np.testing.assert_array_equal(BlendLearner().fit(SAMPLE, folds, 0)[1], expected)
 

@@ -45,7 +45,7 @@ def fit(y=None, **params):
 
 @cache
 def forest(name):
-    return Forest(fit(**MODELS[name]))
+    return Forest(fit(**MODELS[name]).model_to_string())
 
 
 def reference(model, X):
@@ -97,7 +97,7 @@ def test_any_few_rows_score_as_in_lightgbm(name, rows, data):
     ids=str,
 )
 def test_other_models_are_left_to_lightgbm(params):
-    model, X = Forest(fit(**params)), table(50)[0]
+    model, X = Forest(fit(**params).model_to_string()), table(50)[0]
     assert model.tables is None
     np.testing.assert_array_equal(model.sums(np.hstack([X, X])), reference(model, X))
 
@@ -110,11 +110,11 @@ def test_too_few_columns_are_refused():
 def test_only_a_large_job_loads_the_compiler(tmp_path):
     forest("usual").booster.save_model(tmp_path / "model.txt")
     script = f"""
-import sys, lightgbm, numpy
+import sys, numpy
 from fbetacut.core.learners.forest.engine import WORK_WORTH_COMPILING, Forest, expect_work
-forest = Forest(lightgbm.Booster(model_file={str(tmp_path / "model.txt")!r}))
+forest = Forest(open({str(tmp_path / "model.txt")!r}).read())
 small = forest.sums(numpy.ones((20_000, 7)))
-assert "numba" not in sys.modules
+assert "numba" not in sys.modules and "lightgbm" not in sys.modules
 expect_work(WORK_WORTH_COMPILING)
 assert (forest.sums(numpy.ones((20_000, 7))) == small).all()
 assert sys.modules["fbetacut.core.learners.forest.compiled"]._add_trees.signatures

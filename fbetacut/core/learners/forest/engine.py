@@ -1,15 +1,18 @@
 """Choose what scores a model's trees. Every choice gives the same sums."""
 
 import warnings
-from functools import cache
+from functools import cache, cached_property
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fbetacut.core.base.arrays import Floats
-from fbetacut.core.base.lightgbm import lgb
 from fbetacut.core.learners.forest import plain
 from fbetacut.core.learners.forest.tables import LookupTables, UnsupportedModelError, build_tables
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
 
 # In rows times trees: about what NumPy does in the time that the compiler takes to load.
 WORK_WORTH_COMPILING = 5 * 10**7
@@ -20,14 +23,21 @@ _work_so_far = 0
 class Forest:
     """A booster's `predict(raw_score=True)`, on one thread. Later columns are ignored."""
 
-    def __init__(self, booster: lgb.Booster) -> None:
-        self.booster, self.size = booster, booster.num_trees()
+    def __init__(self, text: str) -> None:
+        """`text` is the booster's `model_to_string()`."""
+        self._text, self.size = text, text.count("\nTree=")
         self.tables: LookupTables | None
         try:
-            self.tables = build_tables(booster.model_to_string())
+            self.tables = build_tables(text)
         except UnsupportedModelError:
             self.tables = None
-        self._columns = booster.num_feature()
+        self._columns = 1 + int(text.partition("\nmax_feature_idx=")[2].partition("\n")[0])
+
+    @cached_property
+    def booster(self) -> "Booster":
+        from fbetacut.core.base.lightgbm import lgb
+
+        return lgb.Booster(model_str=self._text)
 
     def sums(self, matrix: Floats) -> Floats:
         if matrix.shape[1] < self._columns:  # the compiled kernel would read past the end
