@@ -33,11 +33,11 @@ def score(settings: ScoreSettings) -> ScoreResult:
         decided = score_rows(source, model, version, destination, workers, reviewed)
         remarks = check_batch(run, source, decided, version, model, settings)
         if reviewed is not None:
-            remarks += match_verdicts(reviewed, source, decided, settings)
+            remarks += match_verdicts(reviewed, source, decided, settings, workers)
         if destination.has_table:
             try_writing(decided, destination)
-        decided = hold_budget(run, decided, model, settings, is_trial)
-        decided = record_decisions(run, source, decided, version, model, settings)
-        remarks += write_scores(decided, destination)
+        decided = hold_budget(run, decided, model, destination, workers)
+        decided = record_decisions(run, source, decided, version, model, settings, workers)
+        remarks += write_scores(decided, destination, workers)
         offer_download(run, destination.out, settings)
-        return report_scoring(run, source, model, version, decided, remarks, destination)
+        return report_scoring(run, source, model, version, decided, remarks, destination, workers)

@@ -1,22 +1,22 @@
 """What becomes of a batch's decisions: they are held to the budget, and entered in the record."""
 
 import datetime as dt
-from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-
-import numpy as np
+from functools import partial
 
 from fbetacut.core.base.findings import Finding, counted
-from fbetacut.core.threshold.budget import first_alerts
+from fbetacut.core.threshold.budget import NO_ALERTS, grant
+from fbetacut.decisions.batch import ScoredBatch
 from fbetacut.decisions.budget import claim_alerts
-from fbetacut.decisions.record import Record, with_flags
-from fbetacut.decisions.scoring import ScoredBatch
+from fbetacut.decisions.output import Destination
+from fbetacut.decisions.record import Record
+from fbetacut.decisions.repeated_ids import count_repeats
 from fbetacut.partitions.source import Source
 from fbetacut.registry.runs import Run
 from fbetacut.registry.saved_model import SavedModel
 from fbetacut.registry.versions import Version
 from fbetacut.runtime.step import io_step, run_time, say, say_findings
+from fbetacut.runtime.workers import Workers
 from fbetacut.schemas.settings.flows import ScoreSettings
 from fbetacut.schemas.tables.record import Batch
 from fbetacut.schemas.tables.tally import Tally
@@ -24,17 +24,19 @@ from fbetacut.schemas.tables.tally import Tally
 
 @io_step
 def hold_budget(
-    run: Run, decided: ScoredBatch, model: SavedModel, settings: ScoreSettings, is_trial: bool
+    run: Run, decided: ScoredBatch, model: SavedModel, destination: Destination, workers: Workers
 ) -> ScoredBatch:
     """A trial shows what its version would flag with the whole day's budget before it."""
+    settings = destination.settings
     decided = _warn_of_idle_limits(decided, model, settings)
     if (budget := settings.limits.over(model.limits).alerts_per_day) is None:
         return decided
     date, wanted = run_time(settings).date(), decided.flagged
-    if is_trial:
-        kept = first_alerts(decided.subjects(), budget)
+    shortlist = partial(decided.shortlist, workers.map)
+    if destination.is_trial:
+        kept, _ = grant(shortlist(budget, NO_ALERTS), budget, NO_ALERTS)
     else:
-        kept = claim_alerts(run, settings.model, date, decided.subjects(), budget)
+        kept = claim_alerts(run, settings.model, date, shortlist, budget)
     if len(kept) == wanted:
         return decided
     best = "those that add most by weight" if decided.has_weights else "the highest of them"
@@ -53,13 +55,14 @@ def record_decisions(
     version: Version,
     model: SavedModel,
     settings: ScoreSettings,
+    workers: Workers,
 ) -> ScoredBatch:
     """Before the scores are written, so that no flag leaves without its entry."""
     rows = decided.scored - decided.tally.reviewed
     if (pieces := decided.tally.pieces.get("record")) is None or not rows:
         return decided
     record, time = Record.of(settings), run_time(settings)
-    name = f"{time.date()}-v{version.number}-{decided.digest}-{decided.flagged}"
+    name = f"{time.date()}-v{version.number}-{decided.rows.digest:016x}-{decided.flagged}"
     batch = Batch(
         name=record.name_for(name),
         date=time.date(),
@@ -78,15 +81,7 @@ def record_decisions(
         flagged=decided.flagged,
         parts=[file.replace("/", "-") for file in pieces.files],
     )
-
-    def parts() -> Iterator[bytes | Path]:
-        if decided.kept is None:
-            return map(decided.workspace.path_or_content, pieces.files)
-        entries = (keys[~keys["reviewed"]] for keys in decided.within_budget(decided.keys()))
-        flags = (np.asarray(keys["flag"]) for keys in entries)
-        return map(with_flags, map(decided.workspace.read, pieces.files), flags)
-
-    is_new = record.add(batch, parts())
+    is_new = record.add(batch, map(decided.workspace.file, decided.record_files(workers.map)))
     say(f"Recorded in {record.folder}" if is_new else "The record has these decisions already")
     if (days := settings.record.keep_days) is not None:
         # A run for a day yet to come must not delete early.
@@ -94,7 +89,8 @@ def record_decisions(
         if forgotten := record.forget(today - dt.timedelta(days)):
             say(f"Deleted {forgotten:,} of the record's batches, as older than {days} days")
 
-    if repeats := decided.repeated_ids():
+    ids = decided.tally.pieces["ids"].files
+    if repeats := count_repeats(ids, decided.workspace, workers.map):
         message = (
             f"Column {batch.id_column!r} is blank or repeats an earlier id in at least "
             f"{counted(repeats, 'row')}. All are scored and recorded, but an audit counts each "

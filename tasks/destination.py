@@ -2,9 +2,9 @@
 
 from prefect.context import FlowRunContext
 
+from fbetacut.decisions.batch import ScoredBatch
 from fbetacut.decisions.listing import listed
 from fbetacut.decisions.output import Destination
-from fbetacut.decisions.scoring import ScoredBatch
 from fbetacut.partitions.source import Source
 from fbetacut.registry.saved_model import SavedModel
 from fbetacut.registry.training_paths import training_paths
@@ -38,7 +38,7 @@ def check_id_column(destination: Destination, source: Source, model: SavedModel)
 @io_step
 def try_writing(decided: ScoredBatch, destination: Destination) -> None:
     """Before any alert is spent or recorded."""
-    destination.try_out(listed(decided, destination.settings), decided.rejects())
+    destination.try_out(listed(decided.rows, destination.settings), decided.rejects())
 
 
 def job_paths() -> JobPaths:

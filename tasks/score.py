@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
@@ -10,10 +11,13 @@ from fbetacut.core.base.findings import Finding, counted, raise_on_errors
 from fbetacut.core.base.hashing import HashSet
 from fbetacut.core.monitoring.drift import SMALL_BATCH, judge_batch
 from fbetacut.core.monitoring.profile import Profile
+from fbetacut.decisions.batch import ScoredBatch
 from fbetacut.decisions.listing import listed
 from fbetacut.decisions.output import Destination, in_full
-from fbetacut.decisions.scoring import ScoredBatch, ScoreWork
+from fbetacut.decisions.parts import write_parts
+from fbetacut.decisions.scoring import ScoreWork
 from fbetacut.errors import InputError, ServiceError
+from fbetacut.io.storage.store import StoredFile
 from fbetacut.labeling.feed import reviewed_ids
 from fbetacut.labeling.selections import Selections
 from fbetacut.labeling.unmatched import unmatched_verdicts
@@ -77,12 +81,16 @@ def load_reviewed(model: SavedModel, settings: ScoreSettings) -> pd.DataFrame:
 
 @io_step
 def match_verdicts(
-    verdicts: pd.DataFrame, source: Source, decided: ScoredBatch, settings: ScoreSettings
+    verdicts: pd.DataFrame,
+    source: Source,
+    decided: ScoredBatch,
+    settings: ScoreSettings,
+    workers: Workers,
 ) -> list[Finding]:
     selections = Selections.of(settings)
-    scored = decided.id_hashes()
+    scored = partial(decided.ids_among, workers.map)
     findings = unmatched_verdicts(
-        verdicts, selections.read(), lambda _: scored, selections.record, source.name
+        verdicts, selections.read(), scored, selections.record, source.name
     )
     say_findings(findings)
     return findings
@@ -137,7 +145,8 @@ def score_rows(
         )
         findings.append(Finding("warning", message))
     say_findings(findings)
-    return ScoredBatch(tally.model_copy(update={"findings": findings}), workers.workspace)
+    tally = tally.model_copy(update={"findings": findings})
+    return ScoredBatch(tally, workers.workspace, settings.partition_rows)
 
 
 @step
@@ -178,24 +187,37 @@ def check_batch(
 
 
 @io_step
-def write_scores(decided: ScoredBatch, destination: Destination) -> list[Finding]:
+def write_scores(decided: ScoredBatch, destination: Destination, workers: Workers) -> list[Finding]:
     progress, settings = Progress("Writing", say), destination.settings
+    rows, done = decided.flagged if settings.flagged_only else decided.scored, 0
+
+    def advance(count: int) -> None:
+        nonlocal done
+        progress.advance(count, (done := done + count) / max(rows, 1))
 
     def scores() -> Iterator[pd.DataFrame]:
-        done, rows = 0, decided.flagged if settings.flagged_only else decided.scored
-        for frame in listed(decided, settings):
+        for frame in listed(decided.rows, settings):
             yield frame
-            progress.advance(len(frame), (done := done + len(frame)) / max(rows, 1))
+            advance(len(frame))
+
+    def parts() -> Iterator[StoredFile]:
+        for file, count in write_parts(decided, settings, workers.map):
+            yield file
+            advance(count)
 
     try:
-        say_findings(findings := destination.write(scores(), decided.rejects()))
+        if destination.is_folder:
+            findings = destination.write_folder([*parts()], decided.rejects())
+        else:
+            findings = destination.write(scores(), decided.rejects())
     except (InputError, ServiceError) as error:
-        if "keys" not in decided.tally.pieces or destination.is_trial:  # no budget, no record
+        if destination.is_trial or not decided.tally.pieces.keys() & {"keys", "record"}:
             raise
         raise type(error)(
             f"{error}\nThese flags are counted already. To deliver them, run this again with "
             f"--date {destination.date}: no alert is spent or recorded twice."
         ) from None
+    say_findings(findings)
     return findings
 
 
@@ -208,8 +230,9 @@ def report_scoring(
     decided: ScoredBatch,
     remarks: list[Finding],
     destination: Destination,
+    workers: Workers,
 ) -> ScoreResult:
-    tally, weight = decided.tally, decided.weight_caught()
+    tally, weight = decided.tally, decided.weight_caught(workers.map)
     weighed = weight.metrics() if weight else {}
     result = ScoreResult(
         model=version.model,

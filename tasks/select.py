@@ -13,7 +13,6 @@ from fbetacut.core.base.hashing import Hashes, HashSet, hash_text
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.table import Table
 from fbetacut.core.labeling.learning import Chooser
-from fbetacut.decisions.scoring import read_pieces
 from fbetacut.errors import InputError
 from fbetacut.io.home import Home
 from fbetacut.labeling.known import (
@@ -29,6 +28,7 @@ from fbetacut.labeling.shortlist import IdWork, ShortlistWork, Taken, merged
 from fbetacut.labeling.to_measure import decisions_on, draw_sample, in_order_of
 from fbetacut.labeling.unmatched import unmatched_verdicts
 from fbetacut.partitions.by_id import IdSearch
+from fbetacut.partitions.pieces import read_pieces
 from fbetacut.partitions.shared_model import SharedModel
 from fbetacut.partitions.source import Source
 from fbetacut.registry.runs import Run

@@ -7,7 +7,7 @@ model notes the latest day's count too, which so outlasts a purge of the runs.
 
 import datetime as dt
 import json
-from collections.abc import Iterable
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from mlflow.exceptions import MlflowException
 
 from fbetacut.core.base.arrays import Indices
 from fbetacut.core.base.hashing import Hashes
-from fbetacut.core.threshold.budget import NO_ALERTS, grant, shortlist
+from fbetacut.core.threshold.budget import NO_ALERTS, grant
 from fbetacut.registry.faults import is_missing
 from fbetacut.registry.lock import registry_lock
 from fbetacut.registry.runs import Run
@@ -25,13 +25,14 @@ from fbetacut.registry.versions import Registry
 _FILE = "alerts-1.bin"
 _TAG = "alerts"
 
+# A batch's best flagged rows, given the budget and the alerts that the day has raised.
+Shortlist = Callable[[int, Hashes], pd.DataFrame]
 
-def claim_alerts(
-    run: Run, model: str, date: dt.date, chunks: Iterable[pd.DataFrame], budget: int
-) -> Indices:
+
+def claim_alerts(run: Run, model: str, date: dt.date, shortlist: Shortlist, budget: int) -> Indices:
     """The positions of the rows that may be flagged."""
     registry = Registry(model)
-    rows = shortlist(chunks, budget, _raised(registry, date))  # slow, so not under the lock
+    rows = shortlist(budget, _raised(registry, date))  # slow, so not under the lock
     with registry_lock(registry) as claim:
         kept, raised = grant(rows, budget, before := _raised(registry, date))
         if len(raised) > len(before):

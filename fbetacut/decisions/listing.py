@@ -7,12 +7,12 @@ import pandas as pd
 
 from fbetacut.core.base.ranking import numbered
 from fbetacut.core.threshold.budget import PRIORITY
-from fbetacut.decisions.scoring import ScoredBatch
+from fbetacut.decisions.batch import ScoredRows
 from fbetacut.partitions.sorting import sort_frames
 from fbetacut.schemas.settings.listing import ListSettings
 
 
-def listed(batch: ScoredBatch, settings: ListSettings) -> Iterator[pd.DataFrame]:
+def listed(batch: ScoredRows, settings: ListSettings) -> Iterator[pd.DataFrame]:
     """In the input's order, but for flagged rows alone with a rank, which come in that order."""
     frames = _chosen(batch.scores(), settings)
     if not settings.rank:
@@ -25,7 +25,7 @@ def _chosen(frames: Iterable[pd.DataFrame], settings: ListSettings) -> Iterator[
     return (frame[frame["flag"] == 1] if settings.flagged_only else frame for frame in frames)
 
 
-def _ranks(batch: ScoredBatch, settings: ListSettings) -> Iterator[pd.Series]:
+def _ranks(batch: ScoredRows, settings: ListSettings) -> Iterator[pd.Series]:
     """In the input's order. The flagged rows come first, as a budget takes them, reviewed last."""
 
     def places(keys: pd.DataFrame) -> pd.DataFrame:
@@ -34,7 +34,7 @@ def _ranks(batch: ScoredBatch, settings: ListSettings) -> Iterator[pd.Series]:
         turn = (keys["reviewed"].astype("int8") - keys["flag"]).astype("int8")
         return pd.DataFrame({"turn": turn, **own, "position": keys.index})
 
-    keys = _chosen(numbered(batch.within_budget(batch.keys())), settings)
+    keys = _chosen(numbered(batch.keys()), settings)
     best_first = sort_frames(map(places, keys), ["turn", *PRIORITY, "position"], batch.workspace)
     ranks = (rows[["position"]].assign(rank=rows.index + 1) for rows in numbered(best_first))
     return (rows["rank"] for rows in sort_frames(ranks, ["position"], batch.workspace))

@@ -1,7 +1,8 @@
-"""Write scored rows as CSV or Parquet, here or in an object store, or into a database table."""
+"""Write scored rows to a file or a folder, here or in an object store, or to a database."""
 
 import datetime as dt
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,13 +16,14 @@ from fbetacut.decisions.record import Record
 from fbetacut.errors import InputError
 from fbetacut.io.atomic import remove_abandoned_drafts, replacing, unwritable
 from fbetacut.io.sql import names
-from fbetacut.io.storage.overwriting import check_apart, is_own_output, is_same_file
+from fbetacut.io.storage.overwriting import check_apart, is_own_output, is_same_file, lands_in
+from fbetacut.io.storage.part_folder import check_part_folder, replace_part_folder
 from fbetacut.io.storage.paths import anchor, short_name, without_climbs
-from fbetacut.io.storage.store import store_at
+from fbetacut.io.storage.store import StoredFile, store_at
 from fbetacut.io.writers import Escaped, Frames, save_frames
 from fbetacut.schemas.settings.flows import ScoreSettings
 from fbetacut.schemas.settings.job import NO_JOB, JobPaths
-from fbetacut.schemas.settings.locations import SQL, fill_date
+from fbetacut.schemas.settings.locations import SQL, fill_date, is_part_folder
 from fbetacut.schemas.settings.sources import Storage
 from fbetacut.schemas.tables.scores import REJECT_COLUMNS, SCORES, added_columns, id_in_output
 
@@ -53,7 +55,12 @@ class Destination:
             return None
         if self.out.startswith(SQL):
             return names.with_suffix(self.out, "_rejects")
-        return f"{self.out.rpartition('.')[0]}.rejects.csv"
+        stem = self.out.rstrip("/") if self.is_folder else self.out.rpartition(".")[0]
+        return f"{stem}.rejects.csv"
+
+    @property
+    def is_folder(self) -> bool:
+        return is_part_folder(self.out)
 
     @property
     def keeps_order(self) -> bool:
@@ -79,7 +86,9 @@ class Destination:
         if id_column and self.settings.record.enabled and not self.is_trial:
             Record.of(self.settings).check_writable()
         job = JobPaths((("file", self.settings.file),)) + job
-        for location in filter(None, [self.out, self.rejects]):
+        if self.is_folder:
+            self._check_folder(job)
+        for location in filter(None, [None if self.is_folder else self.out, self.rejects]):
             if not location.startswith(SQL):
                 self._check_file(location, job)
         self.check_tables(id_column, has_ids=False)
@@ -108,13 +117,16 @@ class Destination:
                 self._table(location).try_out(frames)
 
     def write(self, scored: Frames, rejects: Frames) -> list[Finding]:
-        """The rejects are written even if there are none, so that no earlier run's remain."""
-        findings = []
-        if self.rejects is not None:
-            is_table = self.rejects.startswith(SQL)
-            frames = map(_cells_as_json, rejects) if is_table else rejects
-            findings = self._write(frames, self.rejects)
+        findings = self._write_rejects(rejects)
         return self._write(scored, self.out) + findings
+
+    def write_folder(self, parts: Sequence[StoredFile], rejects: Frames) -> list[Finding]:
+        findings = self._write_rejects(rejects)
+        try:
+            replace_part_folder(store_at(self.out, self.settings.storage), parts)
+        except OSError as error:
+            raise unwritable(self.out, error, "choose another place") from None
+        return findings
 
     @property
     def _added(self) -> list[str]:
@@ -125,6 +137,7 @@ class Destination:
         """In a database, a run's rows are told by these. A trial's never replace live ones."""
         model = self.settings.model + " trial" * self.is_trial
         source = fill_date(self.settings.file, self.date)
+        source = str(Path(source)) if source.startswith("/") else source  # data/ is data
         return {"model": model, "run_date": self.date, "source": source}
 
     def _table(self, location: str) -> "SqlOutput":
@@ -144,20 +157,36 @@ class Destination:
             )
 
     def _check_file(self, location: str, job: JobPaths) -> None:
+        or_folder = " End it in / for a folder of Parquet files." * (location == self.out)
         if not location.lower().endswith((".csv", ".parquet")):
             raise InputError(
                 f"{location} has no known format. End its name in .csv or .parquet, or name a "
-                "database table like sql:scores."
+                f"database table like sql:scores.{or_folder}"
             )
         store = store_at(location, self.settings.storage)
         if (is_there := store.visible_entry(store.path)) and is_there.is_folder:
-            raise InputError(f"{location} is a folder. Name a file to write.")
+            raise InputError(f"{location} is a folder. Name a file to write.{or_folder}")
         check_apart(location, job, self.date)
         store.check_writable(posixpath.dirname(store.path))
+        self._check_replaceable(location, [location] if is_there else [], job)
+
+    def _check_folder(self, job: JobPaths) -> None:
+        store = store_at(self.out, self.settings.storage)
+        if self.rejects and self.rejects.startswith(self.out):
+            raise InputError(f"{self.out} is for the scores alone. Put the rejects beside it.")
+        check_apart(self.out, job, self.date)
+        parts = check_part_folder(store)
+        if any(lands_in(parts, table, self.date) for _, table in job.inputs):
+            raise InputError(f"{self.out} holds an input of this job. Name another folder.")
+        beside = posixpath.dirname(store.real(store.path))  # where a draft on disk is made
+        store.check_writable(beside if store.is_local else store.path)
+        self._check_replaceable(self.out, parts[:1], job)
+
+    def _check_replaceable(self, location: str, files: list[str], job: JobPaths) -> None:
         if self.settings.overwrite:
             return
         copied = self.settings.copy_columns
-        if is_there and not is_own_output(location, self.settings.storage, copied):
+        if not all(is_own_output(file, self.settings.storage, copied) for file in files):
             raise InputError(
                 f"{location} exists, and is not scores or rejects as fbetacut wrote them. "
                 f"{_OVERWRITE}"
@@ -169,6 +198,13 @@ class Destination:
                 f"{self.settings.version}. Choose another --out or, to write there all the same, "
                 "pass --overwrite (the setting overwrite)."
             )
+
+    def _write_rejects(self, rejects: Frames) -> list[Finding]:
+        """Even if there are none, so that no earlier run's remain."""
+        if self.rejects is None:
+            return []
+        is_table = self.rejects.startswith(SQL)
+        return self._write(map(_cells_as_json, rejects) if is_table else rejects, self.rejects)
 
     def _write(self, frames: Frames, location: str) -> list[Finding]:
         if location.startswith(SQL):

@@ -12,7 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Self
 from uuid import uuid4
@@ -25,10 +24,10 @@ import pyarrow.parquet as pq
 
 from fbetacut.core.base.hashing import Hashes, HashSet, hash_text
 from fbetacut.errors import InputError
-from fbetacut.io.atomic import replacing, unwritable
+from fbetacut.io.atomic import unwritable
 from fbetacut.io.home import Home, make_private
 from fbetacut.io.storage.patterns import match
-from fbetacut.io.storage.store import Store, store_at
+from fbetacut.io.storage.store import Store, StoredFile, store_at
 from fbetacut.schemas.settings.flows import RecordSettings
 from fbetacut.schemas.settings.locations import without_file_protocol
 from fbetacut.schemas.settings.sources import Storage
@@ -40,7 +39,9 @@ _DRAFT_SECONDS = 24 * 3600
 _READERS = 8
 _CATEGORY = pa.dictionary(pa.int32(), pa.large_string())
 
-_Parts = Iterable[tuple[str, bytes | Path]]
+_Parts = dict[str, bytes | StoredFile]
+# Parquet writes a column faster if it can have no gaps.
+_FILLED = ("time", "score", "flag", "threshold", "version")
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,12 @@ class Record:
     def check_writable(self) -> None:
         self._store.check_writable(self._store.path)
 
-    def add(self, batch: Batch, parts: Iterable[bytes | Path]) -> bool:
+    def add(self, batch: Batch, parts: Iterable[bytes | StoredFile]) -> bool:
         """False, and `parts` left unread, if the record has these decisions already."""
         if self._has(batch.name):
             return False
         add = self._add_locally if self._store.is_local else self._add_remotely
-        named = zip(batch.parts, parts, strict=True)
+        named = dict(zip(batch.parts, parts, strict=True))
         return add(batch, named, batch.model_dump_json(indent=1).encode())
 
     def name_for(self, name: str) -> str:
@@ -185,8 +186,7 @@ class Record:
 
     def _add_remotely(self, batch: Batch, parts: _Parts, manifest: bytes) -> bool:
         folder = self._store.at(batch.name)
-        for file, content in parts:
-            self._store.write(f"{folder}/{file}", _as_bytes(content))
+        self._store.write_all({f"{folder}/{file}": part for file, part in parts.items()})
         if self._has(batch.name):  # another run of this batch was quicker
             for file in {*batch.parts} - {*self._read_manifest(batch.name).parts}:
                 self._store.remove(f"{folder}/{file}")
@@ -202,8 +202,10 @@ class Record:
                 if time.time() - int(left.name.split("-")[1]) > _DRAFT_SECONDS:
                     shutil.rmtree(left, ignore_errors=True)
             try:
-                for file, content in chain(parts, [(_MANIFEST, manifest)]):
-                    _place(content, draft / file)
+                files = parts | {_MANIFEST: manifest}
+                self._store.write_all(
+                    {str(draft.absolute() / n): each for n, each in files.items()}
+                )
                 draft.rename(final)
             except OSError:
                 if not (final / _MANIFEST).exists():
@@ -253,25 +255,12 @@ class Record:
             raise unwritable(f"The decision record in {self.folder}", error, remedy) from None
 
 
-def _place(content: bytes | Path, path: Path) -> None:
-    """On the same disk a link spares the copy, which no worker could help with."""
-    with replacing(path) as written:
-        if isinstance(content, Path):
-            with suppress(OSError):
-                written.hardlink_to(content)
-                return
-        written.write_bytes(_as_bytes(content))
-
-
-def _as_bytes(content: bytes | Path) -> bytes:
-    return content.read_bytes() if isinstance(content, Path) else content
-
-
 def pack_part(rows: pa.Table) -> pa.Buffer:
     """Dictionaries and statistics of every column would take longer than scoring the rows did."""
     repeating = [f.name for f in rows.schema if pa.types.is_dictionary(f.type)]
     # One type in every part, so that a folder of them reads as one table.
     fields = [f.with_type(_CATEGORY) if f.name in repeating else f for f in rows.schema]
+    fields = [f.with_nullable(f.name not in _FILLED) for f in fields]
     pq.write_table(
         rows.cast(pa.schema(fields, {"fbetacut.record_format": str(RECORD_FORMAT)})),
         sink := pa.BufferOutputStream(),
@@ -282,6 +271,6 @@ def pack_part(rows: pa.Table) -> pa.Buffer:
     return sink.getvalue()
 
 
-def with_flags(part: bytes, flags: Any) -> bytes:
-    rows = pq.read_table(pa.BufferReader(part))
-    return bytes(pack_part(rows.set_column(rows.column_names.index("flag"), "flag", [flags])))
+def with_flags(part: bytes, flags: Any) -> pa.Buffer:
+    rows = pq.ParquetFile(pa.BufferReader(part)).read(use_threads=False)
+    return pack_part(rows.set_column(rows.column_names.index("flag"), "flag", [flags]))

@@ -33,7 +33,7 @@ def save_frames(frames: Frames, draft: Path, location: str) -> dict[str, Escaped
     """The format is that of `location`, which the draft will become."""
     first = next(rest := iter(frames))
     if location.lower().endswith(".parquet"):
-        _save_parquet(first, chain([first], rest), draft)
+        save_parquet(chain([first], rest), draft)
         return {}
     if location.lower().endswith(".xlsx"):
         save_workbook(pd.concat([first, *rest]), draft)
@@ -41,12 +41,13 @@ def save_frames(frames: Frames, draft: Path, location: str) -> dict[str, Escaped
     return _save_csv(first, chain([first], rest), draft)
 
 
-def _save_parquet(first: pd.DataFrame, frames: Iterator[pd.DataFrame], draft: Path) -> None:
+def save_parquet(frames: Frames, draft: Path | pa.NativeFile) -> None:
+    first = next(rest := iter(frames))
     schema = pa.Schema.from_pandas(first, preserve_index=False)
     # Ids and scores hardly repeat, and trying a dictionary on them takes most of the time.
     repeating = [name for name in ("flag", "version") if name in first]
     with pyarrow.parquet.ParquetWriter(draft, schema, use_dictionary=repeating) as writer:
-        for frame in frames:
+        for frame in chain([first], rest):
             writer.write_table(pa.Table.from_pandas(frame, schema, False, nthreads=1))
 
 

@@ -16,7 +16,7 @@ from fbetacut.core.features.reading import read_features
 from fbetacut.core.features.table import Table
 from fbetacut.core.gate.training_rows import owners_of
 from fbetacut.core.labeling.learning import Chooser
-from fbetacut.decisions.scoring import read_pieces
+from fbetacut.partitions.pieces import read_pieces
 from fbetacut.partitions.shared_model import SharedModel
 from fbetacut.partitions.work import Chunk, PartitionWork
 from fbetacut.partitions.workspace import Workspace

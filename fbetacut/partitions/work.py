@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fbetacut import __version__
 from fbetacut.core.base.arrays import Floats
@@ -51,6 +52,10 @@ class Chunk:
         """Put rows into the workspace, and return their entry for the tally."""
         self.plan.workspace.write(file := f"{self.name}.{kind}.arrow", pack_rows(frame))
         return {kind: Pieces.of(file, frame)}
+
+    def keep_file(self, kind: str, suffix: str, content: bytes | pa.Buffer) -> dict[str, Pieces]:
+        self.plan.workspace.write(file := f"{self.name}.{suffix}", content)
+        return {kind: Pieces(files=[file])}
 
     def subsample(self, features: Features, scores: Floats, weights: Floats) -> Subsample:
         """This chunk's share of the sample that the pool check looks at."""

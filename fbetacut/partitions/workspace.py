@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.io.home import Home, make_private
-from fbetacut.io.storage.store import Store, store_at
+from fbetacut.io.storage.store import Store, StoredFile, store_at
 from fbetacut.schemas.settings.locations import is_remote, without_file_protocol
 from fbetacut.schemas.settings.sources import Storage
 
@@ -47,9 +47,8 @@ class Workspace:
                 f"{self.folder}/{name} was removed in mid-run. Run the job again."
             ) from None
 
-    def path_or_content(self, name: str) -> Path | bytes:
-        """A file is never changed in place, so one on disk is safe to link to."""
-        return Path(self.folder, name) if self._store.is_local else self.read(name)
+    def file(self, name: str) -> StoredFile:
+        return StoredFile(self._store, self._store.at(name))
 
     def exists(self, name: str) -> bool:
         return self._store.visible_entry(self._store.at(name)) is not None

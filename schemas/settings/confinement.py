@@ -16,7 +16,7 @@ from fbetacut.errors import InputError
 from fbetacut.schemas.settings.flow_table import FLOWS, deployed_flows
 from fbetacut.schemas.settings.flows import DataSettings
 from fbetacut.schemas.settings.job import VERDICT_SETTINGS, Job
-from fbetacut.schemas.settings.locations import SQL, Places, fill_date, is_remote
+from fbetacut.schemas.settings.locations import SQL, Places, fill_date, is_remote, written_at
 from fbetacut.schemas.settings.markers import Fixed, PathRole, marked, path_settings
 
 CONFINEMENT_ENV = "FBETACUT_CONFINEMENT"
@@ -86,7 +86,8 @@ class Confinement(BaseModel):
                     if not location.startswith(SQL):
                         self._check_place(name, role, location, places)
                         jobs = [self._for_sheets() if flow == "select" else self, *others]
-                        _check_not_taken(name, role, location, places, jobs, date)
+                        for path in written_at(location) if role is PathRole.OUTPUT else [location]:
+                            _check_not_taken(name, role, path, places, jobs, date)
 
     def _for_sheets(self) -> Self:
         """A sheet may lie among the job's verdicts. It replaces no file that holds any."""

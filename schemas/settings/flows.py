@@ -318,7 +318,8 @@ class PromoteSettings(ChangeSettings):
 class ScoreSettings(ListSettings, CutSettings, PartitionSettings, VerdictSettings):
     file: Annotated[InputPath, Argument()] = Field(min_length=1, description="The table to score.")
     out: Annotated[OutputPath, Flag("PATH")] = Field(
-        min_length=1, description="Where to write the scores: .csv, .parquet or sql:TABLE."
+        min_length=1,
+        description="Where to write the scores: .csv, .parquet, a FOLDER/ of Parquet or sql:TABLE.",
     )
     version: Annotated[int | None, Flag("N")] = Field(
         None,

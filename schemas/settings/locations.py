@@ -29,6 +29,21 @@ def is_chained(location: str) -> bool:
     return is_remote(location) and re.search(r"::[A-Za-z][\w+.-]+://", location) is not None
 
 
+def is_part_folder(location: str) -> bool:
+    """Of an output: whether it is a folder of Parquet files."""
+    return location.endswith("/") and not location.startswith(SQL)
+
+
+def part_name(number: int = 0, token: str = "0" * 8) -> str:
+    """Of a file in such a folder. They sort in the order of their rows."""
+    return f"part-{number:06}-{token}.parquet"
+
+
+def written_at(location: str) -> list[str]:
+    """What an output brings into being, and so might be read as an input."""
+    return [location, location + part_name()] if is_part_folder(location) else [location]
+
+
 def without_file_protocol(location: str) -> str:
     return re.sub(r"^(file|local)://(localhost(?=/))?", "", location)
 

@@ -1,10 +1,13 @@
 """The decision record: what is kept of each scored row, and of each batch."""
 
 import datetime as dt
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pydantic import BaseModel
 
 from fbetacut.core.base.findings import Finding, quoted
@@ -66,7 +69,7 @@ class Recorder:
         return [Finding("warning", message, source)] if lacking else []
 
     def entries(
-        self, ids: pd.Series, decisions: pd.DataFrame, raw: pd.DataFrame, typed: pd.DataFrame
+        self, ids: pd.Series, decisions: Mapping[str, Any], raw: pd.DataFrame, typed: pd.DataFrame
     ) -> pd.DataFrame:
         """`typed` is the inputs as the model read them, so a replay needs no reader."""
         columns = {"id": ids, "time": pd.Timestamp(self.time).tz_convert("UTC"), **decisions}
@@ -80,6 +83,9 @@ class Recorder:
 
 def as_ids(column: pd.Series) -> pd.Series:
     """As text, so that 17 in a Parquet file is 17 in a CSV. "NA" may well be an id."""
+    if column.dtype.kind in "iu":  # with nothing to trim
+        text = pd.array(pa.array(column).cast(pa.large_string()), "str")
+        return pd.Series(text, column.index, name=column.name)
     return values.as_text(column, frozenset({""}))
 
 

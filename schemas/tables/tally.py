@@ -17,6 +17,7 @@ class Pieces(BaseModel):
     """Files that together are one table. A type is None for a column that held only gaps."""
 
     files: list[str] = []
+    rows: list[int] = []
     dtypes: dict[str, str | None] = {}
 
     @classmethod
@@ -25,7 +26,12 @@ class Pieces(BaseModel):
             is_unknown = column.dtype == "str" and column.isna().all()
             return None if is_unknown else str(column.dtype).replace("category", "str")
 
-        return cls(files=[file], dtypes={name: dtype(column) for name, column in frame.items()})
+        dtypes = {name: dtype(column) for name, column in frame.items()}
+        return cls(files=[file], rows=[len(frame)], dtypes=dtypes)
+
+    def take(self, pieces: range) -> Self:
+        own = slice(pieces.start, pieces.stop)
+        return type(self)(files=self.files[own], rows=self.rows[own], dtypes=self.dtypes)
 
     def __add__(self, other: Self) -> Self:
         """A column whose type differs between pieces becomes text."""
@@ -33,7 +39,8 @@ class Pieces(BaseModel):
         for name, theirs in other.dtypes.items():
             ours = dtypes.get(name) or theirs
             dtypes[name] = ours if theirs in (ours, None) else "str"
-        return type(self)(files=self.files + other.files, dtypes=dtypes)
+        files, rows = self.files + other.files, self.rows + other.rows
+        return type(self)(files=files, rows=rows, dtypes=dtypes)
 
 
 class Tally(BaseModel):

@@ -1,10 +1,12 @@
 import datetime as dt
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from fbetacut.core.threshold.budget import shortlist
 from fbetacut.decisions.budget import claim_alerts
 from fbetacut.errors import ServiceError
 from fbetacut.registry.runs import Run
@@ -20,7 +22,9 @@ def test_an_unreadable_list_of_alerts_stops_a_run_and_a_lost_one_still_counts(mo
     first, second = (Run.start(model, "score", {}, {"model": model}) for _ in range(2))
 
     def claim(run, budget):
-        return claim_alerts(run, model, dt.date(2026, 1, 1), [ROWS], budget).tolist()
+        return claim_alerts(
+            run, model, dt.date(2026, 1, 1), partial(shortlist, [ROWS]), budget
+        ).tolist()
 
     assert claim(first, 2) == claim(second, 2) == [0, 1]
     (file := Path(first.locate("alerts-1.bin"))).unlink()

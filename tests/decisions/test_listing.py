@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from fbetacut.core.threshold.budget import first_alerts
+from fbetacut.decisions.batch import ScoredBatch
 from fbetacut.decisions.listing import listed
 from fbetacut.decisions.output import Destination
-from fbetacut.decisions.scoring import ScoredBatch
 from fbetacut.errors import InputError
 from fbetacut.partitions import sorting
 from fbetacut.partitions.workspace import Workspace, pack_rows
@@ -35,7 +35,7 @@ def lists(rows, folder, size, budget=None, **wishes):
             space.write(file := f"{kind}{start}", pack_rows(frame))
             tally += Tally(pieces={kind: Pieces.of(file, frame)})
     kept = budget and first_alerts([rows.assign(subject=rows["key"])], budget)
-    return pd.concat(listed(ScoredBatch(tally, space, kept), ListSettings(**wishes)))
+    return pd.concat(listed(ScoredBatch(tally, space, size, kept).rows, ListSettings(**wishes)))
 
 
 def test_ties_get_the_same_ranks_in_any_order_and_the_budget_takes_the_first(tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 from fbetacut.decisions.output import Destination
 from fbetacut.errors import InputError
 from fbetacut.schemas.settings.flows import ScoreSettings
+from fbetacut.schemas.settings.job import JobPaths
 from tests.reading import DAY, read, write
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "\r=1", '=A1&"x,\ny"', "-A1"]
@@ -16,7 +17,7 @@ PLAIN = ["007", "-5", "+4915112345", "-1.5e3", "-", "a=b", "'s-Hertogenbosch", "
 
 def destination(tmp_path, out="out.csv", **settings):
     file = str(tmp_path / "in*.csv")
-    return Destination(ScoreSettings(file=file, out=str(tmp_path / out), **settings), DAY)
+    return Destination(ScoreSettings(file=file, out=f"{tmp_path}/{out}", **settings), DAY)
 
 
 def test_only_formulas_are_escaped_and_our_reader_undoes_it(tmp_path):
@@ -64,6 +65,9 @@ def test_an_earlier_runs_rejects_do_not_remain(tmp_path):
         ("folder.csv", "is a folder"),
         ("in1.csv", "also the input"),
         ("in1.csv/out.csv", "cannot be written"),
+        ("out", "End it in / for a folder"),
+        ("in1.csv/", "also the input"),
+        ("../", "which fbetacut did not write"),
     ],
 )
 def test_a_bad_destination_is_refused_before_the_work(out, message, tmp_path):
@@ -71,6 +75,14 @@ def test_a_bad_destination_is_refused_before_the_work(out, message, tmp_path):
     (tmp_path / "folder.csv").mkdir()
     with pytest.raises(InputError, match=message):
         destination(tmp_path, out).check()
+
+
+def test_a_folder_of_scores_holds_no_rejects_and_is_no_input(tmp_path):
+    assert destination(tmp_path, "a.b/", max_rejected=0.1).rejects == f"{tmp_path}/a.b.rejects.csv"
+    with pytest.raises(InputError, match="Put the rejects beside it"):
+        destination(tmp_path, "out/", rejects=f"{tmp_path}/out/bad.csv").check()
+    with pytest.raises(InputError, match="would be read as part of it"):
+        destination(tmp_path, "out/").check(JobPaths((("pool", f"{tmp_path}/*/*.parquet"),)))
 
 
 def test_a_killed_writers_draft_is_removed_and_a_live_ones_is_not(tmp_path):

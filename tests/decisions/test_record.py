@@ -10,7 +10,7 @@ from fbetacut.core.probability.calibration import IDENTITY
 from fbetacut.decisions.explanation import explain
 from fbetacut.decisions.record import Record
 from fbetacut.errors import InputError
-from fbetacut.partitions.workspace import open_workspace
+from fbetacut.partitions.workspace import Workspace, open_workspace
 from fbetacut.schemas.settings.flows import ExplainSettings, Recording
 from fbetacut.schemas.settings.sources import Storage
 from fbetacut.schemas.tables.record import Batch, Recorder
@@ -54,15 +54,10 @@ def test_in_an_object_store_the_slower_twin_takes_its_parts_back(bucket, s3):
     assert sorted(names) == ["_batch.json", "quick.parquet"]
 
 
-def test_in_an_object_store_the_parts_of_a_killed_run_are_forgotten_too(bucket, s3):
-    record = Record(bucket, Storage())
-
-    def cut_off():
-        yield b""
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        record.add(batch(parts=["a.parquet", "b.parquet"]), cut_off())
+def test_in_an_object_store_the_parts_of_a_failed_run_are_forgotten_too(bucket, s3, tmp_path):
+    record, lost = Record(bucket, Storage()), Workspace(str(tmp_path), Storage()).file("lost")
+    with pytest.raises(InputError, match="lost"):
+        record.add(batch(parts=["a.parquet", "b.parquet"]), [b"", lost])
     assert (record.batches(), record.forget(LATER)) == ([], 1)
     assert s3.client.glob(f"{bucket}/*/*") == []
 

@@ -13,6 +13,7 @@ import httpx
 import pytest
 from mlflow.store.artifact import s3_artifact_repo
 
+from fbetacut.core.threshold.budget import shortlist
 from fbetacut.decisions.budget import claim_alerts
 from fbetacut.errors import InputError, OutageError, ServiceError
 from fbetacut.flows.audit import audit
@@ -206,7 +207,7 @@ def test_a_missing_bucket_is_found_before_the_fit(store, trained, model):
 def test_no_answer_of_a_gateway_passes_for_a_lost_file(mlflow, model):
     Registry(model).create()
     run = Run.start(model, "score", {}, {"model": model})
-    claim = partial(claim_alerts, run, model, dt.date(2026, 1, 1), [ROWS], 2)
+    claim = partial(claim_alerts, run, model, dt.date(2026, 1, 1), partial(shortlist, [ROWS]), 2)
     assert claim().tolist() == [0, 1]
     for request in ("GET .*/alerts-1.bin$", r"GET .*/artifacts\?path="):
         for status in (200, 404, 429, 500, 503):

@@ -103,6 +103,36 @@ def test_a_killed_job_leaves_no_output_and_resumes_from_its_finished_parts(poole
     assert list(work.iterdir()) == []
 
 
+def test_a_folder_holds_the_rows_of_the_file_and_so_does_the_record(pooled, fbetacut, tmp_path):
+    """With a budget, repeated ids, and a column that is blank in the first parts."""
+    rows = pooled.rows[:4000].assign(note=[None] * 3000 + ["late"] * 1000)
+    rows.loc[3990:, "id"] = rows["id"][:10].to_numpy()
+    rows.to_parquet(file := str(tmp_path / "rows.parquet"), index=False, row_group_size=800)
+    job = {"model": pooled.model, "limits": {"alerts_per_day": 40}, "date": "2024-02-29"}
+    job |= {"copy_columns": ["note"], "reasons": 1, "partition_rows": 800}
+
+    def run(out, **given):
+        record = tmp_path / f"record of {out.rstrip('/')}"
+        settings = job | {"record_folder": str(record)} | given
+        result = score(file=file, out=f"{tmp_path}/{out}", **settings)
+        assert "in at least 10 rows" in " ".join(result.warnings)
+        return pd.read_parquet(result.out), pd.read_parquet(record / pooled.model)
+
+    whole, recorded = run("whole.parquet", partition_rows=ROWS)
+    assert whole["flag"].sum() == whole["why"].count() == 40
+    assert recorded["flag"].tolist() == whole["flag"].tolist()
+    parts, recorded = run("parts/")
+    pd.testing.assert_frame_equal(parts, whole)
+    assert recorded["flag"].tolist() == whole["flag"].tolist()
+    assert len([*tmp_path.glob("parts/part-*.parquet")]) == 5
+
+    config = write(tmp_path / "job.yaml", json.dumps({"score": job}))
+    fbetacut("score", file, "--out", "parts/", "--config", config, "--rank", "--flagged-only")
+    listed = pd.read_parquet(tmp_path / "parts")
+    assert listed["rank"].tolist() == [*range(1, 41)]
+    assert sorted(listed["row"] - 1) == whole.index[whole["flag"] == 1].tolist()
+
+
 def test_a_batch_that_has_drifted_is_scored_with_a_warning(pooled, tmp_path):
     def warnings(rows):
         file, out = save(rows, tmp_path / "rows.parquet"), str(tmp_path / "out.csv")

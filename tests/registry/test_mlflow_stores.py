@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import threading
 from contextlib import closing
+from functools import partial
 from importlib.resources import files
 from unittest.mock import patch
 
@@ -23,6 +24,7 @@ from mlflow.store.tracking.dbmodels.initial_models import Base
 from sqlalchemy import create_engine, make_url
 
 from fbetacut.cli import session
+from fbetacut.core.threshold.budget import shortlist
 from fbetacut.decisions.budget import claim_alerts
 from fbetacut.errors import InputError, OutageError, ServiceError
 from fbetacut.io.home import Home
@@ -197,7 +199,8 @@ def test_a_renamed_model_keeps_its_history_and_pin(registry):  # noqa: F811
 def spend(model, budget, day=1, first=0):
     run = Run.start(f"{model} scoring", "score", {}, {"model": model})
     rows = ROWS.assign(key=ROWS["key"] + first, subject=ROWS["subject"] + first)
-    return run, len(claim_alerts(run, model, dt.date(2026, 1, day), [rows], budget))
+    best = partial(shortlist, [rows])
+    return run, len(claim_alerts(run, model, dt.date(2026, 1, day), best, budget))
 
 
 @pytest.mark.parametrize("then", ["renamed", "renamed and deleted", "purged"])

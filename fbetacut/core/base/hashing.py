@@ -1,8 +1,9 @@
 """64-bit hashes of text and of rows, the same in every process."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 Hashes = NDArray[np.uint64]
+
+_SLICE_ROWS = 32_768
 
 
 def hash_text(column: pd.Series) -> Hashes:
@@ -20,12 +23,26 @@ def hash_text(column: pd.Series) -> Hashes:
     padded = np.concatenate([np.frombuffer(content or b"", np.uint8), np.zeros(8, np.uint8)])
     words = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)
 
-    at, left = bounds[:-1], np.diff(bounds)
-    hashes, rows = pd.util.hash_array(left), np.arange(len(text))
-    while len(rows):
-        spare_bits = (64 - 8 * left.clip(0, 8)).astype(np.uint64)
+    starts, lengths = bounds[:-1], np.diff(bounds)
+    return in_slices(lambda rows: _hash_words(words, starts[rows], lengths[rows]), len(text))
+
+
+def in_slices(hash_rows: Callable[[slice], Hashes], rows: int) -> Hashes:
+    """Hashing takes many passes, which are quicker over what fits the processor's cache."""
+    starts = range(0, rows or 1, _SLICE_ROWS)
+    return np.concatenate([hash_rows(slice(start, start + _SLICE_ROWS)) for start in starts])
+
+
+def _hash_words(words: Hashes, at: NDArray[np.int64], left: NDArray[np.int64]) -> Hashes:
+    hashes = pd.util.hash_array(left)
+    rows: Any = slice(None)  # for as long as no text has ended
+    while len(at):
+        spare_bits = (64 - 8 * np.minimum(left, 8)).view(np.uint64)
         hashes[rows] = pd.util.hash_array(hashes[rows] ^ (words[at] << spare_bits))
-        rows, at, left = (each[left > 8] for each in (rows, at + 8, left - 8))
+        if not (goes_on := left > 8).all():
+            rows = np.flatnonzero(goes_on) if isinstance(rows, slice) else rows[goes_on]
+            at, left = at[goes_on], left[goes_on]
+        at, left = at + 8, left - 8
     return hashes
 
 

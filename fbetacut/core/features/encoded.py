@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fbetacut.core.base.arrays import Floats, Indices, Texts
-from fbetacut.core.base.hashing import Hashes
+from fbetacut.core.base.hashing import Hashes, in_slices
 from fbetacut.core.features.contract import FeatureContract, refuse_missing
 from fbetacut.core.features.dtypes import simplified_series
 from fbetacut.core.features.kinds.column import Block, Column
@@ -19,10 +19,16 @@ from fbetacut.core.features.spelling import match_names
 
 def row_hashes(matrix: Floats) -> Hashes:
     """Equal for rows that are equal in the matrix."""
-    # Single precision forgives a last digit lost in a text file. NaN has many bit patterns.
-    with np.errstate(over="ignore"):
-        cells = np.where(np.isnan(matrix), np.nan, matrix + 0.0).astype(np.float32)
-    return pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).to_numpy()
+    return in_slices(lambda rows: _hash_rows(matrix[rows]), len(matrix))
+
+
+def _hash_rows(matrix: Floats) -> Hashes:
+    with np.errstate(over="ignore"):  # single precision forgives a last digit lost in a text file
+        cells = matrix.astype(np.float32, order="F")
+    cells += 0  # -0 becomes 0
+    cells[np.isnan(cells)] = np.nan  # of its many bit patterns
+    bits = pd.DataFrame(cells.view(np.uint32), copy=False)
+    return pd.util.hash_pandas_object(bits, index=False).to_numpy()
 
 
 @dataclass(frozen=True)

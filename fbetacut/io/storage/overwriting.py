@@ -20,7 +20,13 @@ from fbetacut.io.storage.patterns import EVERYTHING, match, split_pattern
 from fbetacut.io.storage.store import store_at
 from fbetacut.io.storage.table_logs import DELTA_LOG
 from fbetacut.schemas.settings.job import JobPaths
-from fbetacut.schemas.settings.locations import SQL, fill_date, is_remote, without_file_protocol
+from fbetacut.schemas.settings.locations import (
+    SQL,
+    fill_date,
+    is_remote,
+    without_file_protocol,
+    written_at,
+)
 from fbetacut.schemas.settings.sources import Storage
 from fbetacut.schemas.tables.scores import REJECT_COLUMNS
 
@@ -33,7 +39,7 @@ _HEAD_BYTES = 2**16
 
 def check_apart(file: str, job: JobPaths, date: dt.date) -> None:
     for name, table in job.inputs:
-        if lands_in([file], table, date):
+        if lands_in(written_at(file), table, date):
             raise InputError(
                 f"{file} is also the input {table} (the setting {name}), or would be read as part "
                 "of it. Write to a place that no run reads."
@@ -44,7 +50,7 @@ def is_same_file(one: str, other: str) -> bool:
     """Also if neither exists yet."""
     one, other = _plain(one), _plain(other)
     if is_remote(one) or is_remote(other):
-        return one == other
+        return one.rstrip("/") == other.rstrip("/")
     try:
         return Path(one).samefile(other)
     except OSError:

@@ -34,7 +34,7 @@ def anchor(path: str, folder: Path) -> str:
     path = without_file_protocol(path)
     if not path or path.startswith(SQL) or is_remote(path):
         return path
-    return str(folder.absolute() / Path(path).expanduser())
+    return _ending_like(path, folder.absolute() / Path(path).expanduser())
 
 
 def without_climbs(path: str) -> str:
@@ -42,7 +42,12 @@ def without_climbs(path: str) -> str:
     folder, climb, rest = path.rpartition("/../")
     if not (climb and Path(path).is_absolute() and os.path.isdir(folder)):  # noqa: PTH112
         return path
-    return str(Path(os.path.realpath(folder + climb), rest.lstrip("/")))
+    return _ending_like(path, Path(os.path.realpath(folder + climb), rest.lstrip("/")))
+
+
+def _ending_like(given: str, path: Path) -> str:
+    """A slash at the end asks for a folder of output, and `Path` drops it."""
+    return f"{str(path).rstrip('/')}/" if given.endswith("/") else str(path)
 
 
 def short_name(location: str) -> str:

@@ -10,7 +10,8 @@ import os
 import posixpath
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,6 +30,7 @@ from fbetacut.schemas.settings.sources import Storage, without_secret
 
 # Stands in for the :: of a file's name, at which fsspec would split the address.
 _COLONS = "\0"
+_REQUESTS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,14 @@ class Entry:
     def of(cls, path: str, info: dict[str, Any]) -> "Entry":
         is_file = info["type"] == "file"
         return cls(path, (info.get("size") or 0) * is_file, info["type"] == "directory", is_file)
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    """It is never changed in place, so on disk a link is as good as a copy."""
+
+    store: "Store"
+    path: str
 
 
 def store_at(location: str, storage: Storage | None = None) -> "Store":
@@ -133,6 +143,24 @@ class Store:
             self._make_parent(path)
             self._client.pipe_file(path, bytes(content))
 
+    def write_all(self, files: Mapping[str, bytes | StoredFile]) -> None:
+        """Several at once."""
+
+        def write(path: str) -> None:
+            if isinstance(content := files[path], StoredFile):
+                self._copy(path, content)
+            else:
+                self.write(path, content)
+
+        _in_threads(write, files)
+
+    def remove_all(self, files: Iterable[str]) -> None:
+        def remove(path: str) -> None:
+            with suppress(FileNotFoundError), self._faults(path, may_lack=True):
+                self._client.rm_file(path)
+
+        _in_threads(remove, files)
+
     def upload(self, file: Path, path: str) -> None:
         with self._faults(path):
             self._make_parent(path)
@@ -159,6 +187,16 @@ class Store:
         self.write(trial := posixpath.join(folder, f".fbetacut-{secrets.token_hex(4)}"), b"")
         with suppress(AccessError), self._faults(trial):
             self._client.rm_file(trial)
+
+    def _copy(self, path: str, file: StoredFile) -> None:
+        """Within S3, the store does it and no byte passes through this process."""
+        source = file.store
+        in_s3 = self.location.startswith(S3) and source.location.startswith(S3)
+        if not (in_s3 and self._storage == source._storage):
+            self.write(path, source.read(file.path))
+            return
+        with self._faults(path):
+            self._client.cp_file(file.path, path)
 
     def _make_parent(self, path: str) -> None:
         if path.startswith("/"):  # a tree of real folders, where the others begin with a bucket
@@ -234,6 +272,14 @@ class Disk(Store):
                 f"{self.location} cannot be written under {nearest}. Choose another place."
             )
 
+    def _copy(self, path: str, file: StoredFile) -> None:
+        if file.store.is_local:
+            with suppress(OSError):  # it lies on another disk
+                Path(path).parent.mkdir(parents=True, exist_ok=True)
+                Path(path).hardlink_to(file.path)
+                return
+        super()._copy(path, file)
+
     @property
     def _client(self) -> Any:
         return fsspec.filesystem("file")
@@ -247,6 +293,12 @@ class Disk(Store):
                 raise FileNotFoundError(path) from None
             kind = AccessError if isinstance(error, PermissionError) else InputError
             raise kind(f"{path} cannot be opened: {error.strerror}.") from None
+
+
+def _in_threads(function: Callable[[str], None], paths: Iterable[str]) -> None:
+    """After a fault no more are begun, and none is still at work when this returns."""
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        list(pool.map(function, paths))
 
 
 class _Download(io.RawIOBase):
