@@ -1,48 +1,99 @@
-"""The whole `score` command on one Dask worker and on two, each a process with one thread."""
+"""The whole `score` command on Dask workers, each a process with one thread.
 
-import filecmp
+The workers are warm, as a standing cluster's are. Start-up is what a small table takes on them.
+"""
+
+import datetime as dt
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from distributed import LocalCluster
+import numpy as np
+import pyarrow.parquet
+from distributed import Client, LocalCluster
 
 from benchmarks.scale import tables
-from benchmarks.scale.commands import fbetacut, train_arguments
+from benchmarks.scale.commands import SMALL_ROWS, fbetacut, train_arguments
 from benchmarks.scale.timing import Line
 
-FILE_ROWS = 1_000_000
-WARM_UP_FILES = 2
+# Enough for every worker to get a partition, and load the compiled scorer.
+WARM_UP_ROWS = 2_000_000
+ROUNDS = 2
+
+# Each run has a day of its own, or the record would know its batch.
+_days = (dt.date(2025, 1, 1) + dt.timedelta(day) for day in count())
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The clock's seconds, and CPU seconds: of the command, of Prefect's server, of the workers."""
+
+    seconds: float
+    command: float
+    server: float
+    workers: float
 
 
 def dask(rows: int) -> Iterator[Line]:
-    """Needs two idle cores. The workers are warm, as a standing cluster's are."""
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        fbetacut(folder, *train_arguments(folder, tables.WIDE))
-        tables.write_pool(folder / "rows.parquet", FILE_ROWS, tables.WIDE)
-        for name, count in {"warm-up": WARM_UP_FILES, "pool": rows // FILE_ROWS}.items():
-            (folder / name).mkdir()
-            for number in range(count):
-                (folder / name / f"{number:04}.parquet").hardlink_to(folder / "rows.parquet")
-        one, two = (_seconds(folder, workers) for workers in (1, 2))
-        if not filecmp.cmp(folder / "1.parquet", folder / "2.parquet", shallow=False):
+    """Needs two idle cores."""
+    with _tables(rows, tables.WIDE) as folder:
+        one, two = (_beyond_start(folder, workers) for workers in (1, 2))
+        if not pyarrow.parquet.read_table(folder / "1").equals(
+            pyarrow.parquet.read_table(folder / "2")
+        ):
             raise SystemExit("One worker and two wrote different scores.")
     yield Line(
-        f"`score` of {rows:,} rows on two Dask workers",
-        f"{two:.0f} s",
-        f"one worker: {one:.0f} s",
-        f"{one / two:.2f}× as fast",
-        "1.7×, on a minute or more",
-        one >= 1.7 * two and one >= 60,
+        f"`score` of {rows:,} wide rows on two Dask workers, start-up aside",
+        f"{two.seconds:.1f} s ({two.workers:.1f} s CPU)",
+        f"one worker: {one.seconds:.1f} s ({one.workers:.1f} s CPU)",
+        f"{one.seconds / two.seconds:.2f}× as fast",
+        "1.8×",
+        one.seconds >= 1.8 * two.seconds,
     )
 
 
-def _seconds(folder: Path, workers: int) -> float:
+def serial(rows: int) -> Iterator[Line]:
+    with _tables(rows, tables.NARROW) as folder:
+        (folder / "job.yaml").write_text("limits: {alerts_per_day: 1000}")
+        cost = _beyond_start(folder, 2, "--config=job.yaml")
+    whole = cost.command + cost.server + cost.workers
+    yield Line(
+        f"What stays in the command's process, of {rows:,} narrow rows with a budget",
+        f"{cost.command:.1f} s CPU",
+        f"the workers: {cost.workers:.0f} s CPU; Prefect's server: {cost.server:.1f} s CPU",
+        f"{cost.command / whole:.1%}, start-up aside",
+        "under 2%",
+        cost.command < 0.02 * whole,
+    )
+
+
+@contextmanager
+def _tables(rows: int, shape: tuple[int, int]) -> Iterator[Path]:
+    with TemporaryDirectory() as scratch:
+        fbetacut(folder := Path(scratch), *train_arguments(folder, shape))
+        for name, own in {"small": SMALL_ROWS, "warm-up": WARM_UP_ROWS, "large": rows}.items():
+            tables.write_pool(folder / f"{name}.parquet", own, shape)
+        yield folder
+
+
+def _beyond_start(folder: Path, workers: int, *options: str) -> Cost:
+    """The least of each figure over the rounds."""
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     quiet = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "ERROR"}
-    with LocalCluster(n_workers=workers, threads_per_worker=1, env=quiet, **loopback) as cluster:
-        options = [f"--out={workers}.parquet", f"--scheduler={cluster.scheduler_address}"]
-        options.append(f"--date=2025-01-0{workers}")  # or the record would know the second batch
-        fbetacut(folder, "score", "warm-up", *options)
-        return fbetacut(folder, "score", "pool", *options).seconds
+    cluster = LocalCluster(n_workers=workers, threads_per_worker=1, env=quiet, **loopback)
+    with cluster, Client(cluster) as client:
+
+        def score(table: str) -> tuple[float, ...]:
+            given = f"--out={workers}/", f"--scheduler={cluster.scheduler_address}", *options
+            before = sum(client.run(time.process_time).values())
+            run = fbetacut(folder, "score", f"{table}.parquet", f"--date={next(_days)}", *given)
+            spent = sum(client.run(time.process_time).values()) - before
+            return run.seconds, run.own_cpu_seconds, run.cpu_seconds - run.own_cpu_seconds, spent
+
+        score("warm-up")
+        small, large = np.min([(score("small"), score("large")) for _ in range(ROUNDS)], axis=0)
+    return Cost(*(large - small))

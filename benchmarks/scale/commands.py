@@ -3,8 +3,8 @@
 import json
 import os
 import resource
-import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,14 +17,17 @@ import pyarrow.parquet
 from benchmarks.scale import tables
 
 LABELED_ROWS = 4000
+# Scoring these takes a command's start-up, and next to nothing else.
+SMALL_ROWS = 2000
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`megabytes` is the peak of the sum over the command's processes, Prefect's server too."""
+    """All but `own_cpu_seconds` count Prefect's server too. `megabytes` is the sum's peak."""
 
     seconds: float
     cpu_seconds: float
+    own_cpu_seconds: float
     megabytes: float
     result: dict[str, Any]
 
@@ -35,17 +38,24 @@ def fbetacut(folder: Path, *arguments: str) -> Outcome:
     command = [sys.executable, "-m", "fbetacut", *arguments, "--json"]
     start, cpu_before, peak = time.perf_counter(), _cpu_of_children(), 0
     with (folder / "out").open("w") as out, (folder / "log").open("w") as log:
-        process = subprocess.Popen(command, cwd=folder, env=env, stdout=out, stderr=log)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                head = psutil.Process(process.pid)
-                family = [head, *head.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.1)
-    if process.returncode:
+        process = psutil.Popen(command, cwd=folder, env=env, stdout=out, stderr=log)
+    ended = threading.Event()
+    threading.Thread(target=_await, args=(process, ended), daemon=True).start()
+    while not ended.wait(0.25):
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+    seconds, own = time.perf_counter() - start, sum(process.cpu_times()[:2])
+    if process.wait():
         sys.exit((folder / "log").read_text())
-    seconds, cpu_seconds = time.perf_counter() - start, _cpu_of_children() - cpu_before
-    return Outcome(seconds, cpu_seconds, peak / 1e6, json.loads((folder / "out").read_text()))
+    result = json.loads((folder / "out").read_text())
+    return Outcome(seconds, _cpu_of_children() - cpu_before, own, peak / 1e6, result)
+
+
+def _await(process: psutil.Popen, ended: threading.Event) -> None:
+    """Leaves it unreaped, so that its own CPU time can still be read."""
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    ended.set()
 
 
 def train_arguments(folder: Path, shape: tuple[int, int]) -> list[str]:

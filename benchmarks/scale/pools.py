@@ -15,7 +15,7 @@ WARM_UP_ROWS = 500_000
 
 
 def csv_pools(rows: int) -> Iterator[Line]:
-    return pools(rows // 10, "CSV")
+    return pools(rows, "CSV")
 
 
 def pools(rows: int, kind: str = "Parquet") -> Iterator[Line]:

@@ -12,6 +12,7 @@ from scipy.special import expit
 from fbetacut.conf import DEMO_JOB
 
 BLOCK_ROWS = 500_000
+FIRST_ID = 10**9
 # How many numeric and how many text columns.
 WIDE, NARROW = (27, 3), (5, 1)
 _LEVELS = pa.array([f"level {letter}" for letter in "abcdefghijkl"])
@@ -36,7 +37,7 @@ def write_pool(path: Path, rows: int, shape: tuple[int, int]) -> None:
     kind = pyarrow.csv.CSVWriter if path.suffix == ".csv" else pyarrow.parquet.ParquetWriter
     with kind(path, schema) as writer:
         for first in range(0, rows, BLOCK_ROWS):
-            block = synthetic(min(BLOCK_ROWS, rows - first), shape, first + 1, 10**9 + first)
+            block = synthetic(min(BLOCK_ROWS, rows - first), shape, first + 1, FIRST_ID + first)
             writer.write_table(block.drop_columns("y"))
 
 
