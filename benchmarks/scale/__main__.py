@@ -14,16 +14,18 @@ import psutil
 
 # A row's module, and the option that it takes. Only the chosen rows' libraries are imported.
 ROWS = {
+    "start": ("start", None),
+    "demo": ("warm_demo", None),
     "trees": ("scoring", "threads"),
     "recipe": ("scoring", "threads"),
     "one_row": ("scoring", None),
     "threshold": ("threshold", None),
-    "pools": ("pools", "pool_rows"),
+    "pools": ("pools", "long_rows"),
     "csv_pools": ("pools", "pool_rows"),
     "select": ("selecting", "pool_rows"),
-    "dask": ("cluster", "dask_rows"),
-    "start": ("start", None),
-    "demo": ("warm_demo", None),
+    "record": ("recording", "long_rows"),
+    "serial": ("cluster", "long_rows"),
+    "dask": ("cluster", "pool_rows"),
     "training": ("training", "labeled_rows"),
 }
 
@@ -32,8 +34,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}")
     parser.add_argument("--threads", type=int, default=1, help="for trees and recipe")
-    parser.add_argument("--pool-rows", type=int, default=10**8)
-    parser.add_argument("--dask-rows", type=int, default=25 * 10**6)
+    parser.add_argument("--pool-rows", type=int, default=10**7, help="for csv_pools, select, dask")
+    parser.add_argument(
+        "--long-rows", type=int, default=3 * 10**7, help="for pools, record, serial"
+    )
     parser.add_argument("--labeled-rows", type=int, default=10**6)
     options = vars(parser.parse_args())
     if unknown := set(options["rows"]) - set(ROWS):
