@@ -11,7 +11,7 @@ from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State, TaskRun
 from prefect.context import TaskRunContext
-from prefect.exceptions import MissingContextError
+from prefect.exceptions import MissingContextError, TerminationSignal
 from prefect.logging import get_logger, get_run_logger
 from prefect.runtime import flow_run
 from prefect.utilities.annotations import opaque
@@ -31,7 +31,13 @@ class _Step(Task[P, R]):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Or Prefect would look for futures in every number of a model, twice for each task."""
         call: Callable[..., Any] = super().__call__
-        return call(*map(opaque, args), **kwargs)
+        try:
+            return call(*map(opaque, args), **kwargs)
+        except ValueError as error:
+            # Interrupted before it has made the task run, Prefect fails to mark that as crashed.
+            if isinstance(error.__context__, KeyboardInterrupt | TerminationSignal):
+                raise error.__context__ from None
+            raise
 
 
 def step(function: Callable[P, R], **options: Any) -> Task[P, R]:
