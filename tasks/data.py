@@ -85,7 +85,9 @@ def split_table(
     say(f"Reading {(location := dated(path, settings))}")
     stream = open_input(path, settings, run_time(settings).date(), known)
     files, rows = Files(location, settings.storage), settings.partition_rows
-    if not is_query(path) and (source := split_in_place(stream, files, rows, workers.map)):
+    if not is_query(path) and (
+        source := split_in_place(stream, files, rows, workers.map, workers.check_reach)
+    ):
         return source
     return split_by_staging(stream, workers.workspace, rows, Progress("Reading", say).advance)
 

@@ -38,37 +38,43 @@ class S3:
         )
 
 
-@pytest.fixture(scope="session")
-def seaweedfs(tmp_path_factory):
-    weed = str(program("weed"))
-    folder = tmp_path_factory.mktemp("s3")
+def new_seaweedfs(folder, address="127.0.0.1", seen_as=None):
+    """The command that serves a new store in this folder, the store, and all its ports.
+
+    `seen_as` is the folder's path for the server, if that has other mounts than we do.
+    """
     with ExitStack() as held:
         listeners = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in _PORTS]
         ports = {name: each.getsockname()[1] for name, each in zip(_PORTS, listeners, strict=True)}
-    server = S3(f"http://127.0.0.1:{ports['s3.port']}", "tester", token_hex(12))
+    server = S3(f"http://{address}:{ports['s3.port']}", "tester", token_hex(12))
     credentials = [{"accessKey": server.key, "secretKey": server.secret}]
     identity = {"name": "tester", "credentials": credentials, "actions": ["Admin", "Read", "Write"]}
     reading = [{"accessKey": READER, "secretKey": server.secret}]
     reader = {"name": READER, "credentials": reading, "actions": ["Read", "List"]}
     (folder / "s3.json").write_text(json.dumps({"identities": [identity, reader]}))
     options = ports | {
-        "dir": folder,
-        "ip": "127.0.0.1",
-        "ip.bind": "127.0.0.1",
+        "dir": seen_as or folder,
+        "ip": address,
+        "ip.bind": address,
         "master.telemetry": "false",
         "master.volumeSizeLimitMB": 64,
         "volume.max": 20,
         "volume.minFreeSpace": "50MiB",
         "volume.preStopSeconds": 0,
         "s3": "true",
-        "s3.config": folder / "s3.json",
+        "s3.config": Path(seen_as or folder, "s3.json"),
         "s3.port.iceberg": 0,
     }
-    command = [weed, "server", *(f"-{name}={value}" for name, value in options.items())]
+    flags = [f"-{name}={value}" for name, value in options.items()]
+    return [str(program("weed")), "server", *flags], server, ports
 
+
+@pytest.fixture(scope="session")
+def seaweedfs(tmp_path_factory):
+    command, server, ports = new_seaweedfs(folder := tmp_path_factory.mktemp("s3"))
     with Child("SeaweedFS", command, os.environ, folder / "log", grace=1) as child:
         child.wait_until_healthy(f"{server.endpoint}/healthz")
-        _make_bucket(server)
+        make_bucket(server)
         yield server
     for port in ports.values():  # it is stopped before it has tidied up
         for leftover in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
@@ -139,7 +145,7 @@ def relay(s3, bucket):
         yield Relay
 
 
-def _make_bucket(server):
+def make_bucket(server):
     """The gateway answers a moment before there is a volume to write to."""
     deadline = time.monotonic() + 60
     while True:

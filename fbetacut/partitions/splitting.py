@@ -13,6 +13,7 @@ import numpy as np
 from fbetacut.core.base.findings import Finding
 from fbetacut.core.features.table import BadRow, Stretch, Table
 from fbetacut.io.storage.files import Files, InDelta
+from fbetacut.io.storage.store import Store
 from fbetacut.io.tables.stream import TableStream
 from fbetacut.partitions.delta_groups import slice_delta
 from fbetacut.partitions.row_groups import digest_partition, slice_parquet
@@ -71,7 +72,13 @@ def _numbers(written: list[int] | dict[str, int]) -> np.ndarray | range:
     return range(written["from"], written["to"]) if isinstance(written, dict) else np.array(written)
 
 
-def split_in_place(stream: TableStream, files: Files, rows: int, mapper: Mapper) -> Source | None:
+def split_in_place(
+    stream: TableStream,
+    files: Files,
+    rows: int,
+    mapper: Mapper,
+    check_reach: Callable[[Store, str], None] = lambda *_: None,
+) -> Source | None:
     """For Parquet and Delta, which only the workers need to read. The stream is left unread."""
     slices: Sequence[Slice] | None
     if isinstance(found := files.find(), InDelta):
@@ -80,6 +87,7 @@ def split_in_place(stream: TableStream, files: Files, rows: int, mapper: Mapper)
         slices = slice_parquet(files, found, stream.scan, rows)
     if not slices:
         return None
+    check_reach(files.store, found.folder if isinstance(found, InDelta) else found.parts[0].path)
     notes = tuple(replace(note, source=stream.name) for note in stream.scan.notes.values())
     source, digest = Source(stream.name, notes=notes).followed_by(slices, rows), stream.scan.digest
     for digests in mapper(digest_partition, source.partitions):

@@ -2,24 +2,28 @@
 
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from functools import partial
 from typing import Any
+from uuid import UUID
 
 from distributed import KilledWorker
 from distributed.comm import CommClosedError
 from prefect import Task
+from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
 from prefect_dask import DaskTaskRunner
 
 from fbetacut import __version__
-from fbetacut.errors import ServiceError
-from fbetacut.io.faults import without_tracebacks
+from fbetacut.errors import FbetacutError, ServiceError
+from fbetacut.io.faults import SetupError, without_tracebacks
+from fbetacut.io.storage.store import Store, store_at
 from fbetacut.partitions.workspace import Workspace
-from fbetacut.runtime.dask_worker import why_unready
+from fbetacut.runtime.dask_task_runs import close_task_runs
+from fbetacut.runtime.dask_worker import why_unreadable, why_unready
 from fbetacut.runtime.servers.temporary import started_task_runs
 from fbetacut.runtime.step import say
 
@@ -28,11 +32,18 @@ _CONNECT_SECONDS = 5
 _SECONDS_WITHOUT_WORKERS = 120
 _LOOK_SECONDS = 2
 
+_Check = Callable[[], str | None]
+
 
 class Cluster:
     def __init__(self, address: str, workspace: Workspace, held: ExitStack) -> None:
         # A task is sent with its caller's context, and a calling task's holds all its arguments.
         self._address, self._flow_context = address, copy_context()
+        self._threads: dict[str, int] = {}
+        self._checks: list[_Check] = []
+        self._checked: set[str] = set()
+        self._has_result: dict[UUID, bool] = {}
+        self._has_lost_one = False
         held.enter_context(without_tracebacks("distributed.client"))
         runner = DaskTaskRunner(address=address, client_kwargs={"timeout": _CONNECT_SECONDS})
         self._runner = held.enter_context(runner)
@@ -43,11 +54,12 @@ class Cluster:
                 f"The Dask scheduler at {address} cannot be reached. Start it, correct the "
                 f"setting 'scheduler', or leave that out to work on this machine. It said: {error}"
             ) from None
+        held.callback(self._close_task_runs, flow_run.id)
         with self._faults():
             self._check_workers(workspace)
 
     def slots(self) -> int:
-        return max(self._threads, 1)
+        return max(sum(self._threads.values()), 1)
 
     def threads_each(self, partitions: int) -> int:
         """A worker with several threads takes several partitions."""
@@ -57,27 +69,54 @@ class Cluster:
         with self._faults():
             future = self._flow_context.run(self._runner.submit, task, {"work": work})
         started_task_runs.append(future.task_run_id)
-        return partial(self._await, future.wrapped_future, future.result)
+        self._has_result[future.task_run_id] = False
+
+        def result() -> Any:
+            made = future.result()
+            self._has_result[future.task_run_id] = True
+            return made
+
+        return partial(self._await, future.wrapped_future, result)
 
     def call(self, work: Callable[[], Any]) -> Callable[[], Any]:
         with self._faults():
             future = self._client.submit(work, key=f"fbetacut-{secrets.token_hex(16)}")
         return partial(self._await, future, future.result)
 
+    def check_reach(self, store: Store, path: str) -> None:
+        self._checks.append(check := partial(why_unreadable, store, path))
+        with self._faults():
+            self._run_check(check, self._look(), SetupError)
+
     def _check_workers(self, workspace: Workspace) -> None:
-        if not self._count_threads():
+        if not self._look():
             say(f"Waiting for a worker to join {self._address}")
         workspace.write(token := f"token-{secrets.token_hex(8)}", b"")
-        check = partial(why_unready, __version__, workspace, token, get_current_settings().api.url)
+        work, api = store_at(workspace.folder, workspace.storage), get_current_settings().api.url
+        self._checks.append(
+            partial(why_unready, __version__, work, work.at(token), api, flow_run.id)
+        )
         self.call(partial(int))()  # a task, since a cluster may start workers only on demand
-        try:
-            answers = self._client.run(check)
-        except ImportError as error:
-            answers = {"that answered first": f"lacks a package ({error}). Install fbetacut[dask]."}
-        for worker, reason in answers.items():
-            if reason:
-                raise ServiceError(f"The Dask worker {worker} {reason}")
-        say(f"Dask: {self._address}, with {len(answers)} workers, {self._count_threads()} threads")
+        self._run_check(self._checks[0], self._threads)
+        self._checked = {*self._threads}
+        say(f"Dask: {self._address}, with {len(self._look())} workers, {self.slots()} threads")
+
+    def _run_check(
+        self, check: _Check, workers: Iterable[str], kind: type[ServiceError] = ServiceError
+    ) -> None:
+        for worker, answer in self._client.run(
+            check, workers=[*workers], on_error="return"
+        ).items():
+            if isinstance(answer, str):
+                raise kind(f"The Dask worker {worker} {answer}")
+            if isinstance(answer, FbetacutError):
+                raise ServiceError(f"On the Dask worker {worker}: {answer}")
+            # A lost connection is to a worker that the scheduler is about to drop.
+            if answer is not None and not isinstance(answer, OSError):
+                raise ServiceError(
+                    f"The Dask worker {worker} cannot run fbetacut {__version__} ({answer}). "
+                    "Install fbetacut[dask] there, in that version."
+                )
 
     def _await(self, future: Any, result: Callable[[], Any]) -> Any:
         """Dask gives a dead worker's task to another, and would wait for one without end."""
@@ -88,18 +127,32 @@ class Cluster:
                     future.exception(timeout=_LOOK_SECONDS)
                     break
                 except TimeoutError:
-                    if self._count_threads():
+                    if self._look():
                         deadline = time.monotonic() + _SECONDS_WITHOUT_WORKERS
                 if time.monotonic() > deadline:
                     raise self._stopped(f"has had no worker for {_SECONDS_WITHOUT_WORKERS} s")
-            self._count_threads()
-            return result()
+            self._look()
+            try:
+                return result()
+            except FbetacutError:  # the real cause may be a worker that joined after the checks
+                if late := self._threads.keys() - self._checked:
+                    for check in self._checks:
+                        self._run_check(check, late)
+                raise
 
-    def _count_threads(self) -> int:
+    def _look(self) -> dict[str, int]:
+        """The number of threads of each worker."""
         if self._client.status != "running":
             raise self._stopped("has gone away")
-        self._threads = sum(self._client.nthreads().values())
+        before, self._threads = self._threads, self._client.nthreads()
+        for worker in sorted(before.keys() - self._threads.keys()):
+            self._has_lost_one = True
+            say(f"The Dask worker {worker} is gone. What it had not finished goes to another.")
         return self._threads
+
+    def _close_task_runs(self, run: str) -> None:
+        if self._has_lost_one or self._client.status != "running":
+            close_task_runs(run, self._has_result)
 
     @contextmanager
     def _faults(self) -> Iterator[None]:

@@ -15,6 +15,7 @@ from fbetacut.core.base.extras import require
 from fbetacut.core.base.findings import has_errors
 from fbetacut.core.base.threads import thread_count
 from fbetacut.core.features.contract import FeatureContract
+from fbetacut.io.storage.store import Store
 from fbetacut.partitions.source import Source
 from fbetacut.partitions.work import PartitionWork, WorkPlan
 from fbetacut.partitions.workspace import Workspace, check_work_folder, open_workspace
@@ -39,6 +40,7 @@ class Executor(Protocol):
     def threads_each(self, partitions: int) -> int: ...
     def submit(self, task: Task[..., Any], work: Callable[[], Any]) -> Callable[[], Any]: ...
     def call(self, work: Callable[[], Any]) -> Callable[[], Any]: ...
+    def check_reach(self, store: Store, path: str) -> None: ...
 
 
 class _Threads:
@@ -59,6 +61,9 @@ class _Threads:
 
     def call(self, work: Callable[[], Any]) -> Callable[[], Any]:
         return self._pool.submit(work).result
+
+    def check_reach(self, store: Store, path: str) -> None:
+        """Threads see what this process does."""
 
 
 class Workers:
@@ -95,6 +100,10 @@ class Workers:
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """For work that takes less time than recording a task run would."""
         return self._in_order(self._executor.call, [partial(function, item) for item in items])
+
+    def check_reach(self, store: Store, path: str) -> None:
+        """Refuses a file that some worker cannot see."""
+        self._executor.check_reach(store, path)
 
     def _in_order(
         self, start: Callable[[Any], Callable[[], Any]], work: Sequence[Callable[[], Any]]

@@ -2,7 +2,9 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("tests.faults.launching", "tests.faults.sites")
+pytest.register_assert_rewrite(
+    "tests.faults.cluster", "tests.faults.launching", "tests.faults.sites"
+)
 
 from tests.faults.launching import can_mount  # noqa: E402
 from tests.faults.sites import Site  # noqa: E402
