@@ -13,8 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import pyarrow.parquet
 from distributed import Client, LocalCluster
+from pyarrow.parquet import read_table
 
 from benchmarks.scale import tables
 from benchmarks.scale.commands import SMALL_ROWS, fbetacut, train_arguments
@@ -42,9 +42,7 @@ def dask(rows: int) -> Iterator[Line]:
     """Needs two idle cores."""
     with _tables(rows, tables.WIDE) as folder:
         one, two = (_beyond_start(folder, workers) for workers in (1, 2))
-        if not pyarrow.parquet.read_table(folder / "1").equals(
-            pyarrow.parquet.read_table(folder / "2")
-        ):
+        if read_table(folder / "1") != read_table(folder / "2"):
             raise SystemExit("One worker and two wrote different scores.")
     yield Line(
         f"`score` of {rows:,} wide rows on two Dask workers, start-up aside",
