@@ -19,6 +19,7 @@ ROWS = {
     "trees": ("scoring", "threads"),
     "recipe": ("scoring", "threads"),
     "one_row": ("scoring", None),
+    "served": ("serving", None),
     "threshold": ("threshold", None),
     "pools": ("pools", "long_rows"),
     "csv_pools": ("pools", "pool_rows"),

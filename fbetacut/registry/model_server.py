@@ -6,6 +6,7 @@ in a frame. MLflow has no hook in between, so its function that answers a reques
 """
 
 import inspect
+import re
 import sys
 from collections.abc import Collection
 from importlib.metadata import version
@@ -19,6 +20,7 @@ from fbetacut.errors import ServiceError
 # Importing this module loads the one model of a server's process.
 _SERVER_MODULE = "mlflow.pyfunc.scoring_server.app"
 _PARAMETERS = ["data", "content_type", "model", "input_schema"]
+_FRAME_IN_JSON = re.compile(rb'\s*{\s*"dataframe_(records|split)"')
 
 
 def is_model_server() -> bool:
@@ -44,7 +46,10 @@ def pass_cells_as_sent(columns: Collection[str]) -> None:
             # Older models list their columns there, which MLflow would copy cell by cell.
             model.metadata.signature = None
             content_type = content_type or ""  # MLflow answers 415 to this, and 500 to None
-            input_schema = texts if content_type.startswith("text/csv") else untyped
+            if content_type.startswith("text/csv"):
+                input_schema = texts
+            else:  # a schema keeps tensors' cells apart, and only slows a frame down
+                input_schema = None if _FRAME_IN_JSON.match(data) else untyped
         return answer(data, content_type, model, input_schema)
 
     scoring_server.invocations = invocations

@@ -55,7 +55,8 @@ def another_model():
 
 
 def post(model, body, content_type):
-    return scoring_server.invocations(body, content_type, model, model.metadata.get_input_schema())
+    schema = model.metadata.get_input_schema()
+    return scoring_server.invocations(body.encode(), content_type, model, schema)
 
 
 def test_loading_a_model_changes_nothing_in_mlflow(folder):

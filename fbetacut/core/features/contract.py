@@ -141,7 +141,7 @@ class FeatureContract:
 
         Columns of one kind settle their notation together, so one odd cell leaves out its kind.
         """
-        cells = dict(zip(row.columns.tolist(), row.to_numpy(dtype=object)[0].tolist(), strict=True))
+        cells = dict(zip(row.columns.tolist(), _cells_of(row), strict=True))
         if len(cells) < row.shape[1]:
             return {}
         read, odd_kinds = {}, set()
@@ -205,6 +205,15 @@ def refuse_unreadable(column: Column, cells: pd.Series, unreadable: Flags) -> No
             f"Column {column.name!r} must hold {column.expected}, but row {row + 1} holds "
             f"{str(cells.iloc[row])[:40]!r}{ending}"
         )
+
+
+def _cells_of(row: pd.DataFrame) -> list[Any]:
+    """`iloc` is the quicker for text, but would turn whole numbers beside others into floats."""
+    if (cells := row.iloc[0]).dtype != object:
+        return row.to_numpy(dtype=object)[0].tolist()
+    return [
+        cell.item() if isinstance(cell, np.number | np.bool_) else cell for cell in cells.tolist()
+    ]
 
 
 def _read_cell(column: Column, cell: object) -> float | None:

@@ -28,7 +28,7 @@ def to_pandas(rows: Any) -> pd.DataFrame:
         levels = (table.schema.pandas_metadata or {}).get("index_columns", [])
         rows = rows.set_index(index) if (index := [n for n in rows if n in levels]) else rows
     frame = rows if rows.columns.inferred_type == "string" else rows.rename(columns=str)
-    if frame.columns.has_duplicates:
+    if len({*frame.columns.tolist()}) < frame.shape[1]:  # `has_duplicates` is slow for one row
         twice = frame.columns[frame.columns.duplicated()].unique()
         raise InputError(f"Column names must be unique, but {quoted(twice)} repeat.")
     return frame

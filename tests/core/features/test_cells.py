@@ -1,5 +1,8 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -8,6 +11,7 @@ from fbetacut.core.features.kinds.boolean import BooleanColumn
 from fbetacut.core.features.kinds.category import CategoryColumn
 from fbetacut.core.features.kinds.date import DatetimeColumn
 from fbetacut.core.features.kinds.number import NumberColumn
+from fbetacut.core.frames import read_frame
 from fbetacut.errors import InputError
 
 GAPS = [None, np.nan, pd.NA, "", "n/a"]
@@ -19,6 +23,13 @@ CELLS = {
     "member": [True, False, 0, 1.0, 2, "yes", "1"],
     "day": ["2024-03-01", pd.Timestamp("2024-03-02")],
 }
+LONE_COLUMNS = [
+    NumberColumn("number"),
+    NumberColumn("share", percent="signs"),
+    NumberColumn("binary", is_binary=True),
+    CategoryColumn("category", categories=("basic", "None", "1", str(2**60 + 1))),
+    BooleanColumn("boolean"),
+]
 
 
 def contract(notation, missing):
@@ -49,6 +60,25 @@ def encoded(contract, frame):
 def test_a_row_alone_reads_as_it_does_beside_its_copy(contract, cells, dtype):
     twice = pd.DataFrame({name: pd.Series([cell] * 2, dtype=dtype) for name, cell in cells.items()})
     np.testing.assert_equal(encoded(contract, twice.iloc[:1]), encoded(contract, twice))
+
+
+@pytest.mark.parametrize("dtype", [None, object, "category"])
+@pytest.mark.parametrize("column", LONE_COLUMNS, ids=lambda column: column.name)
+def test_a_cell_that_is_read_alone_is_one_that_a_table_reads_alike_and_in_silence(column, dtype):
+    one = FeatureContract((column, NumberColumn("other")))
+    words = ["?", "N/A", "-", "None", "missing", "new", "basic", str(2**60 + 1)]
+    finite = [number for number in NUMBERS if number is not np.inf]
+    for cell, other in product([*GAPS, *finite, *words], [0.5, "0.5"]):
+        cells = {column.name: pd.Series([cell] * 2, dtype=dtype), "other": other}
+        if len(one.read_row((twice := pd.DataFrame(cells))[:1])) == 2:
+            (alone, _), (both, findings) = (read_frame(t, one, "") for t in (twice[:1], twice))
+            np.testing.assert_equal(alone.matrix[0], both.matrix[0], repr(cell))
+            assert not findings
+
+
+def test_a_word_for_a_blank_is_an_ordinary_cell():
+    read = contract(None, ()).read_row(pd.DataFrame([{"amount": "", "price": "N/A", "plan": "?"}]))
+    np.testing.assert_equal(read, dict.fromkeys(["amount", "price", "plan"], np.nan))
 
 
 def test_one_odd_cell_leaves_its_kind_to_the_contract():

@@ -87,7 +87,8 @@ class CategoryColumn(Column):
     def read_cell(self, cell: str | float | None) -> float | None:
         if cell is None:
             return np.nan
-        return None if math.isnan(code := self._code(cell)) else code
+        is_unseen = math.isnan(code := self._code(cell)) and str(cell).lower() not in self.blanks
+        return None if is_unseen else code
 
     @property
     def features(self) -> tuple[Feature, ...]:

@@ -106,7 +106,7 @@ class NumberColumn(Column):
         return numbers
 
     def read_cell(self, cell: str | float | None) -> float | None:
-        if cell is None:
+        if cell is None or (isinstance(cell, str) and cell.lower() in self.blanks):
             return np.nan
         if self.percent == "signs" or isinstance(cell, bool):
             return None
