@@ -1,6 +1,7 @@
 """A store's client: its options, and which of its faults are bad input and which may pass."""
 
 import ftplib
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
@@ -29,6 +30,17 @@ _BY_STATUS = {
     **dict.fromkeys((404, 410), FileNotFoundError),
     **dict.fromkeys((400, 405, 501), ValueError),
 }
+
+
+def _is_not_of_closing(record: logging.LogRecord) -> bool:
+    """s3fs closes a client in whichever event loop collects it, such as Prefect's or Dask's.
+
+    The sockets are closed, but the wait for that fails, and asyncio would print a traceback.
+    """
+    return "ClientCreatorContext.__aexit__" not in str(record.msg)
+
+
+logging.getLogger("asyncio").addFilter(_is_not_of_closing)
 
 
 def client_options(location: str, storage: Storage, secrets: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -78,9 +78,13 @@ class Store:
     def __init__(self, location: str, storage: Storage) -> None:
         self.location, self._storage = location, storage
         self._clients: dict[int, Any] = {}
+        self._identity = secrets.token_hex(8)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_clients": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _clients=_clients_of_copies(state["_identity"]))
 
     @cached_property
     def path(self) -> str:
@@ -293,6 +297,12 @@ class Disk(Store):
                 raise FileNotFoundError(path) from None
             kind = AccessError if isinstance(error, PermissionError) else InputError
             raise kind(f"{path} cannot be opened: {error.strerror}.") from None
+
+
+@lru_cache(maxsize=16)
+def _clients_of_copies(identity: str) -> dict[int, Any]:
+    """A worker gets a copy with each task, and a new client takes longer than a small task does."""
+    return {}
 
 
 def _in_threads(function: Callable[[str], None], paths: Iterable[str]) -> None:

@@ -1,11 +1,17 @@
+import asyncio
+import gc
 import gzip
+import pickle
 import sys
+from unittest.mock import patch
 
+import fsspec
 import pandas as pd
 import pytest
 
 from fbetacut.decisions.output import Destination
 from fbetacut.errors import InputError, ServiceError
+from fbetacut.io.storage.store import store_at
 from fbetacut.io.tables import open_table
 from fbetacut.runtime.servers.processes import claim_port
 from fbetacut.schemas.settings.flows import ScoreSettings
@@ -72,3 +78,26 @@ def test_a_missing_extra_gives_the_install_command(bucket, monkeypatch):
     monkeypatch.delitem(sys.modules["fsspec.registry"]._registry, "s3", raising=False)
     with pytest.raises(InputError, match=r'pip install "\.\[s3\]"'):
         read(f"{bucket}/t.csv")
+
+
+def test_a_workers_copies_of_a_store_share_a_client_but_the_next_runs_do_not(bucket):
+    def clients_made(store):
+        store.write(store.at("part"), b"rows")
+        with patch("fsspec.url_to_fs", wraps=fsspec.url_to_fs) as connect:
+            for _ in range(3):
+                assert pickle.loads(pickle.dumps(store)).read(store.at("part")) == b"rows"
+        return connect.call_count
+
+    assert [clients_made(store_at(bucket)) for _ in range(2)] == [1, 1]
+
+
+def test_a_client_that_is_collected_in_another_event_loop_goes_quietly(bucket, caplog):
+    async def use_and_collect():
+        (store := store_at(bucket)).write(store.at("part"), b"rows")
+        del store
+        for _ in range(2):  # the client, and then the task that closed it
+            gc.collect()
+            await asyncio.sleep(0.1)
+
+    asyncio.run(use_and_collect())
+    assert caplog.text == ""
