@@ -20,7 +20,7 @@ from prefect_dask import DaskTaskRunner
 from fbetacut import __version__
 from fbetacut.errors import FbetacutError, ServiceError
 from fbetacut.io.faults import SetupError, without_tracebacks
-from fbetacut.io.storage.store import Store, store_at
+from fbetacut.io.storage.store import Store
 from fbetacut.partitions.workspace import Workspace
 from fbetacut.runtime.dask_task_runs import close_task_runs
 from fbetacut.runtime.dask_worker import why_unreadable, why_unready
@@ -92,10 +92,8 @@ class Cluster:
         if not self._look():
             say(f"Waiting for a worker to join {self._address}")
         workspace.write(token := f"token-{secrets.token_hex(8)}", b"")
-        work, api = store_at(workspace.folder, workspace.storage), get_current_settings().api.url
-        self._checks.append(
-            partial(why_unready, __version__, work, work.at(token), api, flow_run.id)
-        )
+        file, api = workspace.file(token), get_current_settings().api.url
+        self._checks.append(partial(why_unready, __version__, file, api, flow_run.id))
         self.call(partial(int))()  # a task, since a cluster may start workers only on demand
         self._run_check(self._checks[0], self._threads)
         self._checked = {*self._threads}

@@ -11,6 +11,7 @@ from prefect.states import Completed, Crashed
 
 from fbetacut.runtime.prefect_client import without_retries
 
+_LOST = "Its Dask worker was lost."
 _OPEN = {"type": {"any_": ["PENDING", "RUNNING", "SCHEDULED"]}}
 
 
@@ -26,5 +27,7 @@ def close_task_runs(flow_run: str, has_result: Mapping[UUID, bool]) -> None:
         while page := client.read_task_runs(task_run_filter=wanted, offset=len(found)):
             found += [task_run.id for task_run in page]
         for each in has_result.keys() & found:
-            lost = Crashed(message="Its Dask worker was lost.")
-            client.set_task_run_state(each, Completed() if has_result[each] else lost, force=True)
+            if has_result[each]:
+                client.set_task_run_state(each, Completed(), force=True)
+            else:
+                client.set_task_run_state(each, Crashed(message=_LOST), force=True)

@@ -7,19 +7,20 @@ import httpx
 
 from fbetacut import __version__
 from fbetacut.io.storage.client import AccessError
-from fbetacut.io.storage.store import Store
+from fbetacut.io.storage.store import Store, StoredFile
 
 _SHARED = "a folder that every worker has under the same path, or an address such as s3://bucket"
 
 
-def why_unready(version: str, work: Store, token: str, api: str | None, run: str) -> str | None:
+def why_unready(version: str, token: StoredFile, api: str | None, run: str) -> str | None:
     """`token` is a file in the work folder, and `run` a flow run that Prefect knows."""
     if version != __version__:
         return f"has fbetacut {__version__}, and this machine {version}. Install the same on both."
+    work = token.store
     try:
-        if not work.entry(token):
+        if not work.entry(token.path):
             return f"cannot see the work folder {work.location}. Set work_folder to {_SHARED}/work."
-        work.write(token, b"")
+        work.write(token.path, b"")
     except (AccessError, PermissionError):
         return f"may not use the work folder {work.location}. {_how_to_allow(work)}"
     return _why_without_prefect(api, run)

@@ -84,13 +84,14 @@ def start(cluster, *arguments, env=None, **settings):
 
 def start_scoring(cluster, name, day):
     """Each day has a budget of its own."""
-    arguments = [IN_S3, "--out", f"s3://tests/{name}/scores.parquet", "--date", f"2030-01-{day:02}"]
+    arguments = [IN_S3, "--out", f"s3://tests/{name}/scores/", "--date", f"2030-01-{day:02}"]
     return start(cluster, "score", *arguments, record_folder=f"s3://tests/{name}/record")
 
 
 def check_scored(cluster, command, name, alone):
     assert (command.json["rows"], command.json["recorded"]) == (len(POOL), len(POOL))
-    scores = cluster.read(f"s3://tests/{name}/scores.parquet")
+    assert f"tests/{name}/scores/_SUCCESS" in cluster.files(f"s3://tests/{name}")
+    scores = cluster.read(f"s3://tests/{name}/scores")
     pd.testing.assert_frame_equal(scores, alone.scores, check_exact=True)
     record = cluster.read(f"s3://tests/{name}/record/churn").drop(columns="time")
     pd.testing.assert_frame_equal(record, alone.record.drop(columns="time"), check_exact=True)
@@ -149,14 +150,15 @@ def test_a_host_dies_with_a_partition_half_written_and_another_unreported(dask, 
     check_taken_over(dask, command, lost, other, PARTITIONS)
 
 
-def test_a_host_falls_silent(dask, alone):
+def test_a_host_falls_silent_while_it_writes_the_scores(dask, alone):
     lost, other = dask.workers
-    is_held = hold(lost, 1, FINISHED)
+    is_held = hold(lost, 0, r"/parts/")
     command = start_scoring(dask, "silent", day=2)
     command.wait_for(is_held)
     lost.set_link("down")
     release(lost)
     try:
+        assert dask.files("s3://tests/silent/scores") == []
         check_scored(dask, command.finish(), "silent", alone)
         check_taken_over(dask, command, lost, other, PARTITIONS)
     finally:

@@ -8,6 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, chdir
+from uuid import uuid4
 
 import pytest
 from distributed import Client
@@ -15,11 +16,15 @@ from prefect.blocks.system import Secret
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import TaskRunFilter
 
+from fbetacut import __version__
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.flows.score import score
 from fbetacut.flows.select import select
 from fbetacut.flows.train import train
+from fbetacut.partitions.workspace import Workspace
+from fbetacut.runtime.dask_worker import why_unready
 from fbetacut.runtime.servers.processes import Child, claim_port
+from fbetacut.schemas.settings.sources import Storage
 from tests.commands import eventually
 from tests.pools import GROUP_ROWS, ROWS, finished_parts
 from tests.reading import write
@@ -133,6 +138,13 @@ def test_a_worker_killed_in_mid_run_loses_and_doubles_no_row(pooled, dask, tmp_p
     assert len(dask.client.nthreads()) == 1
     assert (result.rows, result.flagged) == (ROWS, pooled.scores["flag"].sum())
     pooled.assert_scored(out)
+
+
+def test_a_worker_that_finds_another_prefect_at_the_address_is_not_ready(prefect_server, tmp_path):
+    (work := Workspace(str(tmp_path), Storage())).write("token", b"")
+    api, unknown_run = os.environ["PREFECT_API_URL"], str(uuid4())
+    reason = why_unready(__version__, work.file("token"), api, unknown_run)
+    assert reason.startswith(f"finds another server at {api}")
 
 
 def test_an_unreachable_scheduler_is_named_within_seconds(pooled, tmp_path):
