@@ -63,8 +63,8 @@ def measure_by_segment(result: Result) -> Result:
     segments, segmenting, measured = result.segments, result.cut.segmenting, result.measured
     if not (segments and segmenting and measured):
         return result
-    held_out, names = measured.held_out, [*segmenting.names.values(), OTHERS]
-    codes = segmenting.codes(segmenting.cells(held_out.sample.features.frame))[held_out.rows]
+    held_out, names = measured.held_out, segmenting.names_by_code
+    codes = segmenting.codes_in(held_out.sample.features.frame)[held_out.rows]
 
     def with_labels(segment: Segment) -> Segment:
         rows = np.flatnonzero(codes == names.index(segment.name))
@@ -81,10 +81,9 @@ def measure_by_segment(result: Result) -> Result:
 
 def _top_up(result: Result, segmenting: Segmenting) -> SegmentedRows:
     out_of_fold = result.trained.fitted.out_of_fold
-    weights = out_of_fold.weights(rows := out_of_fold.rows)
-    cells = segmenting.cells(out_of_fold.sample.features.frame).iloc[rows]
-    weights = weights * result.cut.top_up_rows / weights.sum()
-    return SegmentedRows(out_of_fold.log_odds[rows], weights, cells)
+    filling = out_of_fold.as_scores(result.cut.top_up_rows)
+    cells = segmenting.cells(out_of_fold.sample.features.frame).iloc[out_of_fold.rows]
+    return SegmentedRows(filling.log_odds, filling.weights, cells)
 
 
 def _forecast(result: Result, code: int, summary: ScoreSummary) -> Segment | None:

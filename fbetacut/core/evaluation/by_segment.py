@@ -23,7 +23,7 @@ def fit_corrections(segmenting: Segmenting, fitted: FittedEta) -> Segmenting:
     """Each is drawn toward none: the more, the fewer its labels and the more alike the segments."""
     out_of_fold, calibrator = fitted.out_of_fold, fitted.eta.calibrator
     sample, rows = out_of_fold.sample, out_of_fold.rows
-    codes = segmenting.codes(segmenting.cells(sample.features.frame))[rows]
+    codes = segmenting.codes_in(sample.features.frame)[rows]
     log_odds = calibrator.slope * out_of_fold.log_odds[rows] + calibrator.intercept
     labels, weights = sample.labels[rows], out_of_fold.weights(rows)
     weights = weights * sample.labeling.by_chance(rows)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import logit, stdtrit
+from scipy.special import stdtrit
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.folds import has_both_classes
+from fbetacut.core.probability.calibration import finite_log_odds
 from fbetacut.core.sample import Sample
 from fbetacut.core.threshold.intervals import bootstrap
 from fbetacut.core.threshold.metrics import measure
@@ -89,7 +90,7 @@ def steadied(
     labels, weights = sample.labels[rows], sample.weights[rows]
     if not has_both_classes(labels) or not weights[labels].any():
         return found
-    log_odds = logit(scores.clip(1e-5, 1 - 1e-5))
+    log_odds = finite_log_odds(scores)
     chances = LogisticRegression(C=10).fit(log_odds, labels).predict_proba(log_odds)[:, 1]
     ours, theirs = (measure(rule, chances, weights, beta).fscore or 0.0 for rule in rules)
     change = ours - theirs - found.gain

@@ -8,7 +8,7 @@ from fbetacut.core.base.arrays import Flags, Indices
 from fbetacut.core.base.findings import quote
 from fbetacut.core.gate.comparison import Comparison, compare
 from fbetacut.core.sample import Sample
-from fbetacut.core.threshold.segmenting import OTHERS, Segmenting
+from fbetacut.core.threshold.segmenting import Segmenting
 
 # Of naming any segment, when the two are equal in all. Half each for new rows, and for all rows.
 _CHANCE = 0.025
@@ -18,8 +18,8 @@ def worse_segments(
     segmenting: Segmenting, rules: Sequence[Flags], sample: Sample, rows: Indices, beta: float
 ) -> dict[str, Comparison]:
     """By name. `rules` are the candidate's flags and the champion's, for `rows` of the sample."""
-    codes = segmenting.codes(segmenting.cells(sample.features.frame))[rows]
-    names, (ours, theirs) = [*segmenting.names.values(), OTHERS], rules
+    codes = segmenting.codes_in(sample.features.frame)[rows]
+    names, (ours, theirs) = segmenting.names_by_code, rules
     present, found = np.unique(codes), {}
     for code in present:
         own = codes == code

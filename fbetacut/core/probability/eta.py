@@ -11,7 +11,7 @@ from fbetacut.core.features.encoded import Features
 from fbetacut.core.folds import Fold, make_folds
 from fbetacut.core.learners.protocols import Learner, Scorer
 from fbetacut.core.probability.calibration import IDENTITY, Basis, Sigmoid, fit_sigmoid
-from fbetacut.core.probability.scores import Scores, scores_of
+from fbetacut.core.probability.scores import Scores, ScoresInMemory, scores_of
 from fbetacut.core.probability.shift import estimate_class_rate, recency
 from fbetacut.core.sample import Pool, Sample
 from fbetacut.core.settings import Learning
@@ -76,6 +76,14 @@ class OutOfFold:
         # Scaled to as many equal rows as would be as much evidence.
         fading = recency(self.sample.times[rows])
         return weights * fading * fading.sum() / (fading @ fading)
+
+    def as_scores(self, count: int) -> ScoresInMemory:
+        """The held-out rows without their labels, weighing as much as `count` rows of a pool.
+
+        Every row at a fraction of its weight has the mean of a random draw, without its noise.
+        """
+        weights = self.weights(rows := self.rows)
+        return ScoresInMemory(self.log_odds[rows], weights * count / weights.sum())
 
     def calibrate(self, rows: Indices) -> Sigmoid:
         if not self.calibrated:

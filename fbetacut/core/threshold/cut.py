@@ -100,9 +100,7 @@ def solve_cut(
     scores, filling = scores_of(pool, eta.scorer), ScoresInMemory.empty()
     shortfall = max(len(top_up.sample) - len(scores), 0) if top_up else 0
     if top_up and shortfall:
-        # Every row at a fraction of its weight has the mean of a random draw, without its noise.
-        spare = top_up.weights(top_up.rows)
-        filling = ScoresInMemory(top_up.log_odds[top_up.rows], spare * shortfall / spare.sum())
+        filling = top_up.as_scores(shortfall)
     stand_ins = ScoresInMemory.empty() if stands_alone(len(scores), shortfall) else filling
 
     def summarise(cut: float) -> ScoreSummary:

@@ -66,12 +66,19 @@ class Segmenting:
         codes = [known.get(key_of(each), len(known)) for each in spellings]
         return np.array(codes, np.intp)[positions]
 
+    def codes_in(self, frame: pd.DataFrame) -> Indices:
+        return self.codes(self.cells(frame))
+
+    @property
+    def names_by_code(self) -> list[str]:
+        return [*self.names.values(), OTHERS]
+
     def named(self) -> dict[str, float]:
         return {self.names[key]: threshold for key, threshold in self.thresholds.items()}
 
     def row_thresholds(self, frame: pd.DataFrame, common: float) -> Floats:
         by_code = np.array([*(self.thresholds.get(key, common) for key in self.names), common])
-        return by_code[self.codes(self.cells(frame))]
+        return by_code[self.codes_in(frame)]
 
     def flag_again(
         self, flags: Flags, scores: Floats, weights: Floats, frame: pd.DataFrame, beta: float
@@ -79,7 +86,7 @@ class Segmenting:
         """For held-out rows: a segment's own threshold is solved on them, without their labels."""
         if not self.decides(frame):
             return flags
-        flags, codes = flags.copy(), self.codes(self.cells(frame))
+        flags, codes = flags.copy(), self.codes_in(frame)
         for code, key in enumerate(self.names):
             if key in self.thresholds and weights[own := codes == code].any():
                 flags[own] = scores[own] > optimal_threshold(scores[own], beta, weights[own])
