@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from fbetacut.core import learner_instead, procedure
+from fbetacut.core.base import lightgbm  # noqa: F401 (a lacking library shows before any work)
 from fbetacut.core.base.findings import Finding, counted
 from fbetacut.core.evaluation import learning_curve
 from fbetacut.core.learners.choice import choose_learner

@@ -1,5 +1,6 @@
 """Load the large libraries, in a process that is ours alone."""
 
+import atexit
 import gc
 import os
 import warnings
@@ -12,6 +13,7 @@ def import_quickly(name: str) -> ModuleType:
     module = import_module(name)
     gc.freeze()
     gc.enable()
+    atexit.register(gc.freeze)  # or the exit would look through all later ones, several times
     if not os.environ.get("FBETACUT_DEBUG"):
         warnings.simplefilter("ignore")  # ours are findings; the rest speak to programmers
     return module

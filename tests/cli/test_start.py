@@ -1,7 +1,6 @@
 """What a command loads and starts, and what it refuses before it does."""
 
 import os
-import signal
 import sqlite3
 import subprocess
 import threading
@@ -16,7 +15,7 @@ from fbetacut.partitions.heads import first_names
 from fbetacut.runtime.first_look import refuse_slips
 from fbetacut.schemas.settings.flow_table import FLOWS
 from fbetacut.schemas.settings.flows import DataSettings, TrainSettings
-from tests.commands import FBETACUT, eventually, new_user, run_command
+from tests.commands import FBETACUT, Prefect, eventually, new_user, run_command
 from tests.tables import customers, save
 
 TRAIN = "train l.csv --target churn --id id"
@@ -29,6 +28,11 @@ SLIPS = [
     "select p.csv --out sheet.csv --id key",
     "audit l.csv --id key --target chrun",
 ]
+AUTOMATION = {
+    "name": "A user's own",
+    "trigger": {"type": "event", "posture": "Reactive", "expect": ["prefect.flow-run.Running"]},
+    "actions": [{"type": "do-nothing"}],
+}
 
 
 def write_tables(folder):
@@ -40,7 +44,8 @@ def write_tables(folder):
 def run_and_list_imports(line, folder, status):
     env = new_user(folder) | {"PYTHONPROFILEIMPORTTIME": "1"}
     done = run_command(*line.split(), folder=folder, env=env, status=status)
-    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    names = [line.rpartition("|")[2].strip().split(".") for line in done.stderr.splitlines()]
+    return {".".join(name[:depth]) for name in names for depth in (1, 2)}
 
 
 def test_a_slip_is_refused_in_the_flows_words_without_a_run(
@@ -114,28 +119,32 @@ def test_the_first_look_leaves_alone_a_pipe_and_a_column_that_comes_late(tmp_pat
 
 
 @pytest.mark.servers
-def test_scoring_loads_nothing_that_only_fits_and_its_server_ends_with_it(tmp_path):
+def test_a_private_server_ends_with_its_command_and_scoring_loads_little(tmp_path):
     write_tables(tmp_path)
-    env, scoring = new_user(tmp_path), "score p.csv --out s.csv"
+    os.mkfifo(tmp_path / "stuck.csv")
+    env, words = new_user(tmp_path), [*FBETACUT, "train", "stuck.csv", "--target", "churn"]
+    with subprocess.Popen(words, cwd=tmp_path, env=env, stderr=subprocess.PIPE) as command:
+        try:
+            assert any(b"Reading" in line for line in command.stderr)
+            servers = psutil.Process(command.pid).children(recursive=True)
+            [port] = {c.laddr.port for c in servers[-1].net_connections() if c.status == "LISTEN"}
+            Prefect(f"http://127.0.0.1:{port}").call("POST", "automations/", AUTOMATION)
+        finally:
+            command.kill()
+    eventually(lambda: all(map(has_ended, servers)), 60)
+
     run_command(*TRAIN.split(), folder=tmp_path, env=env)
-    loaded = run_and_list_imports(scoring, tmp_path, status=0)
+    loaded = run_and_list_imports("score p.csv --out s.csv", tmp_path, status=0)
     assert {"prefect", "mlflow"} <= loaded
     for_fitting = {"sklearn", "lightgbm", "scipy.stats", "scipy.optimize", "matplotlib", "numba"}
     assert not loaded & for_fitting
 
     with closing(sqlite3.connect(tmp_path / "my home/prefect/prefect.db")) as database:
-        tasks = database.execute("SELECT state_type, task_inputs FROM task_run").fetchall()
-    assert {state for state, _ in tasks} == {"COMPLETED"}
-    assert any("task_run" in inputs for _, inputs in tasks)  # the edges of the run's graph
-
-    os.mkfifo(tmp_path / "stuck.csv")
-    words = [*FBETACUT, "score", "stuck.csv", "--out", "s.csv"]
-    with subprocess.Popen(words, cwd=tmp_path, env=env, stderr=subprocess.PIPE) as command:
-        assert any(b"Reading" in line for line in command.stderr)
-        servers = psutil.Process(command.pid).children(recursive=True)
-        command.send_signal(signal.SIGKILL)
-    assert servers
-    eventually(lambda: all(map(has_ended, servers)), 60)
+        tasks = database.execute("SELECT name, state_type, task_inputs FROM task_run").fetchall()
+        events = database.execute("SELECT event FROM events").fetchall()
+    _, state, inputs = next(task for task in tasks if task[0].startswith("score rows"))
+    assert (state, "task_run" in inputs) == ("COMPLETED", True)  # an edge of the run's graph
+    assert ("prefect.automation.action.executed",) in events
 
 
 def has_ended(process):

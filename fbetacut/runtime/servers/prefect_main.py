@@ -5,6 +5,7 @@ import gc
 import sys
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -35,10 +36,20 @@ def _migrate() -> None:
             unfinished.unlink(missing_ok=True)
 
 
+async def _has_automations() -> bool:
+    from prefect.server.database import provide_database_interface
+    from prefect.server.events.models import automations
+
+    count: Any = automations.count_automations_for_workspace  # its decorator misleads mypy
+    async with provide_database_interface().session_context() as session:
+        return bool(await count(session))
+
+
 def serve(port: int, for_one_command: bool = True) -> None:
     gc.disable()  # importing builds millions of objects and frees none
     import uvicorn
     from prefect.server.api.server import create_app
+    from prefect.settings import temporary_settings
 
     from fbetacut.runtime.servers.emptied_fields import KeepEmptiedFields
     from fbetacut.runtime.servers.transactions import queue_transactions
@@ -46,10 +57,14 @@ def serve(port: int, for_one_command: bool = True) -> None:
     queue_transactions()
     app = KeepEmptiedFields(create_app(ephemeral=for_one_command))
     _migrate()
+    # The services that run automations take a sixth of the time that a server needs to start.
+    is_idle = for_one_command and not asyncio.run(_has_automations())
+    unneeded: dict[Any, bool] = {"server.services.triggers.enabled": False} if is_idle else {}
     gc.freeze()
     gc.enable()
     level = "error" if for_one_command else "info"
-    uvicorn.run(app, host="127.0.0.1", port=port, log_level=level, access_log=False)
+    with temporary_settings(unneeded):
+        uvicorn.run(app, host="127.0.0.1", port=port, log_level=level, access_log=False)
 
 
 if __name__ == "__main__":
