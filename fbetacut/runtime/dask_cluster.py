@@ -1,30 +1,27 @@
-"""Work through prefect-dask on a running scheduler. Only a job that names one imports this."""
+"""Work on a running Dask scheduler. Only a job that names one imports this.
+
+The task runs are recorded from this process, as their results arrive. Sending Prefect's engine
+along with each partition, as prefect-dask does, would cost tenths of a second each time.
+"""
 
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
-from contextvars import copy_context
 from functools import partial
 from typing import Any
-from uuid import UUID
 
-from distributed import KilledWorker
+from distributed import Client, Future, KilledWorker
 from distributed.comm import CommClosedError
 from prefect import Task
-from prefect.runtime import flow_run
-from prefect.settings import get_current_settings
-from prefect_dask import DaskTaskRunner
 
 from fbetacut import __version__
-from fbetacut.errors import FbetacutError, ServiceError
+from fbetacut.errors import FbetacutError, OutageError, ServiceError
 from fbetacut.io.faults import SetupError, without_tracebacks
 from fbetacut.io.storage.store import Store
 from fbetacut.partitions.workspace import Workspace
-from fbetacut.runtime.dask_task_runs import close_task_runs
 from fbetacut.runtime.dask_worker import why_unreadable, why_unready
-from fbetacut.runtime.servers.temporary import started_task_runs
 from fbetacut.runtime.step import say
 
 _CONNECT_SECONDS = 5
@@ -37,24 +34,19 @@ _Check = Callable[[], str | None]
 
 class Cluster:
     def __init__(self, address: str, workspace: Workspace, held: ExitStack) -> None:
-        # A task is sent with its caller's context, and a calling task's holds all its arguments.
-        self._address, self._flow_context = address, copy_context()
+        self._address = address
         self._threads: dict[str, int] = {}
         self._checks: list[_Check] = []
         self._checked: set[str] = set()
-        self._has_result: dict[UUID, bool] = {}
-        self._has_lost_one = False
         held.enter_context(without_tracebacks("distributed.client"))
-        runner = DaskTaskRunner(address=address, client_kwargs={"timeout": _CONNECT_SECONDS})
-        self._runner = held.enter_context(runner)
         try:
-            self._client = self._runner.client
+            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, TimeoutError) as error:
             raise ServiceError(
                 f"The Dask scheduler at {address} cannot be reached. Start it, correct the "
                 f"setting 'scheduler', or leave that out to work on this machine. It said: {error}"
             ) from None
-        held.callback(self._close_task_runs, flow_run.id)
+        self._client = held.enter_context(client)
         with self._faults():
             self._check_workers(workspace)
 
@@ -66,22 +58,14 @@ class Cluster:
         return 1
 
     def submit(self, task: Task[..., Any], work: Callable[[], Any]) -> Callable[[], Any]:
-        with self._faults():
-            future = self._flow_context.run(self._runner.submit, task, {"work": work})
-        started_task_runs.append(future.task_run_id)
-        self._has_result[future.task_run_id] = False
-
-        def result() -> Any:
-            made = future.result()
-            self._has_result[future.task_run_id] = True
-            return made
-
-        return partial(self._await, future.wrapped_future, result)
+        started = [self.call(work)]
+        # A task run that is retried sends its work again.
+        return partial(task, lambda: (started.pop() if started else self.call(work))())
 
     def call(self, work: Callable[[], Any]) -> Callable[[], Any]:
         with self._faults():
             future = self._client.submit(work, key=f"fbetacut-{secrets.token_hex(16)}")
-        return partial(self._await, future, future.result)
+        return partial(self._await, future)
 
     def check_reach(self, store: Store, path: str) -> None:
         self._checks.append(check := partial(why_unreadable, store, path))
@@ -92,8 +76,7 @@ class Cluster:
         if not self._look():
             say(f"Waiting for a worker to join {self._address}")
         workspace.write(token := f"token-{secrets.token_hex(8)}", b"")
-        file, api = workspace.file(token), get_current_settings().api.url
-        self._checks.append(partial(why_unready, __version__, file, api, flow_run.id))
+        self._checks.append(partial(why_unready, __version__, workspace.file(token)))
         self.call(partial(int))()  # a task, since a cluster may start workers only on demand
         self._run_check(self._checks[0], self._threads)
         self._checked = {*self._threads}
@@ -102,9 +85,8 @@ class Cluster:
     def _run_check(
         self, check: _Check, workers: Iterable[str], kind: type[ServiceError] = ServiceError
     ) -> None:
-        for worker, answer in self._client.run(
-            check, workers=[*workers], on_error="return"
-        ).items():
+        answers = self._client.run(check, workers=[*workers], on_error="return")
+        for worker, answer in answers.items():
             if isinstance(answer, str):
                 raise kind(f"The Dask worker {worker} {answer}")
             if isinstance(answer, FbetacutError):
@@ -116,7 +98,7 @@ class Cluster:
                     "Install fbetacut[dask] there, in that version."
                 )
 
-    def _await(self, future: Any, result: Callable[[], Any]) -> Any:
+    def _await(self, future: Future[Any]) -> Any:
         """Dask gives a dead worker's task to another, and would wait for one without end."""
         deadline = time.monotonic() + _SECONDS_WITHOUT_WORKERS
         with self._faults():
@@ -131,7 +113,7 @@ class Cluster:
                     raise self._stopped(f"has had no worker for {_SECONDS_WITHOUT_WORKERS} s")
             self._look()
             try:
-                return result()
+                return future.result()
             except FbetacutError:  # the real cause may be a worker that joined after the checks
                 if late := self._threads.keys() - self._checked:
                     for check in self._checks:
@@ -144,13 +126,8 @@ class Cluster:
             raise self._stopped("has gone away")
         before, self._threads = self._threads, self._client.nthreads()
         for worker in sorted(before.keys() - self._threads.keys()):
-            self._has_lost_one = True
             say(f"The Dask worker {worker} is gone. What it had not finished goes to another.")
         return self._threads
-
-    def _close_task_runs(self, run: str) -> None:
-        if self._has_lost_one or self._client.status != "running":
-            close_task_runs(run, self._has_result)
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
@@ -165,8 +142,8 @@ class Cluster:
                 raise
             raise self._stopped("has gone away") from None
 
-    def _stopped(self, cause: str) -> ServiceError:
-        return ServiceError(
+    def _stopped(self, cause: str) -> OutageError:
+        return OutageError(
             f"The Dask scheduler at {self._address} {cause}. See its log, and run the job again: "
             "it resumes from its finished parts."
         )

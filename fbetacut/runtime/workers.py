@@ -147,7 +147,7 @@ def open_workers(settings: PartitionSettings) -> Iterator[Workers]:
         if settings.scheduler is None:
             yield Workers(_Threads(held), workspace)
             return
-        require("prefect_dask", "dask", "A Dask scheduler")
+        require("distributed", "dask", "A Dask scheduler")
         from fbetacut.runtime.dask_cluster import Cluster
 
         yield Workers(Cluster(settings.scheduler, workspace, held), workspace)

@@ -131,19 +131,11 @@ def test_a_host_dies_while_it_scores_the_pool(dask, alone):
     check_taken_over(dask, command, lost, other, 2 * PARTITIONS)  # checked, and then scored
 
 
-def test_a_host_dies_with_a_partition_half_written_and_another_unreported(dask, alone):
+def test_a_host_dies_with_a_partition_half_written(dask, alone):
     lost, other = dask.workers
-    is_held, is_other_held = hold(lost, 0, FINISHED), hold(other, 1, FINISHED)
+    is_held, is_other_held = hold(lost, 1, FINISHED), hold(other, 1, FINISHED)
     command = start_scoring(dask, "killed", day=1)
     command.wait_for(lambda: is_held() and is_other_held())
-    running = ("partition-", "RUNNING")
-    command.wait_for(
-        lambda: (
-            [(run["name"][:10], run["state_type"]) for run in dask.task_runs()].count(running) == 2
-        )
-    )
-    lost.ip("rule", "add", "dport", 4200, "blackhole")  # so Prefect never hears of this one's end
-    command.wait_for(hold(lost, 1, FINISHED))
     dask.kill(lost)
     release(other)
     check_scored(dask, command.finish(), "killed", alone)
@@ -170,9 +162,8 @@ def test_a_host_falls_silent_while_it_writes_the_scores(dask, alone):
     [
         ("pool.parquet", {}, 2, f"cannot see {FOLDER}/pool.parquet, which it must read itself"),
         (IN_S3, {"work_folder": None}, 1, f"cannot see the work folder {FOLDER}/.fbetacut/work"),
-        (IN_S3, {"env": {"PREFECT_API_URL": None}}, 1, "cannot reach Prefect at http://127.0.0.1"),
     ],
-    ids=["local input", "default work folder", "embedded Prefect"],
+    ids=["local input", "default work folder"],
 )
 def test_what_only_the_users_host_has_is_refused(dask, file, changes, status, words):
     error = start(dask, "score", file, "--out", "no.csv", **changes).finish(status).json["error"]
@@ -181,6 +172,14 @@ def test_what_only_the_users_host_has_is_refused(dask, file, changes, status, wo
     assert "every worker" in error
     assert not dask.user.file("no.csv").exists()
     assert not any(written_by(worker, "arrow|npz") for worker in dask.workers)
+
+
+def test_the_embedded_servers_will_do(dask, alone):
+    """They listen on loopback, where no worker reaches them."""
+    embedded = {"PREFECT_API_URL": None, "MLFLOW_TRACKING_URI": None}
+    trained = start(dask, "train", env=embedded).finish().json
+    assert trained["tracking_uri"].startswith("sqlite:")
+    assert trained["threshold"] == alone.trained["threshold"]
 
 
 def test_a_worker_without_keys_or_files_is_given_both(cluster, alone):

@@ -1,14 +1,12 @@
 """The flows on a real scheduler, whose workers are processes in a folder of their own."""
 
 import datetime as dt
-import json
 import os
 import signal
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, chdir
-from uuid import uuid4
 
 import pytest
 from distributed import Client
@@ -16,18 +14,14 @@ from prefect.blocks.system import Secret
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import TaskRunFilter
 
-from fbetacut import __version__
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.flows.score import score
 from fbetacut.flows.select import select
 from fbetacut.flows.train import train
 from fbetacut.partitions.workspace import Workspace
-from fbetacut.runtime.dask_worker import why_unready
 from fbetacut.runtime.servers.processes import Child, claim_port
-from fbetacut.schemas.settings.sources import Storage
 from tests.commands import eventually
 from tests.pools import GROUP_ROWS, ROWS, finished_parts
-from tests.reading import write
 from tests.tables import save
 from tests.texts import messages
 
@@ -100,22 +94,27 @@ def test_a_workers_refusal_reaches_the_user_as_it_does_locally(pooled, dask, tmp
         score(file=file, out=str(tmp_path / "o.csv"), model=pooled.model, scheduler=dask.address)
 
 
-def test_standing_workers_report_to_each_commands_own_server(pooled, dask, fbetacut, tmp_path):
-    def completed_partitions():
+def test_each_partition_is_a_task_run_and_a_passing_fault_is_retried(pooled, dask, tmp_path):
+    def attempts():
         named = TaskRunFilter(name={"like_": "partition-"}, start_time={"after_": since})
         with get_client(sync_client=True) as client:
             runs = client.read_task_runs(task_run_filter=named)
-        return sum(run.state.is_completed() for run in runs)
+        return [run.run_count for run in runs if run.state.is_completed()]
+
+    def fail_once():
+        def flaky(*_):
+            Workspace.exists = real
+            raise OSError("a passing fault")
+
+        real, Workspace.exists = Workspace.exists, flaky
 
     job = {"model": pooled.model, "scheduler": dask.address, "partition_rows": ROWS // 4}
-    since = dt.datetime.now(dt.UTC)
-    score(**job, file=pooled.file, out=str(tmp_path / "o.parquet"))
-    eventually(lambda: completed_partitions() == 4, 60)
-    # The command starts a server of its own, on the same database.
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_API")}
-    config = write(tmp_path / "job.yaml", json.dumps(job))
-    fbetacut("score", pooled.file, "--out", "o.parquet", "--config", config, env=env)
-    assert completed_partitions() == 8
+    since, out = dt.datetime.now(dt.UTC), f"{tmp_path}/out/"
+    dask.client.run(fail_once)
+    score(**job, file=pooled.file, out=out)
+    pooled.assert_scored(out)
+    eventually(lambda: len(attempts()) == 4, 60)
+    assert max(attempts()) > 1
 
 
 def test_a_worker_killed_in_mid_run_loses_and_doubles_no_row(pooled, dask, tmp_path):
@@ -138,13 +137,6 @@ def test_a_worker_killed_in_mid_run_loses_and_doubles_no_row(pooled, dask, tmp_p
     assert len(dask.client.nthreads()) == 1
     assert (result.rows, result.flagged) == (ROWS, pooled.scores["flag"].sum())
     pooled.assert_scored(out)
-
-
-def test_a_worker_that_finds_another_prefect_at_the_address_is_not_ready(prefect_server, tmp_path):
-    (work := Workspace(str(tmp_path), Storage())).write("token", b"")
-    api, unknown_run = os.environ["PREFECT_API_URL"], str(uuid4())
-    reason = why_unready(__version__, work.file("token"), api, unknown_run)
-    assert reason.startswith(f"finds another server at {api}")
 
 
 def test_an_unreachable_scheduler_is_named_within_seconds(pooled, tmp_path):
