@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
 from fbetacut.core.base.findings import Finding, has_errors
@@ -128,8 +127,7 @@ class ScoreWork(PartitionWork):
             findings += recorder.check(checked.features.frame, chunk.table.name)
             decided = {**decisions, "threshold": thresholds, "version": self.version, **weighed}
             rows = recorder.entries(ids, decided, checked.features.frame, checked.typed())
-            rows = rows[~is_reviewed] if is_reviewed.any() else rows
-            part = pack_part(pa.Table.from_pandas(rows, preserve_index=False, nthreads=1))
+            part = pack_part(rows.filter(~is_reviewed) if is_reviewed.any() else rows)
             pieces |= chunk.keep_file("record", "parquet", part)
             pieces |= chunk.keep_file("ids", "ids", sampled(id_hashes, chunk.plan.rows))
         return Tally(key_sum=int(keys.sum(where=~is_reviewed)), pieces=pieces, findings=findings)

@@ -70,15 +70,19 @@ class Recorder:
 
     def entries(
         self, ids: pd.Series, decisions: Mapping[str, Any], raw: pd.DataFrame, typed: pd.DataFrame
-    ) -> pd.DataFrame:
+    ) -> pa.Table:
         """`typed` is the inputs as the model read them, so a replay needs no reader."""
-        columns = {"id": ids, "time": pd.Timestamp(self.time).tz_convert("UTC"), **decisions}
+        columns = {"id": ids, "time": pa.scalar(self.time, pa.timestamp("us", "UTC")), **decisions}
         kept = [*self.recording.columns, *(self.roles if self.recording.inputs else ())]
         for name, there in match_names(kept, raw.columns).items():
             columns[INPUT + name] = values.as_text(raw[there])
         for name in typed if self.recording.inputs else ():
             columns[INPUT + name] = with_unseen(typed[name], raw[name])
-        return pd.DataFrame(columns, copy=False)
+        return pa.table({name: _as_column(cells, len(ids)) for name, cells in columns.items()})
+
+
+def _as_column(cells: Any, rows: int) -> pa.Array:
+    return pa.array(cells, from_pandas=True) if np.ndim(cells) else pa.repeat(cells, rows)
 
 
 def as_ids(column: pd.Series) -> pd.Series:
