@@ -71,6 +71,7 @@ nav:
       - evidence/drift.md
       - evidence/checks.md
       - evidence/speed.md
+      - evidence/reading.md
       - evidence/reliability.md
       - evidence/theory.md
   - Contributing:
