@@ -40,7 +40,7 @@ class Cluster:
         scheduler = network.add("scheduler")
         self.address = f"tcp://{scheduler.address}:8786"
         scheduler.start("dask", "scheduler", *_listening(scheduler), "--port", 8786)
-        self.user = network.add("user")
+        self.scheduler, self.user = scheduler, network.add("user")
         api = f"{self.prefect.address}/api"
         self.env = self.keys | {"PREFECT_API_URL": api, "MLFLOW_TRACKING_URI": mlflow}
         for url in (f"{self.s3.endpoint}/healthz", f"{api}/health", f"{mlflow}/health"):
@@ -50,9 +50,11 @@ class Cluster:
     def ask(self, function, *arguments):
         return self._network.servers.call(function, *arguments)
 
-    def with_two_workers(self):
+    def with_workers(self, number):
         """Each has a nanny, and has written nothing yet."""
-        while len(self.workers) < 2:
+        for worker in self.workers[number:]:
+            self.kill(worker)
+        while len(self.workers) < number:
             self.add_worker(self.keys)
         for worker in self.workers:
             worker_writes.reset(worker)

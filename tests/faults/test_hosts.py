@@ -70,7 +70,7 @@ def alone(cluster):
 
 @pytest.fixture
 def dask(cluster, alone):
-    yield cluster.with_two_workers()
+    yield cluster.with_workers(2)
     for worker in cluster.workers:
         release(worker)
 
@@ -184,21 +184,16 @@ def test_the_embedded_servers_will_do(dask, alone):
 
 def test_a_worker_without_keys_or_files_is_given_both(cluster, alone):
     """It joins in mid-run, after the checks. The tables and the record are on the user's disk."""
-    for worker in cluster.workers[1:]:
-        cluster.kill(worker)
-    if not cluster.workers:
-        cluster.add_worker(cluster.keys)
-    [first] = cluster.wait_for_workers().workers
-    release(first)
+    [first] = cluster.with_workers(1).workers
     is_held = hold(first, 0, FINISHED)
-    command = start(cluster, "score", IN_S3, "--out", "no.csv")
+    command = start(cluster, "score", IN_S3, "--out", "no.csv", work_folder="s3://tests/left")
     command.wait_for(is_held)
     bare = cluster.add_worker({})
     try:
         cluster.wait_for_workers().kill(first)
         error = command.finish(1).json["error"]
         assert error.startswith(f"The Dask worker tcp://{bare.address}:")
-        assert "may not use the work folder s3://tests/work" in error
+        assert "may not use the work folder s3://tests/left" in error
         assert "storage.secret" in error
         check_text_job(cluster, bare)
     finally:
@@ -220,3 +215,20 @@ def check_text_job(cluster, worker):
     record = pd.read_parquet(cluster.user.file(".fbetacut/records/abuse"))
     assert record["flag"].sum() == scored["flagged"] == trained["metrics"]["pool_flagged"] > 0
     assert len(written_by(worker, FINISHED)) == 1
+
+
+def test_the_scheduler_falls_silent(cluster, alone):
+    def states():
+        return {run["state_type"] for run in cluster.task_runs() if "partition-" in run["name"]}
+
+    [worker] = cluster.with_workers(1).workers
+    is_held = hold(worker, 0, FINISHED)
+    command = start(cluster, "score", IN_S3, "--out", "no.csv", work_folder="s3://tests/left")
+    command.wait_for(lambda: is_held() and states() == {"RUNNING"})
+    cluster.scheduler.set_link("down")
+    try:
+        assert f"scheduler at {cluster.address} has gone away" in command.finish(1).json["error"]
+        eventually(lambda: states() <= {"FAILED", "CRASHED"}, 30)
+    finally:
+        cluster.scheduler.set_link("up")
+        cluster.kill(worker)
