@@ -5,6 +5,7 @@ Job files, the commands and the guards of a run find their settings by these mar
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 from typing import Annotated, TypeVar, get_args
 
 from pydantic import AfterValidator
@@ -50,12 +51,15 @@ class Fixed:
 
 def marked(kind: type[Section], marker: type[M]) -> dict[str, M]:
     """The settings that have such a marker, which may also stand inside `... | None`."""
-    found = {}
+    return {name: each for name, each in _markers(kind) if isinstance(each, marker)}
+
+
+@cache  # building the commands asks several times for each flag
+def _markers(kind: type[Section]) -> list[tuple[str, object]]:
+    found = []
     for name, field in kind.fields_in_order().items():
         inner = (each for member in get_args(field.annotation) for each in get_args(member))
-        for each in (*inner, *field.metadata):
-            if isinstance(each, marker):
-                found[name] = each
+        found += [(name, each) for each in (*inner, *field.metadata)]
     return found
 
 

@@ -27,7 +27,10 @@ _FOR_ONE_COMMAND = {
     "PREFECT_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
 }
 # What both a command and its server import.
-_SHARED = ("prefect.flow_engine", "sqlalchemy.orm", "alembic.script", "fastapi")
+_SHARED = (
+    *("prefect.flow_engine", "fastapi", "pydantic.v1", "cryptography.fernet"),
+    *("sqlalchemy.orm", "sqlalchemy.dialects.sqlite", "alembic.script"),
+)
 
 # Filled by the tasks, so that the server is not stopped before it has stored them.
 started_task_runs: list[UUID] = []
