@@ -63,7 +63,7 @@ def serial(rows: int) -> Iterator[Line]:
         f"What stays in the command's process, of {rows:,} narrow rows with a budget",
         f"{cost.command:.1f} s CPU",
         f"the workers: {cost.workers:.0f} s CPU; Prefect's server: {cost.server:.1f} s CPU",
-        f"{cost.command / whole:.1%}, start-up aside",
+        f"{cost.command / whole:.1%}; with that server {1 - cost.workers / whole:.1%}",
         "under 2%",
         cost.command < 0.02 * whole,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from operator import methodcaller
 from typing import Self
 from uuid import uuid4
@@ -38,8 +39,10 @@ class ScoredRows:
 
     def split(self, rows: int) -> list[Self]:
         """Into parts of about this many rows."""
-        parts, start = [], self.start
-        for chunks, held in runs_of(self.pieces["scores"].rows, rows):
+        parts, start, counts = [], self.start, self.pieces["scores"].rows
+        firsts = [run.start for run, _ in runs_of(counts, rows)]
+        for first, end in pairwise([*firsts, len(counts)]):  # the last chunks may hold no row
+            chunks, held = range(first, end), sum(counts[first:end])
             pieces = {kind: each.take(chunks) for kind, each in self.pieces.items()}
             kept = self.kept
             if kept is not None:

@@ -16,7 +16,13 @@ from fbetacut.decisions.record import Record
 from fbetacut.errors import InputError
 from fbetacut.io.atomic import remove_abandoned_drafts, replacing, unwritable
 from fbetacut.io.sql import names
-from fbetacut.io.storage.overwriting import check_apart, is_own_output, is_same_file, lands_in
+from fbetacut.io.storage.overwriting import (
+    check_apart,
+    is_own_output,
+    is_same_file,
+    lands_in,
+    lies_in,
+)
 from fbetacut.io.storage.part_folder import check_part_folder, replace_part_folder
 from fbetacut.io.storage.paths import anchor, short_name, without_climbs
 from fbetacut.io.storage.store import StoredFile, store_at
@@ -172,14 +178,20 @@ class Destination:
 
     def _check_folder(self, job: JobPaths) -> None:
         store = store_at(self.out, self.settings.storage)
-        if self.rejects and self.rejects.startswith(self.out):
-            raise InputError(f"{self.out} is for the scores alone. Put the rejects beside it.")
+        others = {
+            "rejects": self.rejects,
+            "record_folder": self.settings.record_folder,
+            "work_folder": self.settings.work_folder,
+        }
+        for name, place in others.items():
+            if place and not place.startswith(SQL) and lies_in(place, self.out):
+                raise InputError(
+                    f"{self.out} is for the scores alone. Set {name} to another place."
+                )
         check_apart(self.out, job, self.date)
         parts = check_part_folder(store)
         if any(lands_in(parts, table, self.date) for _, table in job.inputs):
             raise InputError(f"{self.out} holds an input of this job. Name another folder.")
-        beside = posixpath.dirname(store.real(store.path))  # where a draft on disk is made
-        store.check_writable(beside if store.is_local else store.path)
         self._check_replaceable(self.out, parts[:1], job)
 
     def _check_replaceable(self, location: str, files: list[str], job: JobPaths) -> None:

@@ -114,7 +114,7 @@ class Cluster:
             self._look()
             try:
                 return future.result()
-            except FbetacutError:  # the real cause may be a worker that joined after the checks
+            except Exception:  # the real cause may be a worker that joined after the checks
                 if late := self._threads.keys() - self._checked:
                     for check in self._checks:
                         self._run_check(check, late)

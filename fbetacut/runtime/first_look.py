@@ -54,8 +54,9 @@ def _check_paths(settings: DataSettings, today: dt.date) -> None:
     job = COMMANDS_JOB.get()
     if isinstance(settings, ScoreSettings):
         if is_local(settings.out) and is_local(settings.rejects or ""):
-            # A file that exists may be the version's training table, which only the flow can say.
-            Destination(settings.model_copy(update={"overwrite": True}), today).check(job)
+            # Only the model says whether a file is its training table, or a copied column its id.
+            lenient = settings.model_copy(update={"overwrite": True, "copy_columns": []})
+            Destination(lenient, today).check(job)
     elif isinstance(settings, SelectSettings) and is_local(settings.out):
         Sheet(settings, today).check_place(job)
     for name in path_settings(type(settings), PathRole.INPUT):

@@ -77,10 +77,11 @@ def test_a_bad_destination_is_refused_before_the_work(out, message, tmp_path):
         destination(tmp_path, out).check()
 
 
-def test_a_folder_of_scores_holds_no_rejects_and_is_no_input(tmp_path):
+def test_a_folder_of_scores_holds_nothing_else_and_is_no_input(tmp_path):
     assert destination(tmp_path, "a.b/", max_rejected=0.1).rejects == f"{tmp_path}/a.b.rejects.csv"
-    with pytest.raises(InputError, match="Put the rejects beside it"):
-        destination(tmp_path, "out/", rejects=f"{tmp_path}/out/bad.csv").check()
+    for name in ("rejects", "record_folder", "work_folder"):
+        with pytest.raises(InputError, match=f"for the scores alone. Set {name} to"):
+            destination(tmp_path, "out/", **{name: f"{tmp_path}/sub/../out/x.csv"}).check()
     with pytest.raises(InputError, match="would be read as part of it"):
         destination(tmp_path, "out/").check(JobPaths((("pool", f"{tmp_path}/*/*.parquet"),)))
 

@@ -133,6 +133,17 @@ def test_a_folder_holds_the_rows_of_the_file_and_so_does_the_record(pooled, fbet
     assert sorted(listed["row"] - 1) == whole.index[whole["flag"] == 1].tolist()
 
 
+def test_a_budget_holds_where_the_last_partition_is_all_rejected(pooled, tmp_path):
+    rows = pooled.rows[:2001].astype({"visits": "str"})
+    rows.loc[2000, "visits"] = "many"
+    rows.to_parquet(file := str(tmp_path / "rows.parquet"), index=False, row_group_size=1000)
+    job = {"limits": {"alerts_per_day": 5}, "date": "2024-03-01", "partition_rows": 1000}
+    job |= {"max_rejected": 0.1, "record_folder": str(tmp_path / "record")}
+    result = score(file=file, out=f"{tmp_path}/out/", model=pooled.model, **job)
+    for folder in (result.out, tmp_path / "record" / pooled.model):
+        assert pd.read_parquet(folder)["flag"].agg(["size", "sum"]).tolist() == [2000, 5]
+
+
 def test_a_batch_that_has_drifted_is_scored_with_a_warning(pooled, tmp_path):
     def warnings(rows):
         file, out = save(rows, tmp_path / "rows.parquet"), str(tmp_path / "out.csv")

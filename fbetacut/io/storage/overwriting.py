@@ -57,6 +57,15 @@ def is_same_file(one: str, other: str) -> bool:
         return os.path.realpath(one) == os.path.realpath(other)
 
 
+def lies_in(place: str, folder: str) -> bool:
+    """Or is that folder, with links followed."""
+    inner, outer = (
+        (each if is_remote(each) else os.path.realpath(each)).rstrip("/") + "/"
+        for each in (_plain(place), _plain(folder))
+    )
+    return inner.startswith(outer)
+
+
 def lands_in(files: Iterable[str], table: str, date: dt.date) -> bool:
     """Whether any does. `table` is a file, a folder or a pattern; with {date}, of every day."""
     if (table := _plain(table)).startswith(SQL):

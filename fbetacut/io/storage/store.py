@@ -9,6 +9,8 @@ import io
 import os
 import posixpath
 import secrets
+import stat
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -280,8 +282,9 @@ class Disk(Store):
         if file.store.is_local:
             with suppress(OSError):  # it lies on another disk
                 Path(path).parent.mkdir(parents=True, exist_ok=True)
-                Path(path).hardlink_to(file.path)
-                return
+                if not _passes_on_rights(Path(path).parent):
+                    Path(path).hardlink_to(file.path)
+                    return
         super()._copy(path, file)
 
     @property
@@ -303,6 +306,12 @@ class Disk(Store):
 def _clients_of_copies(identity: str) -> dict[int, Any]:
     """A worker gets a copy with each task, and a new client takes longer than a small task does."""
     return {}
+
+
+def _passes_on_rights(folder: Path) -> bool:
+    """A shared folder gives its group or its ACL to a new file, but not to a link."""
+    has_acl = sys.platform == "linux" and "system.posix_acl_default" in os.listxattr(folder)
+    return has_acl or bool(folder.stat().st_mode & stat.S_ISGID)
 
 
 def _in_threads(function: Callable[[str], None], paths: Iterable[str]) -> None:

@@ -36,13 +36,13 @@ def _migrate() -> None:
             unfinished.unlink(missing_ok=True)
 
 
-async def _has_automations() -> bool:
-    from prefect.server.database import provide_database_interface
-    from prefect.server.events.models import automations
+async def _has_automations(app: Any) -> bool:
+    """Asked of its API, before it listens. Any answer but 0 leaves the services on."""
+    import httpx
 
-    count: Any = automations.count_automations_for_workspace  # its decorator misleads mypy
-    async with provide_database_interface().session_context() as session:
-        return bool(await count(session))
+    transport = httpx.ASGITransport(app, raise_app_exceptions=False)
+    async with httpx.AsyncClient(transport=transport) as client:
+        return (await client.post("http://127.0.0.1/api/automations/count")).text != "0"
 
 
 def serve(port: int, for_one_command: bool = True) -> None:
@@ -58,7 +58,7 @@ def serve(port: int, for_one_command: bool = True) -> None:
     app = KeepEmptiedFields(create_app(ephemeral=for_one_command))
     _migrate()
     # The services that run automations take a sixth of the time that a server needs to start.
-    is_idle = for_one_command and not asyncio.run(_has_automations())
+    is_idle = for_one_command and not asyncio.run(_has_automations(app))
     unneeded: dict[Any, bool] = {"server.services.triggers.enabled": False} if is_idle else {}
     gc.freeze()
     gc.enable()

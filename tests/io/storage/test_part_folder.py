@@ -2,10 +2,12 @@
 
 import os
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pandas as pd
 import pyarrow as pa
 import pytest
+from s3fs import S3FileSystem
 
 from fbetacut.errors import InputError, ServiceError
 from fbetacut.io.storage.part_folder import check_part_folder, replace_part_folder
@@ -106,6 +108,25 @@ def test_on_disk_a_link_is_followed_and_the_folder_keeps_its_mode(tmp_path):
     assert (tmp_path / "out").is_symlink()
     assert (pd.read_parquet(real)["n"].tolist(), real.stat().st_mode & 0o777) == (NEW, 0o710)
     assert os.listdir(real.parent) == ["scores"]  # noqa: PTH208
+
+
+def test_in_a_shared_folder_the_parts_are_new_files_and_elsewhere_links(tmp_path):
+    def links():
+        publish(tmp_path, NEW)
+        return {part.stat().st_nlink for part in tmp_path.glob("out/part-*")}
+
+    assert links() == {2}
+    tmp_path.chmod(0o2770)
+    assert links() == {1}
+
+
+def test_keys_that_may_not_delete_are_refused_before_the_work(bucket, monkeypatch):
+    store = store_at(f"{bucket}/out/")
+    with monkeypatch.context() as patch:
+        patch.setattr(S3FileSystem, "_rm_file", AsyncMock(side_effect=PermissionError))
+        with pytest.raises(InputError, match="refused access"):
+            check_part_folder(store)
+    assert check_part_folder(store_at(f"{bucket}/out/")) == names(bucket) == []
 
 
 def test_the_working_folder_is_not_replaced(tmp_path, monkeypatch):
