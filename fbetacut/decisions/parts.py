@@ -26,7 +26,7 @@ def write_parts(
         groups = _grouped(listed(batch.rows, settings), batch.part_rows)
         written: Iterable[tuple[str, int]] = map(partial(_write, batch.workspace), groups)
     else:
-        written = mapper(partial(_write_listed, settings), batch.parts)
+        written = mapper(partial(_write_listed, settings.flagged_only), batch.parts)
     return ((batch.workspace.file(name), rows) for name, rows in written)
 
 
@@ -41,8 +41,8 @@ def _grouped(frames: Iterable[pd.DataFrame], rows: int) -> Iterator[Iterator[pd.
     return (group for _, group in groupby(frames, number))
 
 
-def _write_listed(settings: ListSettings, rows: ScoredRows) -> tuple[str, int]:
-    return _write(rows.workspace, listed(rows, settings))
+def _write_listed(flagged_only: bool, rows: ScoredRows) -> tuple[str, int]:
+    return _write(rows.workspace, listed(rows, ListSettings(flagged_only=flagged_only)))
 
 
 def _write(workspace: Workspace, frames: Iterable[pd.DataFrame]) -> tuple[str, int]:

@@ -22,6 +22,10 @@ class VectorStore:
     folder: Path
     progress: Callable[[], Advance] | None = None
 
+    def __reduce__(self) -> tuple[type["VectorStore"], tuple[Path]]:
+        """Progress goes to the run's log, for which a Dask worker would have to load Prefect."""
+        return VectorStore, (self.folder,)
+
     def watch(self) -> Advance:
         return self.progress() if self.progress else lambda *_: None
 

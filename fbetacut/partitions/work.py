@@ -21,6 +21,7 @@ from fbetacut.core.features.table import Table
 from fbetacut.core.monitoring.profile import SUBSAMPLE_ROWS, Subsample
 from fbetacut.core.text import vector_cache
 from fbetacut.core.text.vector_cache import VectorCache
+from fbetacut.partitions.allocator import keep_freed_memory
 from fbetacut.partitions.source import Partition, Source
 from fbetacut.partitions.workspace import Workspace, pack_rows, short_hash
 from fbetacut.schemas.tables.tally import Pieces, Tally
@@ -99,6 +100,7 @@ class WorkPlan:
         """Doing it twice, even at once, writes the same files, so no row is ever doubled."""
         if self.workspace.exists(finished := f"{self.key}/{partition.number}.npz"):
             return _unpack(self.workspace.read(finished))
+        keep_freed_memory()
         tally, contract = Tally(), self.onward if partition.start else self.contract
         with limit_threads(threads), vector_cache.caching_in(self.vectors):
             for number, table in enumerate(partition.chunks()):

@@ -8,7 +8,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -102,20 +102,17 @@ class Cluster:
         """Dask gives a dead worker's task to another, and would wait for one without end."""
         deadline = time.monotonic() + _SECONDS_WITHOUT_WORKERS
         with self._faults():
-            while True:
-                try:
+            while not future.done():
+                with suppress(TimeoutError):
                     future.exception(timeout=_LOOK_SECONDS)
-                    break
-                except TimeoutError:
-                    if self._look():
-                        deadline = time.monotonic() + _SECONDS_WITHOUT_WORKERS
+                if self._look():
+                    deadline = time.monotonic() + _SECONDS_WITHOUT_WORKERS
                 if time.monotonic() > deadline:
                     raise self._stopped(f"has had no worker for {_SECONDS_WITHOUT_WORKERS} s")
-            self._look()
             try:
                 return future.result()
             except Exception:  # the real cause may be a worker that joined after the checks
-                if late := self._threads.keys() - self._checked:
+                if late := self._look().keys() - self._checked:
                     for check in self._checks:
                         self._run_check(check, late)
                 raise

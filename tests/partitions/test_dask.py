@@ -115,6 +115,8 @@ def test_each_partition_is_a_task_run_and_a_passing_fault_is_retried(pooled, das
     pooled.assert_scored(out)
     eventually(lambda: len(attempts()) == 4, 60)
     assert max(attempts()) > 1
+    loaded = "{'prefect', 'mlflow'} & __import__('sys').modules.keys()"
+    assert list(dask.client.run(eval, loaded, {}).values()) == [set(), set()]
 
 
 def test_a_worker_killed_in_mid_run_loses_and_doubles_no_row(pooled, dask, tmp_path):
