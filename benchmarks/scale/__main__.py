@@ -36,7 +36,7 @@ def main() -> None:
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}")
     parser.add_argument("--threads", type=int, default=1, help="for trees and recipe")
     parser.add_argument("--pool-rows", type=int, default=10**7, help="csv_pools, select, dask")
-    parser.add_argument("--long-rows", type=int, default=3 * 10**7, help="pools, record, serial")
+    parser.add_argument("--long-rows", type=int, default=2 * 10**7, help="pools, record, serial")
     parser.add_argument("--labeled-rows", type=int, default=10**6)
     options = vars(parser.parse_args())
     if unknown := set(options["rows"]) - set(ROWS):
