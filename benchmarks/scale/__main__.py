@@ -2,7 +2,7 @@
 
     python -m benchmarks.scale [ROW ...]
 
-All rows take about 40 minutes on two cores, and 15 GB in the temporary folder.
+All rows take about 30 minutes on two idle cores, and some GB in the temporary folder.
 """
 
 import argparse

@@ -30,6 +30,9 @@ def training(rows: int) -> Iterator[Line]:
             "no faster",
             growth <= peers_growth,
         )
+    (_, (_, ours)), (_, (_, peer)) = costs
+    shown = f"{ours:,.0f} MB", f"`LGBMClassifier`: {peer:,.0f} MB", f"{ours / peer:.1f}×"
+    yield Line(f"Memory of a fit on {rows:,} labels", *shown, "2.5×", ours <= 2.5 * peer)
 
 
 def _in_new_process(model: FScoreClassifier | LGBMClassifier, rows: int) -> tuple[float, float]:
