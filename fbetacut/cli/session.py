@@ -32,21 +32,21 @@ def run_flow(
         ignore_users_servers()
     home = Home.find()
     mlflow_store = tracking_uri(home)  # refuses what cannot work, before a server is started
+    api_url = None if embedded_only else temporary.users_api_url()
+    address = None if api_url else home.running_server("prefect")
+    if api_url:
+        warn_of_cloud(api_url)
+    note(f"MLflow: {mlflow_store}\nPrefect: {api_url or address or home.prefect}")
     if parent is None and _is_heard_here_only(settings):
         import_quickly("fbetacut.runtime.first_look").refuse_slips(settings)
+
     os.environ["PREFECT_LOGGING_LEVEL"] = "INFO"
     with ExitStack() as stack:
         wait_for_server = None
-        if api_url := None if embedded_only else temporary.users_api_url():
-            warn_of_cloud(prefect_store := api_url)
-        elif address := home.running_server("prefect"):
+        if address:
             os.environ.update(temporary.embedded_environment(home, address))
-            prefect_store = address
-        else:
+        elif not api_url:
             wait_for_server = stack.enter_context(temporary.temporary_server(home.create()))
-            prefect_store = str(home.prefect)
-        note(f"MLflow: {mlflow_store}\nPrefect: {prefect_store}")
-
         stack.enter_context(working())  # its thread may not run while the server is forked
         flow = getattr(import_quickly(module_of(name)), name)
         show_run_log()

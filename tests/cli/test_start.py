@@ -48,6 +48,11 @@ def run_and_list_imports(line, folder, status):
     return {".".join(name[:depth]) for name in names for depth in (1, 2)}
 
 
+def count_runs():
+    prefect = Prefect(os.environ["PREFECT_API_URL"].removesuffix("/api"))
+    return prefect.call("POST", "flow_runs/count")
+
+
 def test_a_slip_is_refused_in_the_flows_words_without_a_run(
     fbetacut, prefect_server, model, tmp_path
 ):
@@ -57,11 +62,11 @@ def test_a_slip_is_refused_in_the_flows_words_without_a_run(
     (tmp_path / "job.yaml").write_text("audit:\n  labels: l.csv\n")
     for line in SLIPS:
         words = *line.split(), "--model", model, "--json"
+        before = count_runs()
         typed = fbetacut(*words, status=2)
+        assert (count_runs(), "MLflow: " in typed.stderr) == (before, True), line
         unattended = fbetacut(*words, "--config", "job.yaml", status=2)
-        assert ("Prefect: " in typed.stderr, "Prefect: " in unattended.stderr) == (False, True), (
-            line
-        )
+        assert count_runs() == before + 1, line
         assert typed.json == unattended.json
 
 
