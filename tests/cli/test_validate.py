@@ -18,7 +18,7 @@ def test_it_reports_its_guesses_loads_no_framework_and_writes_nothing(
     assert (found["columns"]["amount"], found["columns"]["id"]) == ("number", "ignored")
     assert all(name in str(found["warnings"]) for name in ("read.separator", "read.decimal"))
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "pandera" in loaded  # the second compares labels and pool
+    assert "pandera" in loaded
     assert loaded.isdisjoint({"prefect", "mlflow"})
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
 
