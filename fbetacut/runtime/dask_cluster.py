@@ -17,7 +17,7 @@ from distributed.comm import CommClosedError
 from prefect import Task
 
 from fbetacut import __version__
-from fbetacut.errors import FbetacutError, OutageError, ServiceError
+from fbetacut.errors import FbetacutError, InputError, OutageError, ServiceError
 from fbetacut.io.faults import SetupError, without_tracebacks
 from fbetacut.io.storage.store import Store
 from fbetacut.partitions.workspace import Workspace
@@ -38,6 +38,7 @@ class Cluster:
         self._threads: dict[str, int] = {}
         self._checks: list[_Check] = []
         self._checked: set[str] = set()
+        self._unawaited: set[Future[Any]] = set()
         held.enter_context(without_tracebacks("distributed.client"))
         try:
             client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -47,6 +48,7 @@ class Cluster:
                 f"setting 'scheduler', or leave that out to work on this machine. It said: {error}"
             ) from None
         self._client = held.enter_context(client)
+        held.enter_context(self._finishing_if_refused())
         with self._faults():
             self._check_workers(workspace)
 
@@ -65,6 +67,7 @@ class Cluster:
     def call(self, work: Callable[[], Any]) -> Callable[[], Any]:
         with self._faults():
             future = self._client.submit(work, key=f"fbetacut-{secrets.token_hex(16)}")
+        self._unawaited.add(future)
         return partial(self._await, future)
 
     def check_reach(self, store: Store, path: str) -> None:
@@ -100,6 +103,7 @@ class Cluster:
 
     def _await(self, future: Future[Any]) -> Any:
         """Dask gives a dead worker's task to another, and would wait for one without end."""
+        self._unawaited.discard(future)
         deadline = time.monotonic() + _SECONDS_WITHOUT_WORKERS
         with self._faults():
             while not future.done():
@@ -125,6 +129,21 @@ class Cluster:
         for worker in sorted(before.keys() - self._threads.keys()):
             say(f"The Dask worker {worker} is gone. What it had not finished goes to another.")
         return self._threads
+
+    @contextmanager
+    def _finishing_if_refused(self) -> Iterator[None]:
+        """Dask cannot stop a task, which would write rows into a workspace that was removed."""
+        try:
+            yield
+        except InputError:
+            for future in [*self._unawaited]:
+                try:
+                    self._await(future)
+                except OutageError:
+                    break
+                except Exception:  # the refusal is what the user has to hear
+                    continue
+            raise
 
     @contextmanager
     def _faults(self) -> Iterator[None]:

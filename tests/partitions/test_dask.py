@@ -7,6 +7,8 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, chdir
+from functools import partial
+from importlib import import_module
 
 import pytest
 from distributed import Client
@@ -19,7 +21,9 @@ from fbetacut.flows.score import score
 from fbetacut.flows.select import select
 from fbetacut.flows.train import train
 from fbetacut.partitions.workspace import Workspace
+from fbetacut.runtime.dask_cluster import Cluster
 from fbetacut.runtime.servers.processes import Child, claim_port
+from fbetacut.schemas.settings.sources import Storage
 from tests.commands import eventually
 from tests.pools import GROUP_ROWS, ROWS, finished_parts
 from tests.tables import save
@@ -92,6 +96,39 @@ def test_a_workers_refusal_reaches_the_user_as_it_does_locally(pooled, dask, tmp
     file = save(pooled.rows[:9].assign(visits="many"), tmp_path / "rows.csv")
     with pytest.raises(InputError, match=r"'visits' must hold a number: line 2 \('many'\)"):
         score(file=file, out=str(tmp_path / "o.csv"), model=pooled.model, scheduler=dask.address)
+
+
+def test_after_a_refusal_no_worker_leaves_rows_in_the_work_folder(pooled, dask, tmp_path):
+    def delay_the_second_partition():
+        def late(space, name, content):
+            time.sleep({"0.npz": 1, "1.npz": 4}.get(name.rpartition("/")[2], 0))
+            Workspace.promptly(space, name, content)
+
+        Workspace.promptly, Workspace.write = Workspace.write, late
+
+    rows = pooled.rows[:200].astype({"visits": str})
+    rows.iloc[0, rows.columns.get_loc("visits")] = "many"
+    rows.to_parquet(file := tmp_path / "rows.parquet", row_group_size=100)
+    job = {"scheduler": dask.address, "partition_rows": 100, "work_folder": str(tmp_path / "w")}
+    dask.client.run(delay_the_second_partition)
+    try:
+        with pytest.raises(InputError, match="'visits' must hold a number"):
+            score(file=str(file), out=str(tmp_path / "o.csv"), model=pooled.model, **job)
+        busy = partial(dask.client.run, lambda dask_worker: len(dask_worker.active_keys))
+        eventually(lambda: not any(busy().values()), 60)
+    finally:
+        dask.client.run(lambda: setattr(Workspace, "write", Workspace.promptly))
+    assert [*(tmp_path / "w").iterdir()] == []
+
+
+def test_a_late_worker_that_lacks_a_package_is_named(dask, tmp_path, monkeypatch):
+    monkeypatch.setattr("fbetacut.runtime.dask_cluster.say", print)
+    with ExitStack() as held:
+        joined = Cluster(dask.address, Workspace(str(tmp_path), Storage()), held)
+        joined._checked.pop()
+        joined._checks.append(partial(import_module, "a_missing_package"))
+        with pytest.raises(ServiceError, match=r"cannot run fbetacut .*a_missing_package.*Install"):
+            joined.call(partial(import_module, "a_missing_package"))()
 
 
 def test_each_partition_is_a_task_run_and_a_passing_fault_is_retried(pooled, dask, tmp_path):
