@@ -10,6 +10,7 @@ from datetime import date
 import psutil
 import pytest
 
+from fbetacut.decisions.output import Destination
 from fbetacut.errors import InputError
 from fbetacut.partitions.heads import first_names
 from fbetacut.runtime.first_look import refuse_slips
@@ -88,6 +89,16 @@ def test_the_first_look_sees_a_wrong_path(flow, given, cause, tmp_path, monkeypa
     write_tables(tmp_path)
     with pytest.raises(InputError, match=cause):
         refuse_slips(FLOWS[flow].settings(**given))
+
+
+def test_the_first_look_lets_the_id_be_copied_whatever_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/unused.db")
+    save(customers(20).rename(columns={"id": "row"}), tmp_path / "p.csv")
+    settings = FLOWS["score"].settings(file="p.csv", out="s.csv", copy_columns=["row"])
+    with pytest.raises(InputError, match="'row'"):
+        Destination(settings, date.today()).check()
+    refuse_slips(settings)
 
 
 def test_a_webhook_still_hears_of_a_missing_file(fbetacut, prefect_server, webhook, model):

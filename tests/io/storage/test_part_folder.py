@@ -101,6 +101,14 @@ def test_in_an_object_store_the_next_run_mends_what_a_killed_or_rival_one_left(b
     assert seen(bucket) == [NEW, NEW]
 
 
+def test_a_part_too_large_for_one_request_is_copied_whole(bucket, monkeypatch):
+    monkeypatch.setattr("s3fs.core.MANAGED_COPY_THRESHOLD", 0)
+    space = Workspace(f"{bucket}/work", Storage())
+    space.write("large", content := os.urandom(51 * 2**20))  # s3fs copies 50 MB at a time
+    replace_part_folder(store := store_at(f"{bucket}/out/"), [space.file("large")])
+    assert store.read(store.at(names(bucket)[-1])) == content
+
+
 def test_on_disk_a_link_is_followed_and_the_folder_keeps_its_mode(tmp_path):
     (real := tmp_path / "disk/scores").mkdir(parents=True, mode=0o710)
     (tmp_path / "out").symlink_to(real)
