@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fbetacut.core.base.arrays import Floats, Indices
-from fbetacut.core.base.hashing import Hashes, HashSet, hash_text
+from fbetacut.core.base.hashing import Hashes, HashSet, is_blank
 from fbetacut.core.base.ranking import top_rows
 from fbetacut.core.figures import WeightCaught
 from fbetacut.core.threshold.budget import PRIORITY, shortlist
@@ -44,9 +44,7 @@ class ScoredRows:
         for first, end in pairwise([*firsts, len(counts)]):  # the last chunks may hold no row
             chunks, held = range(first, end), sum(counts[first:end])
             pieces = {kind: each.take(chunks) for kind, each in self.pieces.items()}
-            kept = self.kept
-            if kept is not None:
-                kept = kept[slice(*np.searchsorted(kept, [start, start + held]))]
+            kept = None if self.kept is None else self._kept_among(start, held)
             parts.append(replace(self, pieces=pieces, kept=kept, start=start))
             start += held
         return parts
@@ -76,36 +74,42 @@ class ScoredRows:
 
     def record_within_budget(self) -> list[str]:
         """The record's files, written anew where the budget took a flag away."""
-        files, unheld = [], replace(self, kept=None).keys()
-        for file, before, keys in zip(
-            self.pieces["record"].files, unheld, self.keys(), strict=True
-        ):
-            if before["flag"].equals(keys["flag"]):
+        files, start = [], self.start
+        unheld = read_pieces(self.pieces["keys"], self.workspace)
+        for file, keys in zip(self.pieces["record"].files, unheld, strict=True):
+            flags = self._flags(start, len(keys))
+            start += len(keys)
+            if np.array_equal(flags, keys["flag"]):
                 files.append(file)
                 continue
-            flags = keys["flag"][~keys["reviewed"]].to_numpy()
             files.append(f"held/{uuid4().hex}.parquet")
-            self.workspace.write(files[-1], with_flags(self.workspace.read(file), flags))
+            held = with_flags(self.workspace.read(file), flags[~keys["reviewed"]])
+            self.workspace.write(files[-1], held)
         return files
 
     def _subjects(self) -> Iterator[pd.DataFrame]:
         """An alert is about its row's id. With no id, it is known again only in the same batch."""
-        blank = hash_text(pd.Series([""]))[0]
         for keys in self.keys():
             ids, nameless = keys["id"].to_numpy(), keys["key"].to_numpy() ^ np.uint64(self.digest)
-            yield keys.assign(subject=np.where((ids == 0) | (ids == blank), nameless, ids))
+            yield keys.assign(subject=np.where((ids == 0) | is_blank(ids), nameless, ids))
 
     def _within_budget(self, frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         start = self.start
         for frame in frames:
             if self.kept is not None:
-                own = self.kept[slice(*np.searchsorted(self.kept, [start, start + len(frame)]))]
-                frame["flag"] = np.bincount(own - start, minlength=len(frame))
+                frame["flag"] = self._flags(start, len(frame))
                 # Not the user's own columns, which come before the flag.
                 for reason in frame.loc[:, "flag":].filter(regex=rf"^(reason_\d+|{WHY})$"):
                     frame[reason] = frame[reason].where(frame["flag"] == 1)
             start += len(frame)
             yield frame
+
+    def _flags(self, start: int, rows: int) -> Indices:
+        return np.bincount(self._kept_among(start, rows) - start, minlength=rows)
+
+    def _kept_among(self, start: int, rows: int) -> Indices:
+        assert self.kept is not None
+        return self.kept[slice(*np.searchsorted(self.kept, [start, start + rows]))]
 
 
 @dataclass(frozen=True)

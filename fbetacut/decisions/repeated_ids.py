@@ -8,9 +8,8 @@ from math import isqrt
 from uuid import uuid4
 
 import numpy as np
-import pandas as pd
 
-from fbetacut.core.base.hashing import Hashes, hash_text
+from fbetacut.core.base.hashing import Hashes, is_blank
 from fbetacut.partitions.work import Mapper
 from fbetacut.partitions.workspace import Workspace
 
@@ -43,7 +42,7 @@ def _deal(workspace: Workspace, ways: int, files: list[str]) -> list[str]:
 
 def _count(workspace: Workspace, files: list[str]) -> int:
     hashes = _sorted(workspace, files)
-    return int(np.sum(hashes[1:] == hashes[:-1])) + int(hash_text(pd.Series([""]))[0] in hashes)
+    return int(np.sum(hashes[1:] == hashes[:-1])) + int(is_blank(hashes).any())
 
 
 def _sorted(workspace: Workspace, files: list[str]) -> Hashes:

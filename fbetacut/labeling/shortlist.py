@@ -8,7 +8,7 @@ import pandas as pd
 
 from fbetacut.core.base.arrays import Flags
 from fbetacut.core.base.findings import Finding, has_errors
-from fbetacut.core.base.hashing import Hashes, HashSet, hash_cells, hash_text
+from fbetacut.core.base.hashing import Hashes, HashSet, hash_cells, is_blank
 from fbetacut.core.features.contract import FeatureContract
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.features.labels import read_labels
@@ -24,8 +24,6 @@ from fbetacut.schemas.tables import checks
 from fbetacut.schemas.tables.scores import check_rows
 from fbetacut.schemas.tables.selection import Naming
 from fbetacut.schemas.tables.tally import Tally
-
-_BLANK = hash_text(pd.Series([""]))[0]
 
 
 @dataclass(frozen=True)
@@ -91,11 +89,11 @@ class ShortlistWork(PartitionWork):
         is_copy = self.taken.contents.holds(training_keys(contents))
         if chunk.contract.is_one_value:
             is_copy |= self.taken.contents.holds(owners_of(frame, {"id": naming.id}))
-        free = np.flatnonzero(~(is_taken | is_copy) & (keys != _BLANK))
+        free = np.flatnonzero(~(is_taken | is_copy) & ~is_blank(keys))
         ranked = self.chooser.rank(scores[free], keys[free], contents[free])
         kept = self.chooser.shortlist(ranked)
         pieces = chunk.keep("ranks", ranked.iloc[kept]) | chunk.keep("rows", frame.iloc[free[kept]])
-        nameless = int(np.sum(keys == _BLANK))
+        nameless = int(np.sum(is_blank(keys)))
         made = Tally(reviewed=int(is_taken.sum()), rejected=nameless, pieces=pieces)
         return tally + made, checked.onward
 

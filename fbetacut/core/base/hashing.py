@@ -46,6 +46,11 @@ def _hash_words(words: Hashes, at: NDArray[np.int64], left: NDArray[np.int64]) -
     return hashes
 
 
+def is_blank(hashes: Hashes) -> NDArray[np.bool_]:
+    """Which of these are the hash of an empty cell."""
+    return hashes == hash_text(pd.Series([""]))[0]
+
+
 def hash_cells(frame: pd.DataFrame) -> Hashes:
     """Equal for rows whose cells are written alike, with no contract to read them by."""
     hashes = np.zeros(len(frame), np.uint64)

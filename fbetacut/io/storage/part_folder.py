@@ -15,15 +15,14 @@ from pathlib import Path
 
 from fbetacut.core.base.findings import quoted
 from fbetacut.errors import FbetacutError, InputError, ServiceError
-from fbetacut.io.storage.store import Store, StoredFile
+from fbetacut.io.storage.store import TRIAL, Store, StoredFile
 from fbetacut.schemas.settings.locations import part_name
 
 _SUCCESS = "_SUCCESS"
 _PART = re.compile(r"part-\d{6,}-[0-9a-f]{8}\.parquet")
-_TRIAL = re.compile(r"\.fbetacut-[0-9a-f]{8}")
 # The last is what macOS leaves in any folder that somebody looks at.
 _OURS = re.compile(
-    rf"{_PART.pattern}|{_TRIAL.pattern}|incomplete-[0-9a-f]{{8}}\.parquet|{_SUCCESS}|\.DS_Store"
+    rf"{_PART.pattern}|{TRIAL.pattern}|incomplete-[0-9a-f]{{8}}\.parquet|{_SUCCESS}|\.DS_Store"
 )
 # It begins as Parquet does, or a reader might take it for a text file with no rows.
 _INCOMPLETE = b"PAR1\x15 This folder is being written. If its run has ended, run that again.\n"
@@ -40,7 +39,7 @@ def check_part_folder(store: Store) -> list[str]:
     store.check_writable(str(Path(real).parent) if store.is_local else store.path)
     names = _own_files(store)
     if not store.is_local:  # a trial's file is left where deleting is not allowed
-        store.remove_all(map(store.at, filter(_TRIAL.fullmatch, names)))
+        store.remove_all(map(store.at, filter(TRIAL.fullmatch, names)))
     return [store.address(store.at(name)) for name in filter(_PART.fullmatch, names)]
 
 

@@ -8,6 +8,7 @@ import glob
 import io
 import os
 import posixpath
+import re
 import secrets
 import stat
 import sys
@@ -30,6 +31,8 @@ from fbetacut.io.storage.client import S3, AccessError, client_options, sorting_
 from fbetacut.schemas.settings.locations import is_chained, is_remote, without_file_protocol
 from fbetacut.schemas.settings.sources import Storage, without_secret
 
+# The name of the file with which `check_writable` tries a folder.
+TRIAL = re.compile(r"\.fbetacut-[0-9a-f]{8}")
 # Stands in for the :: of a file's name, at which fsspec would split the address.
 _COLONS = "\0"
 _REQUESTS_AT_ONCE = 8
