@@ -23,31 +23,34 @@ _LINK = "The model's page"
 
 @dataclass(frozen=True)
 class PageStore:
+    """Runs that begin the page at once may each make an MLflow run, and note something in it.
+
+    The first of those holds the page. `tags` are those of all, as they were found, the first last.
+    """
+
     registry: Registry
     run: Run
+    tags: Mapping[str, Mapping[str, str]]
 
     @classmethod
     def find(cls, registry: Registry) -> Self | None:
-        """Runs that begin the page at once all settle on the first of theirs."""
         client = registry.client
         experiment = client.get_experiment_by_name(f"{registry.model} page")
         if experiment is None or experiment.lifecycle_stage != "active":
             return None
         order = ["attributes.start_time ASC", "attributes.run_id ASC"]
-        for found in client.search_runs([experiment.experiment_id], max_results=1, order_by=order):
-            info = found.info
-            return cls(registry, Run(client, info.run_id, info.experiment_id, info.artifact_uri))
-        return None
+        if not (found := client.search_runs([experiment.experiment_id], order_by=order)):
+            return None
+        info = found[0].info
+        first = Run(client, info.run_id, info.experiment_id, info.artifact_uri)
+        return cls(registry, first, {run.info.run_id: run.data.tags for run in reversed(found)})
 
     @classmethod
     def open(cls, registry: Registry) -> Self:
         if found := cls.find(registry):
             return found
         (run := Run.start(f"{registry.model} page", _LINK, {}, {})).end()
-        if (first := cls.find(registry)) is None or first.run.id == run.id:
-            return cls(registry, run)
-        registry.client.delete_run(run.id)
-        return first
+        return cls.find(registry) or cls(registry, run, {})
 
     @property
     def url(self) -> str:
@@ -59,8 +62,8 @@ class PageStore:
         return self.run.locate(_FILE)
 
     def notes(self) -> dict[str, str]:
-        tags = self.run.read()[1]
-        return {k.removeprefix(_PREFIX): v for k, v in tags.items() if k.startswith(_PREFIX)}
+        tags = (tag for own in self.tags.values() for tag in own.items())
+        return {k.removeprefix(_PREFIX): v for k, v in tags if k.startswith(_PREFIX)}
 
     def add(self, notes: Mapping[str, str]) -> None:
         """Without secrets. `Run.tag` would take those out itself, and break the JSON."""
@@ -68,9 +71,11 @@ class PageStore:
         self.run.client.log_batch(self.run.id, tags=tags, synchronous=True)
 
     def forget(self, keys: Iterable[str]) -> None:
-        for key in keys:
-            with suppress(MlflowException):  # another run was quicker
-                self.run.client.delete_tag(self.run.id, _PREFIX + key)
+        tags = {_PREFIX + key for key in keys}
+        for run_id, own in self.tags.items():
+            for tag in tags.intersection(own):
+                with suppress(MlflowException):  # another run was quicker
+                    self.run.client.delete_tag(run_id, tag)
 
     def write(self, page: str) -> None:
         if "://" in self.place:

@@ -45,9 +45,8 @@ def _renew(model: str, notes: Callable[[], Mapping[str, Note]], warn: Warn) -> s
     try:
         if (registered := (registry := LatestOnly(model)).read()) is None:
             return None  # nothing was ever trained, and the name may be mistyped
-        store = PageStore.open(registry)
-        store.add({key: note.model_dump_json() for key, note in notes().items()})
-        _write(store)
+        PageStore.open(registry).add({key: note.model_dump_json() for key, note in notes().items()})
+        store = _write(registry)
         with suppress(DeniedError):  # scoring needs no right to edit the model
             store.link_from(registered.description or "")
         return store.url
@@ -56,13 +55,15 @@ def _renew(model: str, notes: Callable[[], Mapping[str, Note]], warn: Warn) -> s
         return None
 
 
-def _write(store: PageStore) -> None:
+def _write(registry: Registry) -> PageStore:
     """Each writer looks again afterwards, so the last one leaves a page that lacks nothing."""
     written = None
     for _ in range(_MOST_ATTEMPTS):
-        notes = store.notes()
+        notes = (store := PageStore.open(registry)).notes()
         store.forget(gone := {*outdated(notes)})
         kept = {key: note for key, note in notes.items() if key not in gone}
-        if (facts := Facts(promotion.status(store.registry), kept)) == written:
-            return
-        store.write(model_page(written := facts))
+        if (facts := Facts(promotion.status(registry), kept), store.url) == written:
+            break
+        store.write(model_page(facts))
+        written = facts, store.url
+    return store

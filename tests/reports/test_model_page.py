@@ -93,8 +93,21 @@ def test_runs_at_once_leave_one_page_with_all_their_alerts(registry):
             *threads.map(lambda b: note_result(registry.model, "score", b, pytest.fail), batches)
         }
     assert "1,111 of 1,600 rows were flagged" in shown(registry)
-    [url] = urls
-    assert registry.read().description == f"[The model's page](#{url.split('#')[1]})\n\nOurs."
+    links = [f"[The model's page](#{url.split('#')[1]})\n\nOurs." for url in urls]
+    assert registry.read().description in links
+
+
+def test_no_alert_is_lost_where_the_run_that_began_the_page_first_is_stored_last(registry):
+    submit(registry)
+    note(registry, "score", scored(table_key="early", flagged=1))
+    run = PageStore.find(registry).run
+    registry.client.create_run(run.experiment_id, start_time=1)
+    assert "11 of 800 rows" in note(registry, "score", scored(table_key="late", flagged=10))
+    assert PageStore.find(registry).run.id in registry.read().description
+    assert run.id not in registry.read().description
+
+    (store := PageStore.find(registry)).forget(store.notes())
+    assert PageStore.find(registry).notes() == {}
 
 
 def test_a_page_that_cannot_be_written_is_a_warning(registry):
