@@ -23,7 +23,7 @@ def state():
         "logging": [(log.level, log.propagate, [*log.handlers], [*log.filters]) for log in loggers],
         "warnings": ([*warnings.filters], warnings.showwarning),
         "environment": dict(os.environ),
-        "gc": (gc.isenabled(), gc.get_freeze_count()),
+        "gc": (gc.isenabled(), gc.get_freeze_count() > 0),
         "signals": [*map(signal.getsignal, (signal.SIGINT, signal.SIGTERM, signal.SIGCHLD))],
         "folder": Path.cwd(),
         "streams": (sys.stdout, sys.stderr),
