@@ -93,5 +93,4 @@ def _example(rule: DecisionRule) -> pd.DataFrame:
     row = {name: column.example for name, column in rule.eta.contract.inputs.items()}
     if rule.segmenting and rule.segmenting.thresholds:
         row.setdefault(rule.segmenting.column, next(iter(rule.segmenting.names.values())))
-    # MLflow compares the names with a range, which pandas 3.0.0 refuses for its own text type.
-    return pd.DataFrame([[*row.values()]], columns=pd.Index([*row], dtype=object))
+    return pd.DataFrame([row])
