@@ -34,7 +34,7 @@ from fbetacut.core.features.table import Table
 from fbetacut.core.frames import Reference, decide_frame, read_frame
 from fbetacut.core.labeling.learning import Chooser
 from fbetacut.core.learners.blend import BlendLearner
-from fbetacut.core.learners.custom import CustomLearner, reads_raw_columns
+from fbetacut.core.learners.custom import CustomLearner, CustomScorer, reads_raw_columns
 from fbetacut.core.sample import Labels, Rows, Sample
 from fbetacut.core.settings import CalibrateOn, Learning
 from fbetacut.core.stored_form import rule_from_dict, rule_to_dict
@@ -93,7 +93,7 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
     """
 
     _reference: Reference | None = None
-    _is_flat = False
+    _is_flat = _reads_raw_columns = False
     _fitted_on: Hashes = np.empty(0, np.uint64)
 
     def __init__(
@@ -256,13 +256,13 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
         if "rule_" in state:
             state["rule_"] = rule_from_dict(state["rule_"], model_format)
             state["forecast_"] = Forecast.from_dict(state["forecast_"])
+            # Not from the user's estimator, whose parameters a later scikit-learn may not find.
+            scorer = state["rule_"].eta.scorer
+            if isinstance(scorer, CustomScorer):
+                state["_reads_raw_columns"] = scorer.encoder is None
         if reference := state.get("_reference"):
             state["_reference"] = Reference.from_dict(reference)
         super().__setstate__(FScoreClassifier().get_params() | state)
-
-    @property
-    def _reads_raw_columns(self) -> bool:
-        return self.estimator is not None and (self._is_flat or reads_raw_columns(self.estimator))
 
     def _contents(self, frame: pd.DataFrame, contract: FeatureContract) -> Hashes:
         if self._reads_raw_columns:
@@ -311,6 +311,8 @@ class FScoreClassifier(PickledByPublicName, ClassifierMixin, BaseEstimator):
         """Columns are matched by name where both sides have names, and else by position."""
         if reset:
             self._is_flat = _is_one_column(X, str if self.estimator is None else (str, dict))
+            is_raw = self._is_flat or reads_raw_columns(self.estimator)
+            self._reads_raw_columns = self.estimator is not None and is_raw
         if self._is_flat:
             return pd.DataFrame({"x0": pd.Series(list(X))})
         if is_frame(X):
