@@ -93,4 +93,5 @@ def _example(rule: DecisionRule) -> pd.DataFrame:
     row = {name: column.example for name, column in rule.eta.contract.inputs.items()}
     if rule.segmenting and rule.segmenting.thresholds:
         row.setdefault(rule.segmenting.column, next(iter(rule.segmenting.names.values())))
-    return pd.DataFrame([row])
+    # MLflow compares the names with a range, which pandas deprecates for its own text type.
+    return pd.DataFrame([[*row.values()]], columns=pd.Index([*row], dtype=object))

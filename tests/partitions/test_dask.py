@@ -136,7 +136,7 @@ def test_each_partition_is_a_task_run_and_a_passing_fault_is_retried(pooled, das
         named = TaskRunFilter(name={"like_": "partition-"}, start_time={"after_": since})
         with get_client(sync_client=True) as client:
             runs = client.read_task_runs(task_run_filter=named)
-        return [run.run_count for run in runs if run.state.is_completed()]
+        return [run.run_count for run in runs if run.state_name == "Completed"]
 
     def fail_once():
         def flaky(*_):

@@ -67,7 +67,10 @@ def add_run(client, served, day, state, is_tick=True):
     run = client.create_flow_run_from_deployment(deployment.id, parameters=parameters, state=due)
     if state:
         client.set_flow_run_state(run.id, state, force=True)
-    with closing(sqlite3.connect(Home.find().prefect / "prefect.db", 60)) as database, database:
+    with (
+        closing(sqlite3.connect(Home.find().prefect / "prefect.db", timeout=60)) as database,
+        database,
+    ):
         database.execute(
             "UPDATE flow_run SET auto_scheduled = ? WHERE id = ?", [is_tick, str(run.id)]
         )

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
+from fbetacut.core.base.logistic import fit_logistic
 from fbetacut.core.folds import has_both_classes
 from fbetacut.core.probability.calibration import finite_log_odds
 from fbetacut.core.sample import Sample
@@ -85,13 +86,11 @@ def steadied(
     A few heavy rows would decide it. So each label gives way to its chance, fitted on both models'
     `scores` (rows × 2). The interval keeps the width that the labels themselves give it.
     """
-    from sklearn.linear_model import LogisticRegression
-
     labels, weights = sample.labels[rows], sample.weights[rows]
     if not has_both_classes(labels) or not weights[labels].any():
         return found
     log_odds = finite_log_odds(scores)
-    chances = LogisticRegression(C=10).fit(log_odds, labels).predict_proba(log_odds)[:, 1]
+    chances = fit_logistic(log_odds, labels, freedom=10).predict_proba(log_odds)[:, 1]
     ours, theirs = (measure(rule, chances, weights, beta).fscore or 0.0 for rule in rules)
     change = ours - theirs - found.gain
     low, high = max(found.low + change, -1.0), min(found.high + change, 1.0)

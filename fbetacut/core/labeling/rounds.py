@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fbetacut.core.base.arrays import Floats, Indices
+from fbetacut.core.base.logistic import fit_logistic
 from fbetacut.core.features.encoded import Features
 from fbetacut.core.figures import Round, Rounds
 from fbetacut.core.probability.calibration import finite_log_odds
@@ -57,14 +58,12 @@ def _gain(
     chances, fitted to both models' scores of labeled rows that they had not seen. `scores` has a
     column of the pool's scores for each model.
     """
-    from sklearn.linear_model import LogisticRegression
-
     sample = now.out_of_fold.sample
     theirs = before.eta.predict(sample.features)
     theirs[rows] = before.held_out_scores
     held_out = np.column_stack([now.held_out_scores, theirs])
     known = ~np.isnan(held_out).any(axis=1)
-    judge = LogisticRegression().fit(finite_log_odds(held_out[known]), sample.labels[known])
+    judge = fit_logistic(finite_log_odds(held_out[known]), sample.labels[known])
     chances = judge.predict_proba(finite_log_odds(scores))[:, 1]
     ours, earlier = (
         measure(own > optimal_threshold(own, beta, weights), chances, weights, beta).fscore or 0.0

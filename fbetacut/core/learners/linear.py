@@ -1,7 +1,6 @@
 """The blend's additive member: logistic regression, which needs fewer labels than any tree."""
 
 import json
-import warnings
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -10,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
+from fbetacut.core.base.logistic import fit_logistic
 from fbetacut.core.base.threads import map_slices
 from fbetacut.core.learners.member import NORMAL_SCORES, WITH_RATES, Blocks, MatrixOf, Training
 from fbetacut.core.learners.scaling import Scaling, on_grid
@@ -88,15 +88,9 @@ def _fit(
     scaling: Scaling,
     tabled: dict[int, Flags],
 ) -> Linear:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-
     rows, weights = _thinned(sample, rows)
     design = _design(matrix_of, rows, scaling, tabled)
-    with warnings.catch_warnings():
-        # A fit that stops early is still a usable member, and is weighed on its merits.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        model = LogisticRegression(C=1 / _PENALTY).fit(design, sample.labels[rows], weights)
+    model = fit_logistic(design, sample.labels[rows], weights, 1 / _PENALTY)
     ends = np.cumsum([len(scaling.columns), *map(len, tabled.values())])
     slopes, *tables, _ = (part.tolist() for part in np.split(on_grid(model.coef_[0]), ends))
     return Linear(float(model.intercept_[0]), slopes, list(zip(tabled, tables, strict=True)))

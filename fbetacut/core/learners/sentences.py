@@ -1,6 +1,5 @@
 """The blend's member for a sentence encoder: logistic regression on the texts' vectors."""
 
-import warnings
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -8,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from fbetacut.core.base.arrays import Floats, Indices
+from fbetacut.core.base.logistic import fit_logistic
 from fbetacut.core.learners.member import Blocks, Training
 from fbetacut.core.text.encoder import Encoder
 
@@ -25,9 +25,6 @@ class Sentences:
 
     @classmethod
     def fit(cls, training: Training) -> list[tuple["Sentences", Floats]]:
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.linear_model import LogisticRegression
-
         sample, encoder = training.sample, training.encoder
         blocks = tuple(column.block for column in sample.features.contract.texts)
         if encoder is None or not blocks:
@@ -38,10 +35,9 @@ class Sentences:
         spread = np.sqrt(vectors.var(axis=0).sum() / len(blocks)) or 1.0
         design = (vectors - centre) / spread
 
-        def on(rows: Indices) -> LogisticRegression:
-            model = LogisticRegression(C=_FREEDOM, tol=1e-3)
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                return model.fit(design[rows], sample.labels[rows], sample.weights[rows])
+        def on(rows: Indices) -> Any:
+            labels, weights = sample.labels[rows], sample.weights[rows]
+            return fit_logistic(design[rows], labels, weights, _FREEDOM, tol=1e-3)
 
         held_out = np.full(len(sample), np.nan)
         for train, test in training.folds:

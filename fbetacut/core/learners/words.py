@@ -1,7 +1,6 @@
 """The blend's member for a text column: logistic regressions on the TF-IDF of its n-grams."""
 
 import io
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from fbetacut.core.base.arrays import Flags, Floats, Indices
+from fbetacut.core.base.logistic import fit_logistic
 from fbetacut.core.learners.member import Blocks, Training
 from fbetacut.core.learners.stacking import stack
 from fbetacut.core.sample import Sample
@@ -20,6 +20,13 @@ from fbetacut.core.text.ngrams import TfIdf, count_ngrams, in_steps
 # leans on the few n-grams that mark a class (Wang and Manning, 2012), and suits noisy labels.
 _CLOSE, _SPARING = 20.0, 0.7
 _PULL_TO_EQUAL = 3.0
+_SOLVER = {
+    "solver": "liblinear",
+    "dual": True,
+    "tol": 0.01,
+    "intercept_scaling": 3,
+    "random_state": 0,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,9 +112,6 @@ def fit_sparing(design: sparse.csr_array, labels: Flags, weights: Floats) -> tup
 def _logistic(
     design: sparse.csr_array, scales: Floats, labels: Flags, weights: Floats, freedom: float
 ) -> tuple[Floats, float]:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-
     used, columns = np.unique(design.indices, return_inverse=True)
     cells = (
         design.data * scales[design.indices],
@@ -116,11 +120,7 @@ def _logistic(
     )
     # One column more, so that there is one even if no n-gram is common enough.
     narrow = sparse.csr_array(cells, shape=(design.shape[0], len(used) + 1))
-    model = LogisticRegression(
-        C=freedom, solver="liblinear", dual=True, tol=0.01, intercept_scaling=3, random_state=0
-    )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit(narrow, labels, weights)
+    model = fit_logistic(narrow, labels, weights, freedom, **_SOLVER)
     slopes = np.zeros(design.shape[1])
     slopes[used] = model.coef_[0, :-1] * scales[used]
     return slopes, float(model.intercept_[0])

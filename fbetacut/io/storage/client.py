@@ -30,6 +30,7 @@ _BY_STATUS = {
     **dict.fromkeys((404, 410), FileNotFoundError),
     **dict.fromkeys((400, 405, 501), ValueError),
 }
+_CLOSING_WAITS = ("ClientCreatorContext.__aexit__", "coro=<_wait_for_close()")
 
 
 def _is_not_of_closing(record: logging.LogRecord) -> bool:
@@ -37,7 +38,7 @@ def _is_not_of_closing(record: logging.LogRecord) -> bool:
 
     The sockets are closed, but the wait for that fails, and asyncio would print a traceback.
     """
-    return "ClientCreatorContext.__aexit__" not in str(record.msg)
+    return not any(wait in str(record.msg) for wait in _CLOSING_WAITS)
 
 
 logging.getLogger("asyncio").addFilter(_is_not_of_closing)
