@@ -14,6 +14,7 @@ from prefect.context import TaskRunContext
 from prefect.exceptions import MissingContextError, TerminationSignal
 from prefect.logging import get_logger, get_run_logger
 from prefect.runtime import flow_run
+from prefect.transactions import CommitMode, transaction
 from prefect.utilities.annotations import opaque
 
 from fbetacut.core.base.findings import Finding
@@ -46,7 +47,10 @@ def step(function: Callable[P, R], **options: Any) -> Task[P, R]:
     @wraps(function)
     def noted(*args: P.args, **kwargs: P.kwargs) -> R:
         _note_start()
-        return function(*args, **kwargs)
+        # Or one retry of a task within this one would mark them all as rolled back.
+        with transaction(commit_mode=CommitMode.EAGER) as own:
+            own.commit()
+            return function(*args, **kwargs)
 
     name = function.__name__.replace("_", " ")
     return _Step(noted, name=name, cache_policy=NO_CACHE, persist_result=False, **options)

@@ -133,10 +133,12 @@ def test_a_late_worker_that_lacks_a_package_is_named(dask, tmp_path, monkeypatch
 
 def test_each_partition_is_a_task_run_and_a_passing_fault_is_retried(pooled, dask, tmp_path):
     def attempts():
-        named = TaskRunFilter(name={"like_": "partition-"}, start_time={"after_": since})
+        started = TaskRunFilter(start_time={"after_": since})
         with get_client(sync_client=True) as client:
-            runs = client.read_task_runs(task_run_filter=named)
-        return [run.run_count for run in runs if run.state_name == "Completed"]
+            runs = client.read_task_runs(task_run_filter=started)
+        if {run.state_name for run in runs} != {"Completed"}:  # and none "RolledBack"
+            return []
+        return [run.run_count for run in runs if run.name.startswith("partition-")]
 
     def fail_once():
         def flaky(*_):
