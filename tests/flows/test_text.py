@@ -71,7 +71,10 @@ def test_a_text_is_encoded_once_and_a_version_keeps_its_encoder(model, tmp_path,
     folder.mkdir()
     for file in ("tokenizer.json", "onnx/model_quantized.onnx"):
         shutil.copy(hf_hub_download(ENCODER, file), folder)
-    labeled, later = LABELED[:300], messages(250, 2, 5000)
+    labeled, later = (  # texts of its own, since the tests share a home and so its vectors
+        rows.assign(message=rows["message"] + f" {model}")
+        for rows in (LABELED[:300], messages(250, 2, 5000))
+    )
     job = {"model": model, "id": "id", "target": "abuse", "text_encoder": str(folder)}
     job |= {"labeled": save(labeled, tmp_path / "labeled.csv")}
     job |= {"pool": save(later.drop(columns="abuse"), tmp_path / "pool.csv")}
