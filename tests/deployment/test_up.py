@@ -64,7 +64,7 @@ def compared(page, metric):
     def cells_by_offset():
         grids.evaluate_all("all => all.forEach(grid => grid.scrollTop = grid.scrollHeight)")
         read = "all => all.map(cell => [cell.style.top, cell.innerText.trim()])"
-        cells = grids.get_by_role("rowgroup").locator("> div").evaluate_all(read)
+        cells = grids.locator("> div > div").evaluate_all(read)
         offsets = [top for top, text in cells if text == metric]
         row = [text for top, text in cells if top in offsets and text != metric]
         return sorted(map(float, row))
